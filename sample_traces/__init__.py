@@ -1,0 +1,1 @@
+"""Synthetic traces, and the seeded simulator that makes them."""
