@@ -65,12 +65,8 @@ SESSIONS = {"over-budget": OVER_BUDGET, "healthy": HEALTHY}
 
 RUNS = {
     "every-exit": RunPlan("synthetic-every-exit", datetime(2026, 11, 10, 14, 0, tzinfo=UTC)),
-    "priced": RunPlan(
-        "synthetic-priced", datetime(2026, 11, 11, 14, 0, tzinfo=UTC), model="claude-sonnet-5-5"
-    ),
-    "crashed": RunPlan(
-        "synthetic-crashed", datetime(2026, 11, 12, 14, 0, tzinfo=UTC), ending="crash_in_review"
-    ),
+    "priced": RunPlan("synthetic-priced", datetime(2026, 11, 11, 14, 0, tzinfo=UTC), model="claude-sonnet-5-5"),
+    "crashed": RunPlan("synthetic-crashed", datetime(2026, 11, 12, 14, 0, tzinfo=UTC), ending="crash_in_review"),
 }
 
 

@@ -217,7 +217,5 @@ def test_saved_forms_hold_their_feeds(form: str, tmp_path: Path) -> None:
     path = (WHOLE_FORMS | SESSION_FEED_FORMS)[form](sim, tmp_path)
     text = "".join(file.read_text() for file in (path.iterdir() if path.is_dir() else [path]))
     assert all(event["id"] in text for event in sim.feeds[None])
-    child_span = of(
-        sim.feeds[sim.threads[-1]["id"]] + sim.feeds[sim.threads[1]["id"]], "span.model_request_end"
-    )[0]
+    child_span = of(sim.feeds[sim.threads[-1]["id"]] + sim.feeds[sim.threads[1]["id"]], "span.model_request_end")[0]
     assert (child_span["id"] in text) == (form in WHOLE_FORMS)

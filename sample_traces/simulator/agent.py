@@ -58,24 +58,16 @@ class Agent:
 
     def end_span(self, start: Json, tokens: Tokens, is_error: bool = False) -> None:
         usage = wire.span_usage(tokens)
-        self.emit(
-            "span.model_request_end", model_request_start_id=start["id"], is_error=is_error, model_usage=usage
-        )
+        self.emit("span.model_request_end", model_request_start_id=start["id"], is_error=is_error, model_usage=usage)
         self.host.charge(self.thread.meter, self.thread.model, tokens)
 
     def use(self, call: ToolCall) -> Process:
-        use = yield from self.request(
-            "agent.tool_use", name=call.name, input=call.input, evaluated_permission="allow"
-        )
+        use = yield from self.request("agent.tool_use", name=call.name, input=call.input, evaluated_permission="allow")
         yield from self._run_tool(use, call)
 
     def use_with_confirmation(self, call: ToolCall, wait: float) -> Process:
-        use = yield from self.request(
-            "agent.tool_use", name=call.name, input=call.input, evaluated_permission="ask"
-        )
-        yield from self._await_client(
-            use, wait, "user.tool_confirmation", tool_use_id=use["id"], result="allow"
-        )
+        use = yield from self.request("agent.tool_use", name=call.name, input=call.input, evaluated_permission="ask")
+        yield from self._await_client(use, wait, "user.tool_confirmation", tool_use_id=use["id"], result="allow")
         yield from self._run_tool(use, call)
 
     def use_custom(self, call: ToolCall) -> Process:
@@ -89,9 +81,7 @@ class Agent:
         start = self.emit("span.model_request_start")
         yield self.rng.uniform(1, 4)
         self.end_span(start, Tokens(), is_error=True)
-        self.emit(
-            "session.error", error={"type": error, "message": message, "retry_status": {"type": retry_status}}
-        )
+        self.emit("session.error", error={"type": error, "message": message, "retry_status": {"type": retry_status}})
 
     def compact(self) -> Process:
         yield self.rng.uniform(15, 30)

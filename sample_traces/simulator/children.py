@@ -29,14 +29,10 @@ def delegate(lead: Agent, subagents: tuple[Subagent, ...]) -> Process:
 
 def _subagent(lead: Agent, sub: Subagent, faults: frozenset[Fault]) -> Process:
     host = lead.host
-    thread = host.add_thread(
-        sub.name, sub.model or host.plan.model, wire.child_agent(sub.name, sub.model, host.plan)
-    )
+    thread = host.add_thread(sub.name, sub.model or host.plan.model, wire.child_agent(sub.name, sub.model, host.plan))
     agent = Agent(host, thread)
     task = wire.text(sub.task)
-    lead.emit(
-        "agent.thread_message_sent", to_session_thread_id=thread.id, to_agent_name=sub.name, content=task
-    )
+    lead.emit("agent.thread_message_sent", to_session_thread_id=thread.id, to_agent_name=sub.name, content=task)
     host.run(thread)
     agent.emit("agent.thread_message_received", from_session_thread_id=lead.thread.id, content=task)
     yield from agent.work(sub.calls - 1)
@@ -129,9 +125,7 @@ def _run_thread(lead: Agent, phase: Phase, package: str, slow: bool, fails: bool
         command = {"command": f"pytest tests/{package}/integration --shard {shard}"}
         yield from agent.use(ToolCall("bash", command, f"Shard {shard} passed.", host.rng.uniform(170, 230)))
     if fails:
-        yield from agent.fail(
-            "model_request_failed_error", "The request failed on every attempt.", "exhausted"
-        )
+        yield from agent.fail("model_request_failed_error", "The request failed on every attempt.", "exhausted")
         host.idle(thread, "retries_exhausted")
     else:
         yield from agent.say(story.summary(host.rng, package))

@@ -83,9 +83,7 @@ class Host:
     def add_thread(self, name: str, model: str, agent: Json, run_id: str | None = None) -> Thread:
         parent_id = self.threads[0].id if self.threads else None
         created = self.clock.stamp()
-        thread = Thread(
-            self.new_id("sthr"), name, model, agent, parent_id, run_id, created, self.clock.micros
-        )
+        thread = Thread(self.new_id("sthr"), name, model, agent, parent_id, run_id, created, self.clock.micros)
         self.threads.append(thread)
         if parent_id:
             self.feeds[thread.id] = []

@@ -149,9 +149,7 @@ class _Run:
             reports += [report] if report else []
             if stop := self._stop(item, check, reports) if report else "gate_pass":
                 status = "needs_human" if report else "pass"
-                self.tickets[item.id].update(
-                    gate_rounds=check, gate_reports=reports, stop=stop, status=status
-                )
+                self.tickets[item.id].update(gate_rounds=check, gate_reports=reports, stop=stop, status=status)
                 return True
             if crash_on_rewrite:
                 return False
@@ -184,9 +182,7 @@ class _Run:
         return iso_millis(self.plan.start + timedelta(milliseconds=self.ms))
 
     def _log(self, event: str, **fields: Any) -> None:
-        self.lines.append(
-            {"ts": self._now(), "run_id": self.plan.run_id, "node": self.node, "event": event, **fields}
-        )
+        self.lines.append({"ts": self._now(), "run_id": self.plan.run_id, "node": self.node, "event": event, **fields})
 
     def _start(self, node: str) -> None:
         self.node, self.node_started = node, self.ms

@@ -24,9 +24,7 @@ def simulate_spans(seed: int = 0, *, turns: int = 6, crashed: bool = False) -> l
     def write(span: str, parent: str | None, kind: str, name: str, ms: int, **fields: Any) -> None:
         ts = iso_millis(_START + timedelta(milliseconds=elapsed))
         ids = {"trace_id": f"synthetic-spans-{seed}", "span_id": span, "parent_id": parent}
-        lines.append(
-            {"ts": ts, **ids, "kind": kind, "name": name, "duration_ms": ms, "error": None, **fields}
-        )
+        lines.append({"ts": ts, **ids, "kind": kind, "name": name, "duration_ms": ms, "error": None, **fields})
 
     root, context = new_id(), 900
     for turn in range(1, turns + 1):
@@ -52,9 +50,7 @@ def simulate_spans(seed: int = 0, *, turns: int = 6, crashed: bool = False) -> l
             error={"message": tool.result} if tool.is_error else None,
         )
     if crashed:
-        write(
-            new_id(), root, "harness_error", "max_turns", 0, error={"message": "The turn limit was reached."}
-        )
+        write(new_id(), root, "harness_error", "max_turns", 0, error={"message": "The turn limit was reached."})
     else:
         write(root, None, "agent_run", "synthetic-upgrade-check", elapsed)
     return lines

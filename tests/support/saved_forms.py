@@ -26,9 +26,7 @@ def recording(sim: SimulatedSession, folder: Path) -> Path:
 
 def cookbook_export(sim: SimulatedSession, folder: Path) -> Path:
     """Holds every feed but no thread objects, so no thread's usage total and no inline agent's model."""
-    names = {
-        event["session_thread_id"]: event["agent_name"] for event in sim.feeds[None] if "agent_name" in event
-    }
+    names = {event["session_thread_id"]: event["agent_name"] for event in sim.feeds[None] if "agent_name" in event}
     threads = [
         {
             "id": thread["id"],
@@ -91,6 +89,5 @@ WHOLE_FORMS: dict[str, Form] = {form.__name__: form for form in (recording, cook
 
 # Forms with the session feed alone. Only the Console download has the session's id, in its name.
 SESSION_FEED_FORMS: dict[str, Form] = {
-    form.__name__: form
-    for form in (console_download, event_lines, concatenated_objects, page_envelopes, raw_sse)
+    form.__name__: form for form in (console_download, event_lines, concatenated_objects, page_envelopes, raw_sse)
 }

@@ -1,0 +1,3 @@
+from burnline.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""The command's entry point. Each command imports what it needs only when it runs, to start quickly."""
+
+import os
+import sys
+
+import typer
+
+from burnline.commands import look, serve, store
+from ingest.errors import BurnlineError
+
+app = typer.Typer(
+    help="See what multi-agent sessions and workflow runs did, and what they cost. With no command, serves.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+COMMANDS = {
+    "serve": serve.serve,
+    "load": store.load,
+    "list": look.list_traces,
+    "show": look.show,
+    "sql": look.sql,
+    "rebuild": store.rebuild,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def with_command_first(arguments: list[str]) -> list[str]:
+    if arguments[:1] == ["--db"] and len(arguments) > 2 and arguments[2] in COMMANDS:
+        return [arguments[2], *arguments[:2], *arguments[3:]]
+    if arguments and arguments[0] in (*COMMANDS, "-h", "--help"):
+        return arguments
+    return ["serve", *arguments]
+
+
+def main() -> None:
+    try:
+        app(with_command_first(sys.argv[1:]), prog_name="burnline")
+    except BurnlineError as error:
+        from burnline.terminal import warn
+
+        warn(str(error))
+        sys.exit(1)
+    except BrokenPipeError:  # piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,56 @@
+"""Commands that change the store."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from burnline.options import Db
+from burnline.terminal import progress_bar, say, warn
+from ingest.phrases import listing, plural
+from ingest.store.lease import Store
+
+if TYPE_CHECKING:
+    from ingest.load import Loaded
+
+
+def load(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
+    model: Annotated[str | None, typer.Option(metavar="ID", help="The model to assume where none is named.")] = None,
+    input_share: Annotated[
+        float, typer.Option(min=0, max=1, help="With --model: the share of a bare token total that is input.")
+    ] = 0.8,
+    db: Db = None,
+) -> None:
+    """Load recordings and run logs. Exits 1 if a path gave nothing."""
+    from ingest.assumptions import Assumption
+    from ingest.load import load_paths
+
+    assumption = Assumption(model, Decimal(str(input_share))) if model else None
+    with progress_bar() as progress:
+        loaded = load_paths(Store.at(db), paths, assumption, progress)
+    report_load(loaded)
+    if loaded.failures:
+        raise typer.Exit(1)
+
+
+def report_load(loaded: "Loaded") -> None:
+    for problem in loaded.problems:
+        warn(f"{problem['source']}{':' + str(problem['line']) if problem['line'] else ''}: {problem['message']}")
+    if loaded.problem_count:
+        warn(f"{plural(loaded.problem_count, 'bad line')} skipped or read in part. The `problems` view has them.")
+    for sentence in (*loaded.warnings, *loaded.failures):
+        warn(sentence)
+    if loaded.trace_ids:
+        traces = plural(len(loaded.trace_ids), "trace")
+        say(f"Loaded {plural(loaded.new_records, 'new record')} in {traces}: {listing(loaded.trace_ids, 5)}")
+
+
+def rebuild(db: Db = None) -> None:
+    """Work out every figure again from the raw records. What you added is kept."""
+    from ingest import writer
+
+    with progress_bar() as progress:
+        writer.rebuild(Store.at(db), progress)
+    say("Rebuilt every trace from its records.")

@@ -1,0 +1,27 @@
+WITH all_nodes AS (FROM _nodes WHERE trace_id = $trace),
+
+advisors AS (SELECT *, coalesce(ended_at, started_at, TIMESTAMP '9999-01-01') AS answered_at FROM all_nodes WHERE kind = 'advisor'),
+
+at_callers_rate AS (
+    SELECT node_id, sum(caller_usd) AS caller_usd
+    FROM _usage WHERE trace_id = $trace AND category = 'advisor' GROUP BY node_id
+),
+
+tools AS (SELECT node_id, name, started_at FROM _tool_calls WHERE trace_id = $trace)
+
+SELECT
+    advisor.node_id,
+    advisor.started_at,
+    caller.name AS caller,
+    advisor.model,
+    advisor.total_tokens,
+    advisor.cost_usd,
+    advisor.is_lower_bound,
+    caller_usd,
+    advisor.cost_usd - caller_usd AS premium_usd,
+    coalesce('called ' || tools.name, 'called no more tools') AS next_step
+FROM advisors AS advisor
+JOIN all_nodes AS caller ON caller.node_id = advisor.parent_id
+LEFT JOIN at_callers_rate ON at_callers_rate.node_id = advisor.node_id
+ASOF LEFT JOIN tools ON tools.node_id = advisor.parent_id AND advisor.answered_at <= tools.started_at
+ORDER BY advisor.started_at, advisor.position

@@ -1,0 +1,48 @@
+-- Figures for each node, or for each group of nodes. The grouping key is filled in.
+WITH n AS (FROM _nodes WHERE trace_id = $trace),
+
+facts AS (
+    SELECT
+        node_id, model AS own_model, calls AS model_calls, is_error, input_tokens, output_tokens,
+        cache_read_tokens, cache_write_tokens, total_tokens AS tokens, duration_ms AS latency_ms,
+        usd + coalesce(search_usd, 0) AS usd, is_lower_bound AS is_short
+    FROM _usage
+    WHERE trace_id = $trace
+    UNION ALL BY NAME
+    SELECT node_id, 1 AS tool_calls, is_error FROM _tool_calls WHERE trace_id = $trace
+    UNION ALL BY NAME
+    -- A failed model call is counted above, and is usually followed by its error event.
+    SELECT node_id, true AS is_error FROM _marks
+    WHERE trace_id = $trace AND kind IN ('error', 'retry')
+        AND node_id NOT IN (SELECT node_id FROM _usage WHERE trace_id = $trace AND is_error)
+    UNION ALL BY NAME
+    SELECT 'root' AS node_id, 'not for tokens' AS own_model, usd FROM _charges WHERE trace_id = $trace
+    UNION ALL BY NAME
+    -- One row for the node itself. Its zeros stand only where its own figures are known.
+    SELECT
+        node_id, 1 AS nodes, duration_ms AS node_ms, gate_rounds AS node_rounds, 0 * own_calls AS model_calls,
+        0 * own_tokens AS tokens, 0 * own_usd AS usd, own_usd IS NULL AS is_short
+    FROM n
+)
+
+SELECT
+    {key} AS group_key,
+    arg_min(COLUMNS('^(name|kind|depth|total_tokens|cost_usd|is_lower_bound)$'), position),
+    sum(nodes) AS nodes,
+    sum(model_calls) AS own_calls,
+    coalesce(sum(tool_calls), 0) AS tool_calls,
+    count(*) FILTER (is_error) AS errors,
+    sum(COLUMNS('^(input|output|cache_read|cache_write)_tokens$')),
+    sum(tokens) AS own_tokens,
+    sum(cache_read_tokens) / nullif(sum(input_tokens + cache_read_tokens + cache_write_tokens), 0) AS cache_hit_rate,
+    sum(node_ms) AS duration_ms,
+    median(latency_ms) AS median_ms,
+    quantile_disc(latency_ms, 0.95) AS p95_ms,
+    max(latency_ms) AS max_ms,
+    max(node_rounds) AS gate_rounds,
+    coalesce(bool_or(is_short), false) AS is_own_lower_bound,
+    CASE WHEN sum(usd) <> 0 OR NOT is_own_lower_bound THEN sum(usd) END AS own_usd
+FROM facts
+JOIN n USING (node_id)
+GROUP BY group_key
+ORDER BY min(position)

@@ -1,0 +1,106 @@
+"""The list of traces, and the facts that head every view of one."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dashboard.analysis.tables import Column, Link, Table, cost_column
+from ingest.phrases import compact, duration, money, number, percent, plural
+from ingest.sql import Connection, Row, fetch_rows, fetch_value
+
+Tone = Literal["good", "warning", "bad", "neutral"]
+
+_AGREEMENTS: dict[str, tuple[str, Tone]] = {
+    "agrees": ("Agrees with the platform", "good"),
+    "explained": ("Matches the platform's total", "good"),
+    "differs": ("Part of the platform's total is unattributed", "warning"),
+    "stale": ("The platform's total is stale", "warning"),
+    "unreported": ("No platform total to check", "neutral"),
+}
+
+TRACE_COLUMNS = (
+    Column("name", "Trace", "name"),
+    Column("status", "Status", "status"),
+    Column("started_at", "Started", "time"),
+    Column("duration_ms", "Duration", "duration"),
+    Column("calls", "Calls", "count"),
+    Column("total_tokens", "Tokens", "tokens"),
+    cost_column(),
+    Column("advisor_usd", "Advisor", "usd"),
+    Column("budget_usd", "Cap", "usd"),
+)
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    value: str
+    detail: str = ""
+    tone: Tone = "neutral"
+    share: float | None = None  # drawn as a meter
+
+
+def trace_list(db: Connection, search: str = "", statuses: list[str] | None = None, source: str | None = None) -> Table:
+    rows = fetch_rows(
+        db,
+        """
+        SELECT trace_id, title, coalesce(title, trace_id) AS name, nullif(trace_id, name) AS note, status, started_at,
+            duration_ms, calls, total_tokens, cost_usd, is_lower_bound, nullif(advisor_usd, 0) AS advisor_usd,
+            budget_usd
+        FROM _traces
+        WHERE contains(lower(concat_ws(' ', title, trace_id, agent, workflow, map_values(metadata))), lower($search))
+            AND (len($statuses) = 0 OR list_contains($statuses::VARCHAR[], status))
+            AND coalesce(source = $source::VARCHAR, true)
+        ORDER BY started_at DESC NULLS LAST, trace_id
+        """,
+        {"search": search.strip(), "statuses": statuses or [], "source": source},
+    )
+    for row in rows:
+        row["link"] = Link("threads", {"trace": row["trace_id"]})
+    return Table(TRACE_COLUMNS, rows, "No trace fits these filters.")
+
+
+def trace_summary(db: Connection, trace_id: str) -> Row:
+    (summary,) = fetch_rows(
+        db,
+        "SELECT *, coalesce(title, trace_id) AS name FROM _traces JOIN _extents USING (trace_id) WHERE trace_id = ?",
+        [trace_id],
+    )
+    summary["skipped_lines"] = fetch_value(
+        db,
+        "SELECT count(*) FROM _problems WHERE source IN (SELECT source FROM _source_traces WHERE trace_id = ?)",
+        [trace_id],
+    )
+    return summary
+
+
+def headline(trace: Row) -> list[Fact]:
+    cost, cap = trace["cost_usd"], trace["budget_usd"]
+    share = float(cost / cap) if cost is not None and cap else None
+    against = "no cap" if cap is None else f"{percent(share)} of a {money(cap)} cap" if share else f"cap {money(cap)}"
+    unpriced = f"{number(trace['unpriced_calls'])} unpriced" if trace["unpriced_calls"] else ""
+    cached = trace["cache_read_tokens"] / trace["total_tokens"] if trace["cache_read_tokens"] else None
+    return [
+        Fact("Cost", money(cost, trace["is_lower_bound"]), against, "bad" if (share or 0) >= 1 else "neutral", share),
+        Fact("Duration", duration(trace["duration_ms"]), "so far" if trace["status"] == "open" else ""),
+        Fact("Model calls", number(trace["calls"]), unpriced),
+        Fact("Tokens", compact(trace["total_tokens"]), f"{percent(cached)} read from cache" if cached else ""),
+    ]
+
+
+def trust(trace: Row) -> list[Fact]:
+    """Whether the recording is complete, whether it agrees with the platform, and what its prices rest on."""
+    gaps = list(trace["gaps"])
+    if trace["skipped_lines"]:
+        gaps.append(f"{plural(trace['skipped_lines'], 'line')} of its files could not be read.")
+    label, tone = _AGREEMENTS[trace["agreement"]]
+    facts = [
+        Fact("Recording", "Incomplete recording", " ".join(gaps[:5]), "warning")
+        if gaps
+        else Fact("Recording", "Complete recording", "", "good"),
+        Fact(
+            "Platform", label, "" if trace["agreement"] in ("agrees", "unreported") else trace["agreement_note"], tone
+        ),
+    ]
+    if trace["price_notes"]:
+        facts.append(Fact("Prices", "Prices", " ".join(trace["price_notes"])))
+    return facts

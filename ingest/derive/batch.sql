@@ -1,0 +1,16 @@
+-- In order of arrival, so that a batch's records lie together. The first trace is taken whatever its size.
+CREATE OR REPLACE TEMP TABLE work_batch AS
+WITH waiting AS (
+    SELECT trace_id, min(first_seq) AS first_seq, max(last_seq) AS last_seq, greatest(sum(records), 1) AS records
+    FROM _pending
+    GROUP BY trace_id
+),
+
+chosen AS (
+    FROM waiting
+    QUALIFY sum(records) OVER (ORDER BY first_seq, trace_id ROWS UNBOUNDED PRECEDING) - records < ?
+)
+
+SELECT chosen.*, old.first_seq AS first_old, old.last_seq AS last_old
+FROM chosen
+LEFT JOIN _extents AS old USING (trace_id)

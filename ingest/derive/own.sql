@@ -1,0 +1,17 @@
+SELECT
+    trace_id,
+    node_id,
+    sum(calls)::BIGINT AS calls,
+    sum(COLUMNS('^(input|output|cache_read|cache_write|total)_tokens$')),
+    coalesce(sum(usd), 0) + coalesce(sum(search_usd), 0) AS usd,
+    sum(usd) FILTER (category = 'advisor') AS advisor_usd,
+    bool_or(category = 'advisor') AS has_advisor,
+    coalesce(sum(greatest(calls, 1)) FILTER (usd IS NULL), 0)::BIGINT AS unpriced_calls,
+    list(DISTINCT model) FILTER (usd IS NULL AND model IS NOT NULL AND total_tokens > 0 AND bare_tokens IS NULL)
+        AS unpriced_models,
+    bool_or(usd IS NULL AND bare_tokens > 0) AS has_unpriced_bare,
+    bool_or(NOT is_final) AS has_unfinished,
+    bool_or(is_lower_bound) AS is_lower_bound,
+    arg_max(model, (spent_at, seq)) FILTER (model IS NOT NULL) AS model
+FROM work_priced
+GROUP BY trace_id, node_id

@@ -1,0 +1,185 @@
+"""Our figure against the platform's.
+
+The platform's latest list cost rules for the usage that it covers. A difference of more than a cent
+becomes `unattributed` lines on the root, and is never spread over nodes.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from itertools import accumulate
+
+from ingest.derive.usage_rows import usage_in
+from ingest.model import Snapshot, Trace, Usage
+from ingest.phrases import listing, money
+from ingest.pricing.rates import CENT, USD_PER_SEARCH, runtime_usd
+from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
+
+ZERO = Decimal(0)
+
+
+@dataclass
+class Reconciliation:
+    agreement: str = "unreported"
+    note: str = "The platform reported no cost to check against."
+    reported_usd: Decimal | None = None
+    confirmed_until: datetime | None = None
+    charges: list[Row] = field(default_factory=list)
+    snapshots: list[Row] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Check:
+    """One snapshot beside what we can place up to the same point."""
+
+    snapshot: Snapshot
+    covers_until: datetime
+    placed: Usage
+    has_unpriced: bool
+    runtime_usd: Decimal
+    search_usd: Decimal  # for searches that no node accounts for
+    computed_usd: Decimal
+    is_stale: bool
+
+    @property
+    def gap(self) -> Decimal:
+        return (self.snapshot.reported_usd or ZERO) - self.computed_usd
+
+
+def reconcile_all(db: Connection, traces: list[Trace]) -> dict[str, Reconciliation]:
+    moments = {(trace.trace_id, each.taken_at) for trace in traces for each in trace.snapshots}
+    moments |= {(trace_id, datetime.max) for trace_id, _ in moments}
+    insert_rows(db, "work_moments", ({"trace_id": trace_id, "moment": moment} for trace_id, moment in moments))
+    so_far: defaultdict[str, dict[datetime, Row]] = defaultdict(dict)
+    for row in fetch_rows(db, sql_beside(__file__, "so_far.sql")):
+        so_far[row["trace_id"]][row["moment"]] = row
+    return {trace.trace_id: _reconcile(trace, so_far[trace.trace_id]) for trace in traces}
+
+
+def _reconcile(trace: Trace, so_far: dict[datetime, Row]) -> Reconciliation:
+    result = Reconciliation()
+    checks = _checks(trace.snapshots, so_far)
+    for category, totals in (
+        ("runtime", [check.runtime_usd for check in checks]),
+        ("web_search", _rising_to_last([check.search_usd for check in checks])),
+    ):
+        result.charges += _lines(checks, totals, category, "computed")
+
+    costed = [check for check in checks if check.snapshot.reported_usd is not None]
+    result.snapshots = [_snapshot_row(check) for check in costed]
+    if costed:
+        result.reported_usd = costed[-1].snapshot.reported_usd
+        _settle(trace, result, _without_laggards(costed))
+    if checks and not any(node.is_unrecorded for node in trace.nodes.values()):
+        last = checks[-1]
+        missing = last.snapshot.usage.total_tokens - last.placed.total_tokens if last.snapshot.usage else 0
+        if missing > 0 and not last.is_stale:
+            trace.gaps.append(f"The platform counts {missing:,} tokens that are in no recorded call.")
+    return result
+
+
+def _checks(snapshots: list[Snapshot], so_far: dict[datetime, Row]) -> list[_Check]:
+    checks: list[_Check] = []
+    seconds = ZERO
+    for snapshot in snapshots:
+        usage, covers_until = snapshot.usage, snapshot.taken_at
+        if usage and usage.total_tokens:
+            if usage.classes == usage_in(so_far[datetime.max]).classes != usage_in(so_far[covers_until]).classes:
+                covers_until = datetime.max  # an object's time can lag behind its figures
+            elif checks and checks[-1].snapshot.usage == usage:
+                covers_until = checks[-1].covers_until  # a repeat knows nothing of the calls since
+        row = so_far[covers_until]
+        placed = usage_in(row)
+        seconds = max(seconds, snapshot.running_seconds or ZERO)
+        searches = max(usage.web_searches - placed.web_searches, 0) if usage else 0
+        computed = (row["usd"] or ZERO) + (placed.web_searches + searches) * USD_PER_SEARCH + runtime_usd(seconds)
+        is_stale = usage is not None and usage.counts_less_than(placed)
+        checks.append(
+            _Check(
+                snapshot, covers_until, placed, bool(row["unpriced"]), runtime_usd(seconds),
+                searches * USD_PER_SEARCH, computed, is_stale,
+            )
+        )  # fmt: skip
+    return checks
+
+
+def _without_laggards(checks: list[_Check]) -> list[_Check]:
+    """Totals only grow, so one that counts fewer tokens than an earlier one is old news."""
+    kept: list[_Check] = []
+    for check in checks:
+        usage, earlier = check.snapshot.usage, kept[-1].snapshot.usage if kept else None
+        if not (usage and earlier and usage.total_tokens < earlier.total_tokens):
+            kept.append(check)
+    return kept
+
+
+def _settle(trace: Trace, result: Reconciliation, checks: list[_Check]) -> None:
+    last = checks[-1]
+    gap, reported = last.gap, money(last.snapshot.reported_usd)
+    # Without token counts, a cost below that of the calls before it is all that shows a total to be stale.
+    if gap < -CENT and (last.is_stale or last.snapshot.usage is None):
+        result.agreement = "stale"
+        result.note = f"The platform's last total, {reported}, counts less than the calls before it, so ours stands."
+        result.confirmed_until = next((c.covers_until for c in reversed(checks) if abs(c.gap) <= CENT), None)
+        return
+    result.confirmed_until = last.covers_until
+    if abs(gap) <= CENT and not (last.has_unpriced and gap > 0):
+        result.agreement, result.note = "agrees", f"Agrees with the platform's {reported} to within a cent."
+        return
+
+    result.agreement, cause = _cause(trace, last)
+    if gap > 0:
+        result.note = f"{money(gap)} of the platform's {reported} is unattributed: {cause}."
+        # Each snapshot dates a part of it, so that the burn curve rises when the platform's did.
+        totals = _rising_to_last([check.gap if check.gap > CENT or check is last else ZERO for check in checks])
+        result.charges += _lines(checks, totals, "unattributed", "reported", cause)
+    else:
+        result.note = f"The platform's {reported} is {money(-gap)} below our figure: {cause}."
+        result.charges += _lines([last], [gap], "unattributed", "reported", cause)
+
+
+def _cause(trace: Trace, check: _Check) -> tuple[str, str]:
+    unrecorded = [node for node in trace.nodes.values() if node.is_unrecorded]
+    threads = [node.name for node in unrecorded if node.kind != "grader"]
+    usage = check.snapshot.usage
+    if check.gap < 0:
+        return "differs", "the rates or the model in use here are dearer than the platform's"
+    causes = [
+        *(["some calls have no price"] if check.has_unpriced else []),
+        *([f"no usage was recorded for {listing(threads)}"] if threads else []),
+        *(["grader usage not reported"] if len(threads) < len(unrecorded) else []),
+    ]
+    if causes:
+        return "differs" if threads or check.has_unpriced else "explained", "; ".join(causes)
+    if usage is None or usage.total_tokens > check.placed.total_tokens:
+        return "differs", "some calls are missing from the recording"
+    return "differs", "the platform's rates are higher than ours, as with US-only inference"
+
+
+def _rising_to_last(totals: list[Decimal]) -> list[Decimal]:
+    """Running totals that never fall, and end on the last one."""
+    return [max(total, ZERO) for total in reversed(list(accumulate(reversed(totals), min)))]
+
+
+def _lines(
+    checks: list[_Check], totals: list[Decimal], category: str, basis: str, note: str | None = None
+) -> list[Row]:
+    return [
+        {"spent_at": check.snapshot.taken_at, "category": category, "basis": basis, "usd": total - before, "note": note}
+        for check, total, before in zip(checks, totals, [ZERO, *totals], strict=False)
+        if total != before
+    ]
+
+
+def _snapshot_row(check: _Check) -> Row:
+    snapshot = check.snapshot
+    return {
+        "seq": snapshot.seq,
+        "taken_at": snapshot.taken_at,
+        "reported_usd": snapshot.reported_usd,
+        "computed_usd": check.computed_usd,
+        "reported_tokens": snapshot.usage.total_tokens if snapshot.usage else None,
+        "placed_tokens": check.placed.total_tokens,
+        "is_stale": check.is_stale,
+    }

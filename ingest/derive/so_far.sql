@@ -1,0 +1,19 @@
+-- What the calls of a trace add up to at each moment in work_moments.
+WITH since_last_moment AS (
+    SELECT
+        usage.trace_id,
+        next.moment,
+        sum(usd) AS usd,
+        count(*) FILTER (usd IS NULL) AS unpriced,
+        sum(COLUMNS('^((input|output|cache_read|cache_write)_tokens|web_searches)$'))
+    FROM work_priced AS usage
+    ASOF JOIN work_moments AS next ON usage.trace_id = next.trace_id AND usage.spent_at <= next.moment
+    GROUP BY ALL
+)
+
+SELECT
+    trace_id,
+    moment,
+    sum(COLUMNS('^(usd|unpriced|.*_tokens|web_searches)$')) OVER (PARTITION BY trace_id ORDER BY moment)
+FROM work_moments
+LEFT JOIN since_last_moment USING (trace_id, moment)

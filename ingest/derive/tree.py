@@ -1,0 +1,70 @@
+"""Repairing a trace's tree and putting it in order. Every repair leaves a note on the node it touched."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+
+from ingest.model import ROOT, Activity, Node, Trace
+
+
+def arrange(trace: Trace, activity: Mapping[str, Activity]) -> list[tuple[Node, int]]:
+    """Every node with its depth, parents first and siblings by start."""
+    _add_times(trace, activity)
+    _adopt_orphans(trace)
+    ordered = _walk(trace)
+    for node, _ in reversed(ordered):
+        _close(trace, node)
+    return _walk(trace)
+
+
+def _add_times(trace: Trace, activity: Mapping[str, Activity]) -> None:
+    first: defaultdict[str, list[datetime]] = defaultdict(list)
+    last: defaultdict[str, list[datetime]] = defaultdict(list)
+    for key, seen in activity.items():
+        node_id = trace.placements.get(key, key)
+        if node_id not in trace.nodes:
+            trace.add(Node(node_id, ROOT, "thread", node_id, notes=["known only from its events"]))
+        for owner in (node_id, ROOT):
+            first[owner] += filter(None, [seen.first_at])
+            last[owner] += filter(None, [seen.last_at])
+    for node in trace.nodes.values():
+        node.started_at = node.started_at or min(first[node.node_id], default=None)
+        node.ended_at = node.ended_at or max(last[node.node_id], default=None)
+
+
+def _adopt_orphans(trace: Trace) -> None:
+    attached = {ROOT}
+    for node in trace.nodes.values():
+        path: dict[str, Node] = {}
+        while node.node_id not in attached:
+            path[node.node_id] = node
+            if node.parent_id not in trace.nodes or node.parent_id in path:
+                cause = "is its own ancestor" if node.parent_id in path else "has no recorded parent"
+                node.parent_id = ROOT
+                node.notes.append(f"{cause}; placed under the root")
+            node = trace.nodes[node.parent_id]
+        attached.update(path)
+
+
+def _walk(trace: Trace) -> list[tuple[Node, int]]:
+    children: defaultdict[str | None, list[Node]] = defaultdict(list)
+    for node in sorted(trace.nodes.values(), key=lambda node: node.started_at or datetime.max):
+        children[node.parent_id].append(node)
+    ordered, stack = [], [(trace.root, 0)]
+    while stack:
+        node, depth = stack.pop()
+        ordered.append((node, depth))
+        stack += [(child, depth + 1) for child in reversed(children[node.node_id])]
+    return ordered
+
+
+def _close(trace: Trace, node: Node) -> None:
+    """Children come first, so that a node with no events of its own can span theirs."""
+    if node.started_at and node.ended_at:
+        node.ended_at = max(node.ended_at, node.started_at)
+        if node.duration_ms is None and node.is_timed:
+            node.duration_ms = (node.ended_at - node.started_at).total_seconds() * 1000
+    parent = trace.nodes.get(node.parent_id or "")
+    if parent and parent.kind != "thread" and node.started_at:
+        parent.started_at = min(parent.started_at or datetime.max, node.started_at)
+        parent.ended_at = max(parent.ended_at or datetime.min, node.ended_at or node.started_at)

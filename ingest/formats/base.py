@@ -1,0 +1,39 @@
+"""What a format has to provide."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ingest.model import Activity, Event, Trace
+from ingest.sql import Connection
+
+Link = tuple[str, str]  # two ids that name one trace
+
+
+@dataclass(frozen=True)
+class Content:
+    """An event in words, for a transcript."""
+
+    title: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    # A SQL expression over `k`, which holds the record's `keys` as text. It gives claim(...) for a record
+    # of this format, else null.
+    keys: tuple[str, ...]
+    claim_sql: str
+    # A query from `work_records` to the columns of _events.
+    events_sql: str
+    # One trace's events that have a `detail`, in time order, to the trace. None if they make no trace yet.
+    read: Callable[[str, list[Event], Mapping[str, Activity]], Trace | None]
+    describe: Callable[[dict[str, Any]], Content]
+    # Statements that fill work_usage, work_tool_calls and work_marks from `work_events`, for a format
+    # whose calls are too many to pass through Python.
+    calls_sql: str | None = None
+    # For records that do not name their trace: fills work_owners from `work_staged`.
+    name_traces: Callable[[Connection], list[Link]] | None = None
+    # Links that show only once all of these sources are in.
+    link_neighbours: Callable[[Connection, list[str]], list[Link]] | None = None

@@ -1,0 +1,19 @@
+"""Claude Managed Agents: session and thread objects, and the events of their feeds."""
+
+from ingest.formats.base import Format
+from ingest.formats.managed_agents import identity
+from ingest.formats.managed_agents.describe import describe
+from ingest.formats.managed_agents.reader import read_session
+from ingest.sql import sql_beside
+
+FORMAT = Format(
+    name="managed_agents",
+    keys=("type", "id", "processed_at", "session_id", "session_thread_id"),
+    claim_sql=sql_beside(__file__, "claim.sql"),
+    events_sql=sql_beside(__file__, "events.sql"),
+    calls_sql=sql_beside(__file__, "calls.sql"),
+    read=read_session,
+    describe=describe,
+    name_traces=identity.name_traces,
+    link_neighbours=identity.link_by_folder,
+)

@@ -1,0 +1,93 @@
+-- A model call is its end event, which carries the usage. Its start only says how long it took.
+INSERT INTO work_usage BY NAME
+WITH starts AS (
+    SELECT trace_id, event_id AS ref, occurred_at AS started_at FROM work_events WHERE kind = 'model_start'
+),
+
+ends AS (
+    SELECT *, date_diff('microsecond', started_at, occurred_at) / 1000 AS elapsed_ms
+    FROM (FROM work_events WHERE kind = 'model_end')
+    LEFT JOIN starts USING (trace_id, ref)
+)
+
+SELECT
+    trace_id,
+    node_key AS node_id,
+    seq,
+    true AS is_call,
+    1 AS calls,
+    coalesce(started_at, occurred_at) AS started_at,
+    occurred_at AS spent_at,
+    -- Some recordings stamp both ends at once.
+    CASE WHEN elapsed_ms >= 1 THEN elapsed_ms END AS duration_ms,
+    is_error,
+    input_tokens,
+    output_tokens,
+    cache_read_tokens,
+    cache_write_tokens,
+    speed,
+    is_error OR input_tokens + output_tokens + cache_read_tokens + cache_write_tokens IS NOT NULL AS is_final,
+    CASE
+        WHEN started_at IS NULL THEN 'its start was not recorded'
+        WHEN elapsed_ms < 1 THEN 'its latency was not measured'
+    END AS note
+FROM ends;
+
+INSERT INTO work_marks BY NAME
+SELECT trace_id, node_key AS node_id, 'open_call' AS kind, occurred_at AS started_at, seq
+FROM (FROM work_events WHERE kind = 'model_start')
+ANTI JOIN (SELECT trace_id, ref AS event_id FROM work_events WHERE kind = 'model_end') USING (trace_id, event_id);
+
+INSERT INTO work_tool_calls BY NAME
+WITH uses AS (FROM work_events WHERE kind = 'tool_use'),
+
+-- A child's request for the client is copied to the session feed, perhaps under another id.
+copies AS (
+    SELECT copy.trace_id, copy.event_id, min(own.event_id) AS own_id
+    FROM (FROM uses WHERE feed IS NULL AND node_key <> '@primary') AS copy
+    JOIN (FROM uses WHERE feed IS NOT NULL) AS own USING (trace_id, node_key, name, digest)
+    WHERE abs(date_diff('millisecond', copy.occurred_at, own.occurred_at)) < 1000
+    GROUP BY ALL
+),
+
+-- The client's answer can be on both feeds too, so answers are grouped by what they answer.
+answers AS (
+    SELECT
+        answer.trace_id,
+        coalesce(copies.own_id, answer.ref) AS event_id,
+        min(seq) FILTER (kind = 'tool_result') AS result_seq,
+        min(occurred_at) FILTER (kind = 'tool_result') AS ended_at,
+        bool_or(is_error) FILTER (kind = 'tool_result') AS has_failed,
+        min(digest) AS result_digest,
+        bool_or(type IN ('user.tool_result', 'user.custom_tool_result')) AS is_from_client,
+        min(occurred_at) FILTER (kind = 'confirmation') AS confirmed_at,
+        bool_or(name = 'deny') AS is_denied
+    FROM work_events AS answer
+    LEFT JOIN copies ON copies.trace_id = answer.trace_id AND copies.event_id = answer.ref
+    WHERE kind IN ('tool_result', 'confirmation')
+    GROUP BY ALL
+)
+
+SELECT
+    trace_id,
+    node_key AS node_id,
+    seq,
+    result_seq,
+    name,
+    occurred_at AS started_at,
+    coalesce(answers.ended_at, CASE WHEN is_denied THEN confirmed_at END) AS ended_at,
+    CASE WHEN is_denied OR ref = 'deny' THEN true ELSE has_failed END AS is_error,
+    digest AS input_digest,
+    result_digest,
+    CASE
+        WHEN ref = 'ask' OR confirmed_at IS NOT NULL THEN 'person'
+        WHEN type = 'agent.custom_tool_use' OR is_from_client THEN 'client'
+    END AS waits_for,
+    CASE WHEN waits_for IS NOT NULL THEN coalesce(confirmed_at, answers.ended_at) END AS wait_ended_at,
+    CASE
+        WHEN is_denied OR ref = 'deny' THEN 'denied'
+        WHEN result_seq IS NULL THEN 'no result was recorded'
+    END AS note
+FROM uses
+ANTI JOIN copies USING (trace_id, event_id)
+LEFT JOIN answers USING (trace_id, event_id);

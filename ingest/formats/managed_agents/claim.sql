@@ -1,0 +1,21 @@
+CASE
+    -- An object changes over time, so each version of it is a record.
+    WHEN k.type = 'session' AND k.id <> '' THEN claim(k.id, record_id := 'object:' || md5(json(raw)))
+    WHEN k.type = 'session_thread' AND k.id <> '' THEN claim(
+        coalesce(k.session_id, envelope.session_id), record_id := 'object:' || md5(json(raw)), alias := k.id
+    )
+    -- Heartbeats and previews are no part of history.
+    WHEN k.type IN ('ping', 'event_start', 'event_delta') THEN claim(NULL, quality := -1)
+    WHEN k.type IS NOT NULL AND (
+        k.processed_at IS NOT NULL
+        OR starts_with(k.id, 'sevt_')
+        OR regexp_matches(k.type, '^(user|agent|session|span|system|workflow_run)\.')
+    ) THEN claim(
+        envelope.session_id,
+        record_id := coalesce(nullif(k.id, ''), 'no-id:' || md5(concat(k.type, epoch_us(as_time(k.processed_at)), k.session_thread_id))),
+        feed := envelope.thread_id,
+        -- A queued event comes first without its time.
+        quality := CASE WHEN k.processed_at IS NULL THEN 0 ELSE 2 END,
+        alias := coalesce(k.session_thread_id, envelope.thread_id)
+    )
+END

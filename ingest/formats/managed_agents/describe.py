@@ -1,0 +1,49 @@
+"""A session's events in words."""
+
+from typing import Any
+
+from ingest.formats.base import Content
+from ingest.formats.managed_agents.agents import ADVISOR_NAME
+from ingest.formats.managed_agents.budget import dollars
+from ingest.formats.values import as_json, block_text, count, mapping, text
+from ingest.phrases import money
+
+_SPEAKERS = {"user.message": "User", "system.message": "System", "agent.message": "Agent"}
+
+
+def describe(event: dict[str, Any]) -> Content:
+    kind = str(event.get("type"))
+    words = block_text(event.get("content"))
+    if kind in _SPEAKERS:
+        return Content(_SPEAKERS[kind], words)
+    if kind.endswith("tool_use"):
+        return Content(f"Tool call: {text(event.get('name'))}", as_json(event.get("input")))
+    if kind.endswith("tool_result"):
+        return Content("Tool result", words)
+    match kind:
+        case "agent.thread_message_sent":
+            return Content(f"To {text(event.get('to_agent_name')) or 'the primary'}", words)
+        case "agent.thread_message_received":
+            sender = text(event.get("from_agent_name")) or "the primary"
+            return Content("Advice" if sender == ADVISOR_NAME else f"From {sender}", words)
+        case "user.tool_confirmation":
+            return Content(f"Confirmation: {text(event.get('result'))}", text(event.get("deny_message")) or "")
+        case "user.define_outcome":
+            rubric = text(mapping(event, "rubric").get("content"))
+            return Content("Outcome defined", "\n\n".join(filter(None, (text(event.get("description")), rubric))))
+        case "span.outcome_evaluation_end":
+            title = f"Graded round {count(event.get('iteration'))}: {text(event.get('result'))}"
+            return Content(title, text(event.get("explanation")) or "")
+        case "session.error" | "workflow_run.error":
+            error = mapping(event, "error")
+            return Content(f"Error: {text(error.get('type'))}", text(error.get("message")) or "")
+        case "session.usage":
+            cost = money(dollars(mapping(event, "usage", "list_cost")), unknown="no cost")
+            return Content(f"The platform reports {cost} so far")
+        case "session.updated" if cap := dollars(mapping(event, "budget", "max_list_cost")):
+            return Content(f"Cap set to {money(cap)}")
+        case "span.model_request_end":
+            return Content("Model call")
+    title = kind.replace("status_", "").replace("session.thread", "thread").replace(".", " ").replace("_", " ")
+    detail = text(mapping(event, "stop_reason").get("type")) or text(event.get("name"))
+    return Content(title.capitalize() + (f": {detail}" if detail else ""), words)

@@ -1,0 +1,80 @@
+WITH parsed AS (
+    SELECT
+        *,
+        json_transform(raw, '{
+            "type": "VARCHAR", "processed_at": "VARCHAR", "name": "VARCHAR", "is_error": "BOOLEAN",
+            "session_thread_id": "VARCHAR", "model_request_start_id": "VARCHAR", "tool_use_id": "VARCHAR",
+            "mcp_tool_use_id": "VARCHAR", "custom_tool_use_id": "VARCHAR", "mcp_server_name": "VARCHAR",
+            "evaluated_permission": "VARCHAR", "input": "VARCHAR", "content": "VARCHAR",
+            "model_usage": {
+                "input_tokens": "VARCHAR", "output_tokens": "VARCHAR", "cache_read_input_tokens": "VARCHAR",
+                "cache_creation_input_tokens": "VARCHAR", "speed": "VARCHAR"
+            }
+        }') AS e
+    FROM work_records
+),
+
+sorted AS (
+    SELECT
+        *,
+        CASE
+            WHEN e.type = 'span.model_request_start' THEN 'model_start'
+            WHEN e.type = 'span.model_request_end' THEN 'model_end'
+            WHEN e.type IN ('agent.tool_use', 'agent.mcp_tool_use', 'agent.custom_tool_use') THEN 'tool_use'
+            WHEN e.type IN (
+                'agent.tool_result', 'agent.mcp_tool_result', 'user.tool_result', 'user.custom_tool_result'
+            ) THEN 'tool_result'
+            WHEN e.type = 'agent.thinking' THEN 'thinking'
+            WHEN e.type IN ('user.message', 'system.message', 'agent.message')
+                OR starts_with(e.type, 'agent.thread_message_') THEN 'message'
+            WHEN e.type = 'user.tool_confirmation' THEN 'confirmation'
+            WHEN e.type IN ('session', 'session_thread') THEN 'object'
+            WHEN e.type IN ('session.error', 'workflow_run.error') THEN 'error'
+            WHEN starts_with(e.type, 'span.outcome_evaluation_') OR e.type = 'user.define_outcome' THEN 'gate'
+            WHEN starts_with(e.type, 'session.') OR starts_with(e.type, 'workflow_run.')
+                OR e.type IN ('user.interrupt', 'agent.thread_context_compacted') THEN 'status'
+            ELSE 'other'
+        END AS kind,
+        coalesce(e.model_usage.input_tokens, e.model_usage.output_tokens) IS NOT NULL AS has_usage
+    FROM parsed
+)
+
+SELECT
+    seq,
+    feed,
+    CASE
+        WHEN e.session_thread_id <> '' THEN e.session_thread_id
+        WHEN kind = 'gate' THEN 'grader:' || coalesce(nullif(raw ->> 'outcome_id', ''), 'outcome')
+        WHEN starts_with(e.type, 'workflow_run.') THEN coalesce(nullif(raw ->> 'workflow_run_id', ''), 'root')
+        WHEN kind = 'object' OR kind = 'status' AND starts_with(e.type, 'session.') THEN 'root'
+        ELSE coalesce(feed, '@primary')
+    END AS node_key,
+    trace_id,
+    record_id AS event_id,
+    as_time(e.processed_at) AS occurred_at,
+    e.type,
+    kind,
+    CASE
+        WHEN kind = 'tool_use' THEN concat_ws('.', e.mcp_server_name, e.name)
+        WHEN kind = 'confirmation' THEN raw ->> 'result'
+    END AS name,
+    CASE
+        WHEN kind = 'tool_use' THEN e.evaluated_permission
+        ELSE coalesce(e.model_request_start_id, e.tool_use_id, e.mcp_tool_use_id, e.custom_tool_use_id)
+    END AS ref,
+    kind = 'error' OR coalesce(e.is_error, false) AS is_error,
+    CASE kind WHEN 'tool_use' THEN hash(e.input) WHEN 'tool_result' THEN hash(e.content) END AS digest,
+    CASE WHEN has_usage THEN count_or_zero(e.model_usage.input_tokens) END AS input_tokens,
+    CASE WHEN has_usage THEN count_or_zero(e.model_usage.output_tokens) END AS output_tokens,
+    CASE WHEN has_usage THEN count_or_zero(e.model_usage.cache_read_input_tokens) END AS cache_read_tokens,
+    CASE WHEN has_usage THEN count_or_zero(e.model_usage.cache_creation_input_tokens) END AS cache_write_tokens,
+    e.model_usage.speed,
+    CASE
+        WHEN kind IN ('object', 'status', 'gate', 'error') THEN raw
+        WHEN starts_with(e.type, 'agent.thread_message_') THEN json_merge_patch(raw, '{"content": null}')::VARCHAR
+    END AS detail,
+    coalesce(
+        time_fault('processed_at', e.processed_at),
+        CASE WHEN kind = 'model_end' THEN usage_fault(e.model_usage) END
+    ) AS fault
+FROM sorted

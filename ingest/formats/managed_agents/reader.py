@@ -1,0 +1,41 @@
+"""One session's records to the trace model."""
+
+from collections.abc import Mapping
+
+from ingest.formats.managed_agents.budget import read_budget
+from ingest.formats.managed_agents.ending import read_ending
+from ingest.formats.managed_agents.outcomes import read_outcomes
+from ingest.formats.managed_agents.threads import Threads, by_age
+from ingest.formats.managed_agents.workflows import read_workflows
+from ingest.formats.values import mapping, moment, text
+from ingest.model import ROOT, Activity, Event, Node, Trace
+from ingest.phrases import clip
+
+
+def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace:
+    versions = by_age([event for event in events if event.type == "session"])
+    session = versions[-1].data if versions else {}
+    updates = [event.data for event in events if event.type == "session.updated"]
+    # The earliest definition known, since later ones apply only from their update on.
+    agents = [mapping(holder, "agent") for holder in (*(version.data for version in versions), *updates)]
+    agent = next(filter(None, agents), {})
+
+    trace = Trace(trace_id)
+    root = trace.add(Node(ROOT, None, "session", "session"))
+    if not any(each.first_at for each in activity.values()):
+        root.started_at, root.ended_at = moment(session.get("created_at")), moment(session.get("updated_at"))
+    threads = Threads(trace, events, activity)
+    threads.read(agent)
+    read_workflows(trace, threads, events, activity)
+    read_outcomes(trace, threads.primary, events, session)
+    read_budget(trace, events, versions)
+    threads.read_totals()
+    read_ending(trace, threads, events, session)
+
+    trace.agent = threads.primary.name if threads.primary.name != "primary" else None
+    trace.agent_version = text(agent.get("version"))
+    for holder in (*updates, session):
+        trace.title = text(holder.get("title")) or trace.title
+        trace.metadata |= {key: told for key, value in mapping(holder, "metadata").items() if (told := text(value))}
+    root.name = clip(trace.title or trace.agent or "session", 200)
+    return trace

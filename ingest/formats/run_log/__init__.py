@@ -1,0 +1,21 @@
+"""An orchestrator's run.jsonl, and the run-state.json beside it."""
+
+from ingest.formats.base import Format
+from ingest.formats.run_log.describe import describe
+from ingest.formats.run_log.reader import read_run
+from ingest.sql import sql_beside
+
+FORMAT = Format(
+    name="run_log",
+    keys=("run_id", "event", "nodes", "tickets"),
+    claim_sql="""
+        CASE
+            WHEN k.run_id <> '' AND k.event IS NOT NULL THEN claim(k.run_id)
+            WHEN k.run_id <> '' AND coalesce(k.nodes, k.tickets) IS NOT NULL
+                THEN claim(k.run_id, record_id := 'state:' || md5(json(raw)))
+        END
+    """,
+    events_sql=sql_beside(__file__, "events.sql"),
+    read=read_run,
+    describe=describe,
+)

@@ -1,0 +1,100 @@
+"""Items and their gate rounds. Only run-state.json says why a loop stopped; without it, that is inferred."""
+
+from collections import defaultdict
+from itertools import groupby
+from typing import Any
+
+from ingest.formats.run_log.lines import DRAFT_EVENTS, item_of
+from ingest.formats.values import flag, mapping, ordinal, text
+from ingest.model import Event, Exit, Item, Mark, Round, Trace
+
+_DEFAULT_REWRITE_LIMIT = 3
+_EXITS: dict[str | None, Exit] = {
+    "gate_pass": "passed",
+    "max_rounds": "rounds_spent",
+    "no_progress": "no_progress",
+    "no_rewriter": "no_rewriter",
+}
+
+
+def read_gates(trace: Trace, lines: list[Event], state: dict[str, Any]) -> None:
+    items: dict[str, Item] = {}
+    for event in lines:
+        name = item_of(event.data)
+        if name and event.type in (*DRAFT_EVENTS, "routed", "clamped", "collected", "gate", "vote_pick"):
+            _follow(trace, items.setdefault(name, Item(name)), event)
+
+    rounds: defaultdict[str, list[Round]] = defaultdict(list)
+    for each in trace.rounds:
+        rounds[each.item].append(each)
+    left_behind = _left_behind(lines)
+    limit = max([_DEFAULT_REWRITE_LIMIT, *(each.round for each in trace.rounds)])
+    for name, checks in rounds.items():
+        _infer_stop(items[name], checks, limit, name in left_behind)
+    for name, stated in mapping(state, "tickets").items():
+        _apply_state(items.setdefault(name, Item(name)), mapping(stated))
+    trace.items += items.values()
+
+
+def _follow(trace: Trace, item: Item, event: Event) -> None:
+    line, node_id = event.data, trace.placements[event.node_key]
+    item.category = text(line.get("category")) or item.category
+    if event.type == "worker_done":
+        item.handler = item.handler or ":".join(filter(None, ("worker", item.category)))
+        item.gate_rounds = max(item.gate_rounds, (ordinal(line.get("round")) or 1) - 1)
+    elif event.type == "template_done":
+        item.handler = "template"
+    elif event.type == "vote_pick":
+        item.handler = f"vote:{text(line.get('winner'))}"
+    elif event.type == "clamped":
+        label = f'{item.item}: "{text(line.get("raw"))}" became "{item.category}"'
+        trace.marks.append(Mark(node_id, "clamp", event.at, event.at, event.seq, label))
+    elif event.type == "gate":
+        number, passed = ordinal(line.get("round")), flag(line.get("pass"))
+        number = item.gate_rounds if number is None else number
+        report = line["report"] if isinstance(line.get("report"), str) else None
+        objections = [] if passed else [part.strip() for part in (report or "").split(" | ") if part.strip()]
+        item.gate_rounds = max(item.gate_rounds, number)
+        trace.rounds.append(Round(item.item, number, passed, report, objections, node_id, event.seq, event.at))
+        label = f"{item.item} round {number}: {'passed' if passed else 'failed'}"
+        trace.marks.append(Mark(node_id, "gate", event.at, event.at, event.seq, label))
+
+
+def _left_behind(lines: list[Event]) -> set[str | None]:
+    """The items that the loop has moved past."""
+    checks = [item_of(event.data) for event in lines if event.type == "gate"]
+    turns = [item for item, _ in groupby(checks)]
+    # Where items are judged side by side, a check of another item says nothing about this one.
+    moved_past = set(turns[:-1]) if len(turns) == len(set(turns)) else set()
+    in_step: defaultdict[str | None, set[str | None]] = defaultdict(set)
+    for event in lines:
+        if event.type == "gate":
+            in_step[text(event.data.get("node"))].add(item_of(event.data))
+        elif event.type == "node_end":
+            moved_past |= in_step.pop(text(event.data.get("node")), set())
+    return moved_past
+
+
+def _infer_stop(item: Item, checks: list[Round], limit: int, is_left_behind: bool) -> None:
+    last = checks[-1]
+    if last.passed:
+        item.stop, item.status = "gate_pass", "pass"
+    elif is_left_behind and last.passed is not None and last.round == item.gate_rounds:
+        if last.round < limit and len(checks) > 1 and checks[-2].report == last.report:
+            item.stop = "no_progress"
+        elif item.handler == "template":
+            item.stop = "no_rewriter"
+        else:
+            item.stop = "max_rounds"
+        item.status, item.is_inferred = "needs_human", True
+    item.exit = _EXITS.get(item.stop)
+
+
+def _apply_state(item: Item, stated: dict[str, Any]) -> None:
+    item.category = text(stated.get("category")) or item.category
+    item.handler = text(stated.get("handler")) or item.handler
+    rewrites = ordinal(stated.get("gate_rounds")) or 0
+    # A state that is behind the log has no verdict yet, or an older one.
+    if stated.get("status") in ("pass", "needs_human") and rewrites >= item.gate_rounds:
+        item.status, item.stop = stated["status"], text(stated.get("stop"))
+        item.gate_rounds, item.exit, item.is_inferred = rewrites, _EXITS.get(item.stop), False

@@ -1,0 +1,32 @@
+WITH parsed AS (
+    SELECT
+        *,
+        json_transform(raw, '{
+            "ts": "VARCHAR", "kind": "VARCHAR", "name": "VARCHAR", "error": "VARCHAR",
+            "tokens": {"input": "VARCHAR", "output": "VARCHAR"}
+        }') AS e
+    FROM work_records
+)
+
+SELECT
+    seq,
+    trace_id,
+    record_id AS event_id,
+    record_id AS node_key,
+    as_time(e.ts) AS occurred_at,
+    coalesce(e.kind, 'span') AS type,
+    CASE e.kind
+        WHEN 'model_call' THEN 'model_end'
+        WHEN 'tool_call' THEN 'tool_use'
+        WHEN 'harness_error' THEN 'error'
+        ELSE 'other'
+    END AS kind,
+    e.name,
+    coalesce(e.error IS NOT NULL OR e.kind = 'harness_error', false) AS is_error,
+    raw AS detail,
+    coalesce(
+        time_fault('ts', e.ts),
+        count_fault('tokens.input', e.tokens.input),
+        count_fault('tokens.output', e.tokens.output)
+    ) AS fault
+FROM parsed

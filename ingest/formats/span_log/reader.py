@@ -1,0 +1,102 @@
+"""One trace's spans to the trace model. Agent runs are the nodes, and calls go to the nearest one above."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any
+from zlib import crc32
+
+from ingest.formats.api_usage import add_message_usage
+from ingest.formats.base import Content
+from ingest.formats.values import as_json, mapping, milliseconds, text
+from ingest.model import ROOT, Activity, Event, Mark, Node, Served, ToolCall, Trace, Work
+from ingest.phrases import clip
+
+
+def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace:
+    trace = Trace(trace_id, title=trace_id)
+    root = trace.add(Node(ROOT, None, "run", trace_id, "open"))
+    runs = [span for span in events if span.type == "agent_run"]
+    top = next((span for span in reversed(runs) if not span.data.get("parent_id")), None)
+    parents = {span.event_id: text(span.data.get("parent_id")) for span in events}
+    trace.placements = {span.event_id: ROOT if span is top else f"agent:{span.event_id}" for span in runs}
+
+    for span in events:
+        if span.type == "agent_run":
+            _add_run(trace, span, _owner(parents[span.event_id], parents, trace.placements))
+        else:
+            _add_call(trace, span, _owner(span.event_id, parents, trace.placements))
+
+    if top is None:
+        root.notes.append("its root span is missing; the other spans were adopted")
+        trace.gaps.append("The root span is missing. It is written last, so a crash loses it.")
+        trace.stop_reason = "No root span: it is still running, or it crashed"
+    else:
+        trace.agent = root.name
+        trace.stop_reason = f"Ended on an error: {_error(top)}" if root.status == "failed" else "Finished"
+    root.started_at = min((began for span in events if (began := _start(span))), default=None)
+    return trace
+
+
+def _owner(span_id: str | None, parents: dict[str, str | None], known: dict[str, str]) -> str:
+    """The nearest agent run at or above a span. `known` remembers it for every span on the way."""
+    walked: dict[str, None] = {}
+    while span_id is not None and span_id not in known and span_id not in walked:
+        walked[span_id] = None
+        span_id = parents.get(span_id)
+    owner = known.get(span_id or "", ROOT)
+    known.update(dict.fromkeys(walked, owner))
+    return owner
+
+
+def _add_run(trace: Trace, span: Event, parent_id: str) -> None:
+    node = trace.add(Node(trace.placements[span.event_id], parent_id, "thread", "agent"))
+    node.name = text(span.data.get("name")) or node.name
+    node.status = "failed" if span.data.get("error") else "completed"
+    node.started_at, node.ended_at = _start(span), span.at
+    node.duration_ms = milliseconds(span.data.get("duration_ms"))
+
+
+def _add_call(trace: Trace, span: Event, node_id: str) -> None:
+    line, has_failed = span.data, bool(span.data.get("error"))
+    if span.type == "model_call":
+        model, tokens = text(line.get("model")), mapping(line, "tokens")
+        work = Work(
+            node_id,
+            None,
+            span.at,
+            span.seq,
+            is_call=True,
+            calls=1,
+            served=Served(model) if model else None,
+            started_at=_start(span),
+            duration_ms=milliseconds(line.get("duration_ms")),
+            is_error=has_failed,
+        )
+        usage = mapping(line, "usage") or {"input_tokens": tokens.get("input"), "output_tokens": tokens.get("output")}
+        add_message_usage(trace, work, usage)
+    elif span.type == "tool_call":
+        asked, answered = (crc32(as_json(line.get(key)).encode()) for key in ("tool_input", "tool_result"))
+        name = text(line.get("name"))
+        trace.tool_calls.append(
+            ToolCall(node_id, name, span.seq, _start(span), span.at, None, has_failed, asked, answered)
+        )
+    elif span.type == "harness_error":
+        label = ": ".join(filter(None, (text(line.get("name")), _error(span))))
+        trace.marks.append(Mark(node_id, "error", span.at, span.at, span.seq, label))
+
+
+def _start(span: Event) -> datetime | None:
+    elapsed = milliseconds(span.data.get("duration_ms")) or 0
+    return span.at - timedelta(milliseconds=elapsed) if span.at else None
+
+
+def _error(span: Event) -> str:
+    error = span.data.get("error")
+    return clip(text(mapping(error).get("message")) or as_json(error), 200) if error else ""
+
+
+def describe(line: dict[str, Any]) -> Content:
+    title = f"{str(line.get('kind')).replace('_', ' ').capitalize()}: {text(line.get('name'))}"
+    shown = {"input": mapping(line, "tool_input").get("head"), "result": mapping(line, "tool_result").get("head")}
+    shown["error"] = line.get("error")
+    return Content(title, "\n".join(f"{label}: {as_json(value)}" for label, value in shown.items() if value))

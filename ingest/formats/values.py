@@ -1,0 +1,82 @@
+"""Taking values out of JSON that nobody has validated. What is missing or makes no sense is None."""
+
+import json
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from ingest.limits import MAX_COUNT
+
+
+def mapping(value: Any, *path: str) -> dict[str, Any]:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def mappings(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value or None
+    return str(value) if type(value) in (int, float) else None
+
+
+def amount(value: Any) -> Decimal | None:
+    try:
+        number = Decimal(str(value))
+        return number if 0 <= number <= MAX_COUNT else None
+    except ArithmeticError:
+        return None
+
+
+def count(value: Any) -> int | None:
+    if type(value) is int:
+        return value if 0 <= value <= MAX_COUNT else None
+    number = None if value is None else amount(value)
+    return int(number) if number is not None and number == int(number) else None
+
+
+def ordinal(value: Any) -> int | None:
+    """A round or an iteration."""
+    number = count(value)
+    return number if number is not None and number < 1_000_000 else None
+
+
+def milliseconds(value: Any) -> float | None:
+    number = amount(value)
+    return None if number is None else float(number)
+
+
+def flag(value: Any) -> bool | None:
+    return {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
+
+
+def moment(value: Any) -> datetime | None:
+    """In UTC, without a zone, as the store keeps times."""
+    try:
+        if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
+            parsed = datetime.fromisoformat(value)
+        else:
+            seconds = float(value)
+            parsed = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        if not 2000 <= parsed.year < 2200:
+            return None
+    except (ValueError, TypeError, OverflowError, OSError):
+        return None
+    return parsed.astimezone(UTC).replace(tzinfo=None) if parsed.tzinfo else parsed
+
+
+def as_json(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def block_text(content: Any) -> str:
+    """The words in a message's or a tool result's content blocks."""
+    if not isinstance(content, list):
+        return "" if content is None else as_json(content)
+    return "\n\n".join(
+        text(block.get("text")) or f"[{text(block.get('type')) or 'block'}]" for block in mappings(content)
+    )

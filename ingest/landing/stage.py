@@ -1,0 +1,90 @@
+"""Parsing a batch of pieces into a table in memory. No lease is held, so other programs are not kept waiting."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count
+from string import Template
+
+from ingest.formats import FORMATS
+from ingest.limits import MIB
+from ingest.sources.documents import scan_line
+from ingest.sources.piece import Piece, Problem
+from ingest.sql import Connection, sql_beside
+
+_TABLE_NUMBERS = count()
+
+
+@dataclass
+class Staged:
+    """Holds at most one piece of each source."""
+
+    table: str
+    pieces: list[Piece]
+    records: Counter[str]  # by source
+    size: int
+
+
+def stage(engine: Connection, pieces: list[Piece]) -> Staged:
+    table = _parse(engine, pieces)
+    problems: defaultdict[str, list[Problem]] = defaultdict(list)
+    unwrapped: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    for source, line, text in _unclaimed(engine, table):
+        for found in scan_line(text, line):
+            if isinstance(found, Problem):
+                problems[source].append(found)
+            else:
+                unwrapped[source].append(found)
+
+    if unwrapped:
+        again = [
+            Piece(source, "\n".join(text for _, text in lines), line_numbers=[line for line, _ in lines])
+            for source, lines in unwrapped.items()
+        ]
+        extra = _parse(engine, again)
+        for source, line, text in _unclaimed(engine, extra):
+            problems[source].append(Problem(line, _why_unclaimed(text), text[:MIB]))
+        engine.execute(
+            f"""
+            CREATE OR REPLACE TABLE {table} AS
+            SELECT * REPLACE (row_number() OVER (ORDER BY source, line, position) AS position)
+            FROM (FROM {table} UNION ALL FROM {extra})
+            WHERE format IS NOT NULL;
+            DROP TABLE {extra}
+            """
+        )
+    records = engine.execute(f"SELECT source, count(format) FROM {table} GROUP BY source").fetchall()
+    with_problems = [replace(piece, problems=piece.problems + problems[piece.source]) for piece in pieces]
+    return Staged(table, with_problems, Counter(dict(records)), sum(len(piece.text) for piece in pieces))
+
+
+def _parse(engine: Connection, pieces: list[Piece]) -> str:
+    table = f"memory.staged_{next(_TABLE_NUMBERS)}"
+    parts = [
+        {"source": p.source, "text": p.text, "first_line": p.first_line, "line_numbers": p.line_numbers} for p in pieces
+    ]
+    engine.execute(f"CREATE TABLE {table} AS {_stage_sql()}", [parts])
+    return table
+
+
+def _unclaimed(engine: Connection, table: str) -> list[tuple[str, int, str]]:
+    return engine.execute(f"SELECT source, line, raw FROM {table} WHERE format IS NULL ORDER BY position").fetchall()
+
+
+def _why_unclaimed(text: str) -> str:
+    value = json.loads(text)
+    if not isinstance(value, dict):
+        return "not a JSON object"
+    if value.get("type") == "error":
+        return "an error from the API, not an event"
+    if "node" in value and "event" in value:
+        return "a run.jsonl line needs a run_id"
+    return "JSON, but not a record of any format that Burnline reads"
+
+
+@cache
+def _stage_sql() -> str:
+    keys = {key: "VARCHAR" for each in FORMATS.values() for key in each.keys}
+    claims = ", ".join(each.claim_sql.replace("claim(", f"claim('{each.name}', ") for each in FORMATS.values())
+    return Template(sql_beside(__file__, "stage.sql")).substitute(keys=json.dumps(keys), claims=claims)

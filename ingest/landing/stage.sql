@@ -1,0 +1,72 @@
+-- Lines to records. The keys to read and the claims on them are filled in from the formats.
+WITH split AS (
+    SELECT piece.* EXCLUDE (text), string_split(piece.text, chr(10)) AS texts
+    FROM (SELECT unnest(?) AS piece)
+),
+
+lines AS (
+    SELECT
+        source,
+        unnest(coalesce(line_numbers::BIGINT[], range(first_line, first_line + len(texts)))) AS line,
+        unnest(texts) AS text
+    FROM split
+),
+
+-- In a server-sent event stream, only the data lines are records.
+unframed AS (
+    SELECT
+        source,
+        line,
+        CASE
+            WHEN starts_with(text, '{') AND ends_with(text, '}') THEN text
+            ELSE regexp_replace(trim(text, chr(9) || chr(13) || ' ' || chr(65279)), '^data:\s*', '')
+        END AS text
+    FROM lines
+    WHERE starts_with(text, '{') OR NOT regexp_matches(text, '^(\s*$$|:|(event|id|retry):)')
+),
+
+opened AS (
+    SELECT
+        *,
+        CASE WHEN contains(text, '"event"') OR contains(text, '"record"') THEN try(json_transform(text, '{
+            "session_id": "VARCHAR", "thread_id": "VARCHAR", "event": "VARCHAR", "run_id": "VARCHAR",
+            "format": "VARCHAR", "trace_id": "VARCHAR", "path": "VARCHAR", "record": "VARCHAR"
+        }')) END AS envelope
+    FROM unframed
+),
+
+unwrapped AS (
+    SELECT
+        source,
+        line,
+        envelope,
+        coalesce(starts_with(envelope.record, '{') AND envelope.format IS NOT NULL, false) AS is_wrapped,
+        CASE
+            WHEN is_wrapped THEN envelope.record
+            WHEN starts_with(envelope.event, '{') AND envelope.run_id IS NULL THEN envelope.event
+            ELSE text
+        END AS raw,
+        CASE WHEN is_wrapped THEN envelope.path ELSE source END AS path
+    FROM opened
+),
+
+keyed AS (SELECT *, try(json_transform(raw, '$keys')) AS k FROM unwrapped),
+
+claimed AS (SELECT *, coalesce($claims) AS found FROM keyed)
+
+SELECT
+    row_number() OVER () AS position,
+    source,
+    line,
+    found.format,
+    CASE WHEN is_wrapped THEN coalesce(envelope.trace_id, found.trace_id) ELSE found.trace_id END AS trace_id,
+    found.feed,
+    found.record_id,
+    CASE WHEN found.format IS NOT NULL AND found.record_id IS NULL THEN md5(json(raw))[:20] END AS digest,
+    found.quality,
+    found.alias,
+    k.type,
+    CASE WHEN found.trace_id IS NULL THEN as_time(k.processed_at) END AS time,
+    raw
+FROM claimed
+WHERE found IS NULL OR found.quality >= 0

@@ -1,0 +1,13 @@
+"""Bounds on input, set well above real use."""
+
+MIB = 1024 * 1024
+
+MAX_RECORD_BYTES = 64 * MIB
+MAX_NESTING = 200
+MAX_UNPACKED_BYTES = 20 * 1024 * MIB
+# Logs pack about 10 to 1. Far past that, a file is refused long before the size limit is reached.
+MAX_PACKING_RATIO = 500
+MAX_COUNT = 10**11
+
+# How much text is parsed and committed at once. It bounds memory, and the length of a lease.
+BATCH_BYTES = 24 * MIB

@@ -1,0 +1,64 @@
+"""Numbers as people read them. Messages in the store, pages and the terminal all use these."""
+
+from decimal import ROUND_HALF_UP, Decimal
+
+UNKNOWN = "–"
+
+
+def money(usd: Decimal | float | None, at_least: bool = False, unknown: str = "unpriced") -> str:
+    if usd is None:
+        return unknown
+    size = abs(Decimal(str(usd)))
+    if 0 < size < Decimal("0.00005"):
+        return "at least $0.00" if at_least else "<$0.0001"
+    step = Decimal("0.0001") if 0 < size < Decimal("0.1") and size % Decimal("0.01") else Decimal("0.01")
+    text = f"{'-' if usd < 0 else ''}${size.quantize(step, ROUND_HALF_UP):,}"
+    return f"at least {text}" if at_least else text
+
+
+def number(value: int | None) -> str:
+    return UNKNOWN if value is None else f"{value:,}"
+
+
+def compact(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size * 0.99995, 1e5):
+            return f"{value / size:,.1f}{suffix}"
+    return f"{value:,.0f}"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return UNKNOWN
+    if milliseconds < 999.5:
+        return f"{milliseconds:.0f} ms"
+    if milliseconds < 59_950:
+        return f"{milliseconds / 1000:.1f} s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days}d {hours}h"
+    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {seconds:02}s"
+
+
+def percent(share: Decimal | float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.0%}"
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listing(names: list[str], most: int = 3) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - most
+    return ", ".join(distinct[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def clip(text: str, most: int) -> str:
+    """One line of at most `most` characters."""
+    line = " ".join(text[: most * 4].split())
+    return line if len(line) <= most else line[: most - 1] + "…"

@@ -1,0 +1,70 @@
+"""What a token costs."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from ingest.model import Usage
+
+CENT = Decimal("0.01")
+MILLION = Decimal(1_000_000)
+USD_PER_SEARCH = Decimal("0.01")
+USD_PER_RUNNING_HOUR = Decimal("0.08")
+US_ONLY_FACTOR = Decimal("1.1")
+
+RATE_NAMES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+
+
+def runtime_usd(seconds: Decimal) -> Decimal:
+    """To the twelve places that the store keeps, so that sums in Python and in SQL agree."""
+    return (seconds * USD_PER_RUNNING_HOUR / 3600).quantize(Decimal("1e-12"))
+
+
+@dataclass(frozen=True)
+class Rates:
+    """USD per million tokens. A rate that nobody has published is None."""
+
+    input: Decimal | None
+    output: Decimal | None
+    cache_read: Decimal | None
+    cache_write: Decimal | None
+    cache_write_1h: Decimal | None
+
+    def values(self) -> list[Decimal | None]:
+        return [getattr(self, name) for name in RATE_NAMES]
+
+    def times(self, factor: Decimal) -> "Rates":
+        return Rates(*(None if rate is None else rate * factor for rate in self.values()))
+
+    def cost(self, usage: Usage) -> Decimal | None:
+        long_lived = usage.cache_write_1h_tokens or 0
+        counts = (
+            usage.input_tokens,
+            usage.output_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens - long_lived,
+            long_lived,
+        )
+        total = Decimal(0)
+        for count, rate in zip(counts, self.values(), strict=True):
+            if count and rate is None:
+                return None
+            total += count * (rate or 0)
+        return total / MILLION
+
+
+@dataclass(frozen=True)
+class Card:
+    """A model's prices over a range of days."""
+
+    model: str
+    rates: Rates
+    origin: str
+    first_day: date | None = None
+    last_day: date | None = None
+    fast_factor: Decimal | None = None
+    long_prompt_tokens: int | None = None  # a prompt above this reprices the whole call
+    long_rates: Rates | None = None
+
+    def covers(self, day: date) -> bool:
+        return (self.first_day or day) <= day <= (self.last_day or day)

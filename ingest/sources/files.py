@@ -1,0 +1,187 @@
+"""Reading files, packed or not, as pieces. The content decides how, never the name."""
+
+import codecs
+import hashlib
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from ingest.errors import BurnlineError
+from ingest.limits import BATCH_BYTES, MAX_RECORD_BYTES, MIB
+from ingest.sources.documents import DocumentScanner
+from ingest.sources.packed import Unpacker
+from ingest.sources.piece import TOO_LONG, Piece, Position, Problem
+
+_HEAD_BYTES = 256 * 1024
+_FINGERPRINT_BYTES = 4096
+_STARTS_A_RECORD = re.compile(r"^[ \t\0\ufeff]*(?:data:\s*)?(\{|\[\s*(?:\{|$))", re.MULTILINE)
+
+
+class NotATraceError(BurnlineError):
+    """The message says what the file is instead."""
+
+
+def files_under(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
+        found += [Path(folder, name) for name in sorted(names) if _could_be_a_trace(name)]
+    return [file for file in found if file.is_file()]
+
+
+def _could_be_a_trace(name: str) -> bool:
+    # A writer's .tmp file is about to be renamed, and a store is never input.
+    return not name.startswith(".") and not name.endswith((".tmp", ".duckdb", ".duckdb.wal"))
+
+
+def source_name(path: Path) -> str:
+    return str(path.absolute()).encode(errors="replace").decode()
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
+
+
+def fingerprint(file: BinaryIO, offset: int) -> str:
+    """Of the start of a file and of the bytes before `offset`. A file written anew changes one of them."""
+    resume_at = file.tell()
+    digest = hashlib.sha256()
+    for start in (0, max(offset - _FINGERPRINT_BYTES, 0)):
+        file.seek(start)
+        digest.update(file.read(min(offset, _FINGERPRINT_BYTES)))
+    file.seek(resume_at)
+    return digest.hexdigest()
+
+
+def read_pieces(
+    file: BinaryIO, source: str, stamp: str | None, start: Position | None = None, is_growing: bool = False
+) -> Iterator[Piece]:
+    """The file's pieces, from `start` on. The last one carries `stamp`, which marks the file as read."""
+    unpacker = None
+    if start:
+        file.seek(start.offset)
+        pieces = _line_pieces(file, source, start, is_growing, can_resume=True)
+    else:
+        file.seek(0)
+        is_packed = file.read(2) == b"\x1f\x8b"
+        head, unpacker = _content(file, is_packed)
+        head_bytes = head.read(_HEAD_BYTES)
+        if not head_bytes and unpacker and unpacker.fault:
+            raise NotATraceError(unpacker.fault)
+        content, unpacker = _content(file, is_packed)
+        pieces = _pieces_by_layout(head_bytes, content, source, is_growing, can_resume=not is_packed)
+    held: Piece | None = None
+    for piece in pieces:
+        if held:
+            yield replace(held, is_last=False)
+        held = replace(piece, start=held.end if held else start)
+    if held:
+        if unpacker and unpacker.fault and not is_growing:
+            held.problems.append(Problem(None, f"the rest was not read: {unpacker.fault}"))
+        yield replace(held, end=replace(held.end, stamp=stamp))
+
+
+def _content(file: BinaryIO, is_packed: bool) -> tuple[BinaryIO, Unpacker | None]:
+    file.seek(0)
+    if not is_packed:
+        return file, None
+    unpacker = Unpacker(file)
+    return io.BufferedReader(unpacker), unpacker
+
+
+def _pieces_by_layout(
+    head: bytes, content: BinaryIO, source: str, is_growing: bool, can_resume: bool
+) -> Iterator[Piece]:
+    encoding = json.detect_encoding(head)
+    text = head.decode(encoding, errors="replace")
+    if not text.strip():
+        raise NotATraceError("it is empty")
+    first = _STARTS_A_RECORD.search(text)
+    if not first:
+        raise NotATraceError("it holds no JSON records")
+    if encoding.startswith("utf-8") and not _is_document(text, first.start()):
+        return _line_pieces(content, source, Position(), is_growing, can_resume)
+    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+    scanner = DocumentScanner(lambda size: decoder.decode(content.read(size)), is_growing=is_growing)
+    return _document_pieces(scanner, source)
+
+
+def _is_document(text: str, at: int) -> bool:
+    """An array, or an object that goes on over indented lines."""
+    first, _, rest = text[at:].strip().partition("\n")
+    first = first.strip().lstrip("\ufeff")
+    if first.startswith("data:") or first.endswith("}"):
+        return first.startswith("[")
+    return first.startswith("[") or first == "{" or bool(re.match(r'\s*"', rest))
+
+
+def _line_pieces(
+    file: BinaryIO, source: str, position: Position, is_growing: bool, can_resume: bool
+) -> Iterator[Piece]:
+    while block := file.read(BATCH_BYTES):
+        problems = []
+        start_of_last = block.rfind(b"\n") + 1
+        if start_of_last < len(block):
+            block += file.readline(MAX_RECORD_BYTES + 1 - (len(block) - start_of_last))
+        consumed, newlines = len(block), block.count(b"\n")
+        last_line = b"" if block.endswith(b"\n") else block[start_of_last:]
+        is_unfinished = False
+        if len(last_line) > MAX_RECORD_BYTES:
+            problems.append(Problem(position.lines + newlines + 1, TOO_LONG, _text(last_line[:1000])))
+            block = block[:start_of_last]
+            consumed, newlines = consumed + _skip_line(file), newlines + 1
+        elif last_line and not _is_whole(last_line):
+            # The position stays before it, so that it is read again once the writer has finished it.
+            is_unfinished, consumed = True, start_of_last
+            block = block[:start_of_last] if is_growing else block
+        offset = position.offset + consumed if can_resume else 0
+        end = Position(offset, position.lines + newlines, fingerprint(file, offset) if can_resume else None)
+        yield Piece(source, _text(block), end, problems=problems)
+        position = end
+        if is_unfinished:
+            return
+
+
+def _text(block: bytes) -> str:
+    return block.decode("utf-8-sig", errors="replace")
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        return isinstance(json.loads(_text(line).removeprefix("data:")), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _skip_line(file: BinaryIO) -> int:
+    skipped = 0
+    while part := file.readline(MIB):
+        skipped += len(part)
+        if part.endswith(b"\n"):
+            break
+    return skipped
+
+
+def _document_pieces(scanner: DocumentScanner, source: str) -> Iterator[Piece]:
+    lines: list[str] = []
+    numbers: list[int] = []
+    problems: list[Problem] = []
+    size = 0
+    for found in scanner:
+        if isinstance(found, Problem):
+            problems.append(found)
+            continue
+        numbers.append(found[0])
+        lines.append(found[1])
+        size += len(found[1])
+        if size >= BATCH_BYTES:
+            yield Piece(source, "\n".join(lines), Position(lines=numbers[-1]), numbers, problems)
+            lines, numbers, problems, size = [], [], [], 0
+    yield Piece(source, "\n".join(lines), line_numbers=numbers, problems=problems)

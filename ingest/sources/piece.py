@@ -1,0 +1,42 @@
+"""The unit that sources hand to the store."""
+
+from dataclasses import dataclass, field
+
+from ingest.limits import MAX_RECORD_BYTES, MIB
+
+TOO_LONG = f"longer than the limit of {MAX_RECORD_BYTES // MIB} MiB for one record"
+
+
+@dataclass(frozen=True)
+class Problem:
+    line: int | None
+    message: str
+    raw: str | None = None
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far a source has been read."""
+
+    offset: int = 0
+    lines: int = 0
+    fingerprint: str | None = None
+    stamp: str | None = field(default=None, compare=False)  # set once the source has been read to its end
+
+
+@dataclass
+class Piece:
+    """Some lines of one source, and the position to commit together with them."""
+
+    source: str
+    text: str
+    end: Position = field(default_factory=Position)
+    line_numbers: list[int] | None = None  # where the lines of `text` are not the source's own
+    problems: list[Problem] = field(default_factory=list)
+    start: Position | None = None  # None for the first piece of a source that is read from its start
+    is_last: bool = True
+    kind: str = "file"
+
+    @property
+    def first_line(self) -> int:
+        return self.start.lines + 1 if self.start else 1

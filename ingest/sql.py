@@ -1,0 +1,47 @@
+"""Moving SQL text and rows between Python and DuckDB."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Connection
+
+Row = dict[str, Any]
+
+__all__ = ["Connection", "Row", "fetch_rows", "fetch_value", "insert_rows", "sql_beside", "sql_literal"]
+
+
+@cache
+def sql_beside(module_file: str, name: str) -> str:
+    return (Path(module_file).parent / name).read_text(encoding="utf-8")
+
+
+def sql_literal(text: str) -> str:
+    """For the few statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def fetch_rows(db: Connection, query: str, parameters: object = None) -> list[Row]:
+    result = db.execute(query, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, values, strict=True)) for values in result.fetchall()]
+
+
+def fetch_value(db: Connection, query: str, parameters: object = None) -> Any:
+    rows = db.execute(query, parameters).fetchall()
+    return rows[0][0] if rows else None
+
+
+def insert_rows(db: Connection, table: str, rows: Iterable[Mapping[str, object]]) -> None:
+    """Insert as one JSON document, hundreds of times faster than row by row. A missing key is null."""
+    document = json.dumps(list(rows), default=str, ensure_ascii=False)
+    if document == "[]":
+        return
+    columns = db.execute(f"SELECT * FROM {table} LIMIT 0").description
+    shape = json.dumps([{column[0]: str(column[1]) for column in columns}])
+    db.execute(
+        f"INSERT INTO {table} SELECT unnest(entry) FROM (SELECT unnest(from_json(?, ?)) AS entry)",
+        [document.encode(errors="replace").decode(), shape],  # a file name can hold a lone surrogate
+    )

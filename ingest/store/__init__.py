@@ -1,0 +1,1 @@
+"""The DuckDB file: where it is, leases on it, and its schema."""

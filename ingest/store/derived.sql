@@ -1,0 +1,179 @@
+-- Everything here is rebuilt from _records, so a change to this file needs no migration.
+
+-- One row per record, in terms that all formats share.
+CREATE OR REPLACE TABLE _events (
+    seq BIGINT,
+    trace_id VARCHAR,
+    format VARCHAR,
+    event_id VARCHAR USING COMPRESSION zstd,
+    feed VARCHAR,
+    node_key VARCHAR,  -- a node_id, or a key that _placements turns into one
+    occurred_at TIMESTAMP,
+    type VARCHAR,  -- the source's own word
+    kind VARCHAR,  -- see EventKind in ingest/model.py
+    name VARCHAR,
+    ref VARCHAR USING COMPRESSION zstd,  -- what it answers or belongs to
+    is_error BOOLEAN,
+    digest UBIGINT,  -- equal for equal tool input, and for equal tool results
+    input_tokens BIGINT,
+    output_tokens BIGINT,
+    cache_read_tokens BIGINT,
+    cache_write_tokens BIGINT,
+    speed VARCHAR,
+    detail VARCHAR USING COMPRESSION zstd,  -- JSON for the format's Python reader; null on bulk events
+    fault VARCHAR
+);
+
+-- The range of seq in which a trace's records lie, so that queries can skip the rest of the store.
+CREATE OR REPLACE TABLE _extents (trace_id VARCHAR, first_seq BIGINT, last_seq BIGINT);
+
+CREATE OR REPLACE TABLE _placements (trace_id VARCHAR, node_key VARCHAR, node_id VARCHAR);
+
+-- One row per model call, and per total that stands in for calls that were not recorded.
+CREATE OR REPLACE TABLE _usage (
+    trace_id VARCHAR,
+    node_id VARCHAR,
+    seq BIGINT,
+    is_call BOOLEAN,
+    calls BIGINT,
+    category VARCHAR,
+    model VARCHAR,
+    started_at TIMESTAMP,
+    spent_at TIMESTAMP,
+    duration_ms DOUBLE,
+    is_error BOOLEAN,
+    input_tokens BIGINT,
+    output_tokens BIGINT,
+    cache_read_tokens BIGINT,
+    cache_write_tokens BIGINT,
+    cache_write_1h_tokens BIGINT,
+    total_tokens BIGINT,
+    context_tokens BIGINT,
+    web_searches BIGINT,
+    item VARCHAR,
+    round INTEGER,
+    basis VARCHAR,
+    usd DECIMAL(38, 12),
+    caller_usd DECIMAL(38, 12),  -- an advisor's tokens at its caller's rates
+    search_usd DECIMAL(38, 12),
+    is_lower_bound BOOLEAN,
+    note VARCHAR
+);
+
+CREATE OR REPLACE TABLE _tool_calls (
+    trace_id VARCHAR,
+    node_id VARCHAR,
+    seq BIGINT,
+    result_seq BIGINT,
+    name VARCHAR,
+    started_at TIMESTAMP,
+    ended_at TIMESTAMP,
+    is_error BOOLEAN,
+    input_digest UBIGINT,
+    result_digest UBIGINT,
+    waits_for VARCHAR,  -- 'person' or 'client'
+    wait_ended_at TIMESTAMP,
+    note VARCHAR
+);
+
+-- Spend that belongs to no call: running time, searches known only in total, and the unattributed rest.
+CREATE OR REPLACE TABLE _charges (
+    trace_id VARCHAR, spent_at TIMESTAMP, category VARCHAR, basis VARCHAR, usd DECIMAL(38, 12), note VARCHAR
+);
+
+CREATE OR REPLACE TABLE _snapshots (
+    trace_id VARCHAR,
+    seq BIGINT,
+    taken_at TIMESTAMP,
+    reported_usd DECIMAL(38, 12),
+    computed_usd DECIMAL(38, 12),
+    reported_tokens BIGINT,
+    placed_tokens BIGINT,
+    is_stale BOOLEAN
+);
+
+CREATE OR REPLACE TABLE _caps (trace_id VARCHAR, set_at TIMESTAMP, usd DECIMAL(38, 12));
+
+CREATE OR REPLACE TABLE _marks (
+    trace_id VARCHAR, node_id VARCHAR, kind VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
+    seq BIGINT, label VARCHAR, peer_id VARCHAR
+);
+
+CREATE OR REPLACE TABLE _nodes (
+    trace_id VARCHAR,
+    node_id VARCHAR,
+    parent_id VARCHAR,
+    kind VARCHAR,
+    name VARCHAR,
+    model VARCHAR,
+    status VARCHAR,
+    position INTEGER,
+    depth INTEGER,
+    started_at TIMESTAMP,
+    ended_at TIMESTAMP,
+    duration_ms DOUBLE,
+    calls BIGINT,
+    total_tokens BIGINT,
+    cost_usd DECIMAL(38, 12),
+    is_lower_bound BOOLEAN,
+    own_calls BIGINT,
+    own_tokens BIGINT,
+    own_usd DECIMAL(38, 12),
+    gate_rounds INTEGER,
+    note VARCHAR
+);
+
+CREATE OR REPLACE TABLE _items (
+    trace_id VARCHAR, item VARCHAR, title VARCHAR, category VARCHAR, handler VARCHAR, gate_rounds INTEGER,
+    stop VARCHAR, status VARCHAR, exit VARCHAR, is_inferred BOOLEAN
+);
+
+CREATE OR REPLACE TABLE _rounds (
+    trace_id VARCHAR,
+    item VARCHAR,
+    round INTEGER,
+    passed BOOLEAN,
+    report VARCHAR,
+    objections VARCHAR[],
+    node_id VARCHAR,
+    seq BIGINT,
+    checked_at TIMESTAMP,
+    total_tokens BIGINT,
+    cost_usd DECIMAL(38, 12),
+    is_lower_bound BOOLEAN
+);
+
+CREATE OR REPLACE TABLE _traces (
+    trace_id VARCHAR,
+    source VARCHAR,
+    title VARCHAR,
+    status VARCHAR,
+    stop_reason VARCHAR,
+    agent VARCHAR,
+    agent_version VARCHAR,
+    workflow VARCHAR,
+    metadata MAP(VARCHAR, VARCHAR),
+    started_at TIMESTAMP,
+    ended_at TIMESTAMP,
+    last_event_at TIMESTAMP,
+    duration_ms DOUBLE,
+    events BIGINT,
+    calls BIGINT,
+    input_tokens BIGINT,
+    output_tokens BIGINT,
+    cache_read_tokens BIGINT,
+    cache_write_tokens BIGINT,
+    total_tokens BIGINT,
+    cost_usd DECIMAL(38, 12),
+    reported_usd DECIMAL(38, 12),
+    advisor_usd DECIMAL(38, 12),
+    budget_usd DECIMAL(38, 12),
+    unpriced_calls BIGINT,
+    is_lower_bound BOOLEAN,
+    agreement VARCHAR,
+    agreement_note VARCHAR,
+    confirmed_until TIMESTAMP,
+    gaps VARCHAR[],
+    price_notes VARCHAR[],
+    derived_at TIMESTAMP
+);

@@ -1,0 +1,127 @@
+"""Short leases on the database file.
+
+DuckDB lets one process hold a file for writing, or several for reading. So nobody keeps it open: each
+piece of work attaches it, finishes and detaches, and whoever finds it locked waits and tries again.
+"""
+
+import os
+import random
+import re
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from ingest.errors import BurnlineError, StoreBusyError
+from ingest.sql import Connection, sql_literal
+
+# File locks belong to a process, so they do not keep its own threads apart.
+_THREAD_LOCKS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+# A small last row group is cheap to write again, which is what every small commit does.
+_ROW_GROUP_SIZE = 32768
+
+
+def default_path() -> Path:
+    if named := os.environ.get("BURNLINE_DB"):
+        return Path(named)
+    from platformdirs import user_data_path
+
+    return user_data_path("burnline") / "burnline.duckdb"
+
+
+def open_engine() -> Connection:
+    """An in-memory DuckDB to which a store is attached for the length of a lease."""
+    engine = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allocator_flush_threshold": "16MB",
+            "allocator_bulk_deallocation_flush_threshold": "32MB",
+        }
+    )
+    engine.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return engine
+
+
+@dataclass(frozen=True)
+class Store:
+    path: Path
+    patience_seconds: float = 60
+
+    @classmethod
+    def at(cls, path: Path | str | None = None, patience_seconds: float = 60) -> "Store":
+        return cls(Path(path or default_path()).expanduser().resolve(), patience_seconds)
+
+    @property
+    def settings_path(self) -> Path:
+        """Beside the store, so that every program that shares the store prices it the same way."""
+        return Path(os.environ.get("BURNLINE_SETTINGS") or self.path.with_name("burnline.toml"))
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with open_engine() as engine, self._attached(engine, "READ_ONLY"):
+            yield engine
+
+    @contextmanager
+    def write(self, engine: Connection | None = None) -> Iterator[Connection]:
+        """One transaction: all of it is committed, or none."""
+        if engine is None:
+            with open_engine() as own, self.write(own):
+                yield own
+            return
+        with self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"):
+            engine.begin()
+            try:
+                yield engine
+            except BaseException:
+                with suppress(duckdb.Error):
+                    engine.rollback()
+                raise
+            engine.commit()
+
+    @contextmanager
+    def _attached(self, engine: Connection, options: str) -> Iterator[None]:
+        with _THREAD_LOCKS[self.path]:
+            self._attach(engine, options)
+            try:
+                yield
+            except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+                raise self._explained(error) from error
+            finally:
+                with suppress(duckdb.Error):  # what was committed is in the write-ahead log already
+                    engine.execute("USE memory; DETACH store")
+
+    def _attach(self, engine: Connection, options: str) -> None:
+        deadline = time.monotonic() + self.patience_seconds
+        statement = f"ATTACH {sql_literal(str(self.path))} AS store (TYPE duckdb, {options}); USE store"
+        while True:
+            try:
+                engine.execute(statement)
+                return
+            except duckdb.Error as error:
+                if not _is_lock_conflict(error):
+                    raise self._explained(error) from error
+                if time.monotonic() >= deadline:
+                    raise StoreBusyError(self._busy_message(error)) from error
+            time.sleep(random.uniform(0.005, 0.025))
+
+    def _busy_message(self, error: duckdb.Error) -> str:
+        holder = re.search(r"held in (.+? \(PID \d+\))", str(error))
+        return (
+            f"The store {self.path} is held by {holder[1] if holder else 'another program'}. "
+            "Close that program's connection to it."
+        )
+
+    def _explained(self, error: duckdb.Error) -> BurnlineError:
+        cause = str(error).splitlines()[0]
+        return BurnlineError(f"The store {self.path} cannot be used: {cause}")
+
+
+def _is_lock_conflict(error: duckdb.Error) -> bool:
+    return bool(re.search("Could not set lock|used by another process", str(error)))

@@ -1,0 +1,67 @@
+-- The public views. docs/views.md describes each column; columns may be added, never removed.
+
+CREATE OR REPLACE VIEW traces AS
+SELECT
+    trace_id, source, title, status, started_at, ended_at, calls, input_tokens, output_tokens,
+    cache_read_tokens, cache_write_tokens, total_tokens, cost_usd, reported_usd, advisor_usd, budget_usd,
+    unpriced_calls, is_lower_bound, stop_reason, duration_ms, last_event_at, agent, agent_version, workflow,
+    metadata, agreement, agreement_note, gaps, price_notes
+FROM _traces;
+
+CREATE OR REPLACE VIEW nodes AS
+SELECT
+    trace_id, node_id, parent_id, kind, name, model, status, duration_ms, calls, total_tokens, cost_usd,
+    own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position, depth, note
+FROM _nodes;
+
+CREATE OR REPLACE VIEW calls AS
+SELECT
+    trace_id, node_id, 'model' AS kind, model AS name, started_at, duration_ms, is_error, input_tokens,
+    output_tokens, cache_read_tokens, cache_write_tokens, total_tokens, usd AS cost_usd, seq, note
+FROM _usage
+WHERE is_call
+UNION ALL BY NAME
+SELECT
+    trace_id, node_id, 'tool' AS kind, name, started_at,
+    CASE WHEN ended_at IS NOT NULL AND started_at IS NOT NULL
+        THEN greatest(date_diff('microsecond', started_at, ended_at), 0) / 1000
+    END AS duration_ms,
+    is_error, seq, note
+FROM _tool_calls;
+
+CREATE OR REPLACE VIEW items AS
+SELECT trace_id, item, category, handler, gate_rounds, stop, status, title, is_inferred
+FROM _items;
+
+CREATE OR REPLACE VIEW gate_rounds AS
+SELECT trace_id, item, round, passed, report, total_tokens, cost_usd, is_lower_bound, objections, checked_at
+FROM _rounds;
+
+CREATE OR REPLACE VIEW spend AS
+SELECT trace_id, node_id, spent_at, category, model, basis, usd, note
+FROM _usage
+WHERE usd > 0
+UNION ALL
+SELECT trace_id, node_id, spent_at, 'web_search', NULL, 'computed', search_usd, NULL
+FROM _usage
+WHERE search_usd > 0
+UNION ALL
+SELECT trace_id, 'root', spent_at, category, NULL, basis, usd, note
+FROM _charges;
+
+CREATE OR REPLACE VIEW events AS
+SELECT
+    e.trace_id, coalesce(p.node_id, e.node_key) AS node_id, e.event_id, e.occurred_at, e.type, r.raw, e.seq
+FROM _events AS e
+JOIN _records AS r USING (trace_id, seq)
+LEFT JOIN _placements AS p USING (trace_id, node_key)
+WHERE e.kind <> 'object';
+
+CREATE OR REPLACE VIEW problems AS
+SELECT source, line, message, raw
+FROM _problems
+UNION ALL
+SELECT r.source, r.line, e.fault, left(r.raw, 10000)
+FROM _records AS r
+JOIN _events AS e USING (seq)
+WHERE e.fault IS NOT NULL;

@@ -1,0 +1,85 @@
+"""The one way records get into a store. Loading, tailing and the API all write through it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from types import TracebackType
+from typing import Self
+
+from ingest import formats, landing
+from ingest.derive.pipeline import derive_next
+from ingest.landing.land import land
+from ingest.landing.merge import merge_traces
+from ingest.landing.stage import Staged, stage
+from ingest.pricing.book import PriceBook
+from ingest.pricing.rates import USD_PER_SEARCH
+from ingest.sources.piece import Piece
+from ingest.sql import Connection, fetch_value, sql_beside
+from ingest.store.lease import Store, open_engine
+from ingest.store.schema import prepare, reset_derived
+
+# Told the name of a stage, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    return None
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        prepare(store)
+        self.store = store
+        self._engine = open_engine()
+        # A connection of its own, so that one thread can parse the next batch while another commits.
+        self._parser = self._engine.cursor()
+        for connection in (self._engine, self._parser):
+            connection.execute(sql_beside(formats.__file__, "macros.sql"))
+        self._engine.execute(sql_beside(landing.__file__, "work.sql"))
+        self._engine.execute("SET VARIABLE usd_per_search = ?", [USD_PER_SEARCH])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._parser.close()
+        self._engine.close()
+
+    @cached_property
+    def prices(self) -> PriceBook:
+        return PriceBook(self.store.settings_path)
+
+    def stage(self, pieces: list[Piece]) -> Staged:
+        return stage(self._parser, pieces)
+
+    def commit(self, staged: Staged) -> int:
+        """Keep a batch's records and queue their traces. Returns how many records were new."""
+        with self.store.write(self._engine) as db:
+            new_records = land(db, staged)
+        self._engine.execute(f"DROP TABLE {staged.table}")
+        return new_records
+
+    def link_neighbours(self, sources: list[str]) -> None:
+        with self.store.write(self._engine) as db:
+            _link_neighbours(db, sources)
+
+    def derive(self, progress: Progress = no_progress) -> None:
+        """Bring every queued trace up to date, one bounded batch to a lease."""
+        done, waiting = 0, 1
+        while waiting:
+            with self.store.write(self._engine) as db:
+                done += derive_next(db, self.prices)
+                waiting = fetch_value(db, "SELECT coalesce(sum(records), 0) FROM _pending")
+            progress("Working out figures", done, done + waiting)
+
+
+def _link_neighbours(db: Connection, sources: list[str]) -> None:
+    finders = [each.link_neighbours for each in formats.FORMATS.values() if each.link_neighbours]
+    merge_traces(db, [link for find in finders for link in find(db, sources)])
+
+
+def rebuild(store: Store, progress: Progress = no_progress) -> None:
+    """Derive everything again from the raw records."""
+    with Writer(store) as writer:
+        with store.write() as db:
+            reset_derived(db)
+        writer.derive(progress)

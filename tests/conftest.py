@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.stores import TestStore
+
+REPOSITORY = Path(__file__).parents[1]
+
+
+def need(is_present, what):
+    """Skip for want of something optional, except in CI, where nothing is optional."""
+    if not is_present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def scratch_home(tmp_path_factory):
+    """No test touches the user's own store, settings or key."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("BURNLINE_", "ANTHROPIC_"))]:
+            patch.delenv(name)
+        patch.setenv("BURNLINE_DB", str(home / "default.duckdb"))
+        patch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+        yield home
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of third-party recordings, which is kept outside the repository."""
+    folder = Path(os.environ.get("REFERENCE_DIR", REPOSITORY.parent / "shared"))
+    need((folder / "traces").is_dir(), "the reference recordings; set REFERENCE_DIR")
+    return folder
+
+
+@pytest.fixture
+def store(tmp_path):
+    return TestStore(tmp_path / "store")
+
+
+@pytest.fixture
+def burnline(store):
+    """Runs the real command on this test's store."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "burnline", *map(str, arguments), "--db", str(store.path)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+    return run

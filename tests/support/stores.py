@@ -1,0 +1,51 @@
+"""A scratch store, with short ways to fill it and ask it."""
+
+import json
+from itertools import count
+
+from ingest.load import load_paths
+from ingest.sql import fetch_rows
+from ingest.store.lease import Store
+
+VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events")
+
+
+class TestStore:
+    __test__ = False
+
+    def __init__(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.store = Store.at(folder / "test.duckdb")
+        self.path = self.store.path
+        self._numbers = count()
+
+    def load(self, *paths, **options):
+        return load_paths(self.store, paths, **options)
+
+    def load_records(self, records, name="records.jsonl", **options):
+        """Each call writes to a folder of its own, so that nothing is merged for lying side by side."""
+        path = self.folder / f"input-{next(self._numbers)}" / name
+        path.parent.mkdir()
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return self.load(path, **options)
+
+    def rows(self, query, *parameters):
+        with self.store.read() as db:
+            return fetch_rows(db, query, list(parameters))
+
+    def one(self, query, *parameters):
+        (row,) = self.rows(query, *parameters)
+        return row
+
+    def value(self, query, *parameters):
+        (value,) = self.one(query, *parameters).values()
+        return value
+
+    def contents(self):
+        """Every public row, less the order of arrival, to compare two stores."""
+        with self.store.read() as db:
+            return {
+                view: db.execute(f"SELECT COLUMNS(lambda name: name <> 'seq') FROM {view} ORDER BY ALL").fetchall()
+                for view in VIEWS
+            }
