@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, tzinfo
 from time import monotonic
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -57,7 +58,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """Shows only on a terminal, and only once the work has taken a moment."""
     began = monotonic()
     with ExitStack() as stack:
-        bars = []
+        bars: list[Any] = []
 
         def report(stage: str, done: int, total: int) -> None:
             if not sys.stderr.isatty() or monotonic() - began < 0.5:

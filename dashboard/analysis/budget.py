@@ -5,12 +5,14 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
+from dashboard import palette
 from dashboard.analysis.tables import Column, Link, Table, cost_column
 from dashboard.analysis.traces import Fact
 from ingest.phrases import duration, money, number, percent, plural
 from ingest.sql import Connection, Row, fetch_rows, sql_beside
 
 Stacking = Literal["category", "thread"]
+STACKINGS: tuple[Stacking, ...] = ("category", "thread")
 
 CATEGORY_NAMES = {
     "agent": "Agents",
@@ -99,7 +101,7 @@ def category_table(db: Connection, trace: Row) -> Table:
     )
     for row in rows:
         share = row["cost_usd"] / trace["cost_usd"] if trace["cost_usd"] else None
-        row |= {"name": CATEGORY_NAMES[row["category"]], "share": share, "kind_colour": row["category"]}
+        row |= {"name": CATEGORY_NAMES[row["category"]], "share": share, "colour": palette.CATEGORY[row["category"]]}
         row["bar"] = (0, min(max(float(share or 0), 0), 1))
     columns = (
         Column("name", "Spent on", "name"),

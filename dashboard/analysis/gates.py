@@ -76,6 +76,10 @@ def _sums(rounds: list[Row]) -> Row:
     }
 
 
+def round_numbers(items: list[History]) -> list[int]:
+    return sorted({check.row["round"] for item in items for check in item.checks})
+
+
 def item_table(items: list[History]) -> Table:
     columns = (
         Column("name", "Item", "name"),

@@ -6,6 +6,7 @@ from dashboard.analysis.tables import Column, Link, Table
 from ingest.sql import Connection, Row, fetch_rows, sql_beside
 
 Grouping = Literal["node", "agent", "model"]
+GROUPINGS: tuple[Grouping, ...] = ("node", "agent", "model")
 
 TREE_COLUMNS = (
     Column("name", "Node", "name"),
@@ -81,7 +82,7 @@ def tool_table(db: Connection, trace_id: str) -> Table:
         db,
         """
         SELECT coalesce(name, 'unnamed') AS name, count(*) AS calls, count(*) FILTER (is_error) AS errors,
-            errors / calls AS error_rate, count(DISTINCT node_id) AS nodes, median(duration_ms) AS median_ms,
+            errors / count(*) AS error_rate, count(DISTINCT node_id) AS nodes, median(duration_ms) AS median_ms,
             quantile_disc(duration_ms, 0.95) AS p95_ms, max(duration_ms) AS max_ms, sum(duration_ms) AS total_ms
         FROM calls WHERE trace_id = ? AND kind = 'tool' GROUP BY 1 ORDER BY total_ms DESC NULLS LAST, calls DESC
         """,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any, Literal
 
 from ingest import phrases
@@ -58,6 +59,14 @@ class Table:
     columns: Sequence[Column]
     rows: list[Row]
     empty: str = "Nothing to show."
+
+    def sorted_by(self, key: str, is_descending: bool) -> "Table":
+        """Unknown values go last either way, and a tree is flattened."""
+        known = sorted(
+            (row for row in self.rows if row.get(key) is not None), key=itemgetter(key), reverse=is_descending
+        )
+        rows = known + [row for row in self.rows if row.get(key) is None]
+        return Table(self.columns, [row | {"depth": 0} if row.get("depth") else row for row in rows], self.empty)
 
     def as_csv(self) -> str:
         keys = [column.key for column in self.columns if column.kind != "bar"]

@@ -59,6 +59,14 @@ def trace_list(db: Connection, search: str = "", statuses: list[str] | None = No
     return Table(TRACE_COLUMNS, rows, "No trace fits these filters.")
 
 
+def choices(db: Connection, column: Literal["status", "source"]) -> list[str]:
+    return [value for (value,) in db.execute(f"SELECT DISTINCT {column} FROM _traces ORDER BY 1").fetchall()]
+
+
+def in_words(term: str) -> str:
+    return term.replace("_", " ")
+
+
 def trace_summary(db: Connection, trace_id: str) -> Row:
     (summary,) = fetch_rows(
         db,

@@ -1,0 +1,54 @@
+import streamlit as st
+
+from dashboard.analysis import budget
+from dashboard.charts.burn import burn_chart
+from dashboard.ui import context
+from dashboard.ui.assume import offer_to_assume
+from dashboard.ui.charts import show_chart
+from dashboard.ui.header import trace_header
+from dashboard.ui.panel import facts
+from dashboard.ui.tables import show_table
+
+trace = trace_header()
+trace_id = trace["trace_id"]
+offer_to_assume(trace)
+
+with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+    st.header("Token burn" if trace["cost_usd"] is None else "Budget burn", width="content")
+    stacking = st.segmented_control(
+        "Stack by",
+        budget.STACKINGS,
+        default=budget.STACKINGS[0],
+        required=True,
+        format_func="By {}".format,
+        label_visibility="collapsed",
+        key="stack",
+        bind="query-params",
+    )
+with context.reading() as db:
+    burn = budget.burn(db, trace, stacking)
+    categories, consultations = budget.category_table(db, trace), budget.consultation_table(db, trace_id)
+    reconciliation, snapshots = budget.reconciliation_table(db, trace), budget.snapshot_table(db, trace_id)
+
+if burn.series:
+    show_chart(burn_chart(burn, context.zone(), revision=trace_id), "burn")
+else:
+    st.info("No usage is recorded in this trace yet.")
+if burn.pauses or consultations.rows:
+    facts(budget.budget_facts(trace, burn.pauses, consultations), "budget_facts")
+
+left, right = st.columns(2, gap="large")
+with left:
+    st.header("What it went on")
+    show_table(categories, "categories")
+with right:
+    st.header("Reconciliation")
+    show_table(reconciliation, "reconciliation")
+if burn.pauses:
+    st.header("Budget stops")
+    show_table(budget.pause_table(burn.pauses), "pauses")
+st.header("Advisor")
+show_table(consultations, "consultations", page_rows=15)
+if snapshots.rows:
+    st.header("The platform's snapshots")
+    show_table(snapshots, "snapshots", page_rows=10)

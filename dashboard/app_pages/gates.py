@@ -1,0 +1,24 @@
+import streamlit as st
+
+from dashboard.analysis import gates
+from dashboard.ui import context
+from dashboard.ui.header import trace_header
+from dashboard.ui.panel import facts, panel
+from dashboard.ui.tables import page_start, pager
+
+PAGE_ROWS = 20
+
+trace_id = trace_header()["trace_id"]
+with context.reading() as db:
+    items = gates.histories(db, trace_id)
+if not items:
+    st.info("Nothing in this trace went through a gate. Outcome graders and run.jsonl `gate` lines show up here.")
+    st.stop()
+
+selected = next((item for item in items if item.row["item"] == st.query_params.get("item")), items[0])
+facts(gates.gate_facts(items), "gate_facts")
+start = page_start("items", PAGE_ROWS, len(items))
+shown = items[start : start + PAGE_ROWS]
+panel("gate_grid.html", "grid", items=shown, numbers=gates.round_numbers(shown), selected=selected)
+pager("items", PAGE_ROWS, len(items))
+panel("gate_history.html", "history", item=selected)

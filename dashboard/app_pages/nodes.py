@@ -1,0 +1,20 @@
+import streamlit as st
+
+from dashboard.analysis import nodes
+from dashboard.ui import context
+from dashboard.ui.header import trace_header
+from dashboard.ui.tables import show_table
+
+trace_id = trace_header()["trace_id"]
+
+controls = st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute")
+grouping = controls.segmented_control(
+    "One row per", nodes.GROUPINGS, default=nodes.GROUPINGS[0], required=True, key="by", bind="query-params"
+)
+with context.reading() as db:
+    table, tools = nodes.node_table(db, trace_id, grouping), nodes.tool_table(db, trace_id)
+controls.download_button("Download CSV", table.as_csv, f"burnline-{grouping}s.csv", "text/csv", on_click="ignore")
+show_table(nodes.without_empty_columns(table), "nodes", is_sortable=True)
+
+st.header("Tools")
+show_table(tools, "tools", is_sortable=True)

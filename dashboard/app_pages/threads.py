@@ -1,0 +1,33 @@
+import streamlit as st
+
+from dashboard.analysis import nodes
+from dashboard.analysis.messages import messages
+from dashboard.ui import context
+from dashboard.ui.header import trace_header
+from dashboard.ui.panel import panel
+from dashboard.ui.tables import page_start, pager, show_table, show_tree
+
+PAGE_ROWS = 25
+
+trace = trace_header()
+trace_id = trace["trace_id"]
+with context.reading() as db:
+    tree = nodes.tree(db, trace_id)
+node = next((row for row in tree.rows if row["node_id"] == st.query_params.get("node")), tree.rows[0])
+with st.container(height=430 if len(tree.rows) > 12 else "content", border=False):
+    show_tree(tree, context.key_for("tree", trace_id), node)
+
+panel("node.html", "node", node=node)
+calls_key, messages_key = (context.key_for(name, trace_id, node["node_id"]) for name in ("calls", "messages"))
+with context.reading() as db:
+    below = nodes.subtree_ids(tree.rows, node)
+    calls, call_count = nodes.call_table(db, trace_id, below, page_start(calls_key, PAGE_ROWS), PAGE_ROWS)
+    said, message_count = messages(db, trace, node["node_id"], page_start(messages_key, PAGE_ROWS), PAGE_ROWS)
+
+calls_tab, messages_tab = st.tabs(["Calls", "Messages"])
+with calls_tab:
+    show_table(calls, "calls")
+    pager(calls_key, PAGE_ROWS, call_count)
+with messages_tab:
+    panel("messages.html", "messages", messages=said)
+    pager(messages_key, PAGE_ROWS, message_count)

@@ -1,0 +1,23 @@
+import streamlit as st
+
+from dashboard.analysis import traces
+from dashboard.ui import context
+from dashboard.ui.tables import show_table
+from dashboard.ui.upload import drop_zone
+
+st.title("Traces")
+if context.is_on_samples():
+    st.info("Your store is empty, so these are synthetic samples. Drop a file below, or run `burnline load PATH`.")
+drop_zone(page_to_open="budget")
+
+with context.reading() as db:
+    statuses, sources = traces.choices(db, "status"), traces.choices(db, "source")
+with st.container(horizontal=True):
+    search = st.text_input("Search", placeholder="Title, id, agent or metadata", key="q", bind="query-params")
+    chosen = st.multiselect("Status", statuses, format_func=traces.in_words, key="status", bind="query-params")
+    source = st.selectbox(
+        "Source", sources, index=None, format_func=traces.in_words, placeholder="All", key="source", bind="query-params"
+    )
+with context.reading() as db:
+    table = traces.trace_list(db, search, chosen, source)
+show_table(table, "traces", is_sortable=True)

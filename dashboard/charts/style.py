@@ -1,0 +1,29 @@
+"""What all figures share."""
+
+import html
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+from typing import Any
+
+from plotly.graph_objects import Figure
+
+from dashboard.analysis.tables import local
+from ingest.phrases import clip
+
+
+def label(text: str, most: int = 40) -> str:
+    """Plotly reads labels as HTML, `%{...}` as a template, and `$...$` as mathematics."""
+    return html.escape(clip(text, most), quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def wall_clock(moments: Iterable[datetime], zone: tzinfo) -> list[datetime]:
+    return [local(moment, zone).replace(tzinfo=None) for moment in moments]
+
+
+def figure_of(series: list[dict[str, Any]], height: int = 380, **layout: Any) -> Figure:
+    common = {
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0, "traceorder": "normal"},
+    }
+    return Figure(series, common | layout)

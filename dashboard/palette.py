@@ -1,0 +1,34 @@
+"""One colour per meaning, for charts and markup alike. Each reads on a light and on a dark background."""
+
+BLUE, VIOLET, TEAL, PINK, GREY = "#3b7ddd", "#9360d9", "#1aa3a3", "#d665a8", "#8a94a3"
+GOOD, WARNING, BAD = "#2e9e5b", "#d9930d", "#dc4b4b"
+
+CATEGORY = {
+    "agent": BLUE,
+    "advisor": VIOLET,
+    "grader": TEAL,
+    "web_search": PINK,
+    "runtime": GREY,
+    "unattributed": WARNING,
+}
+
+# Threads are agents, so they get shades that cannot be taken for another category.
+THREAD_SHADES = ("#3b7ddd", "#8fb8f2", "#1f4e9c", "#56b4e9", "#5d6fd3", "#a9cbe0", "#2b6f95", "#b4bdf0")
+
+TONE = {"good": GOOD, "warning": WARNING, "bad": BAD, "neutral": GREY, "active": BLUE}
+
+STATUS_TONE = {
+    "completed": "good",
+    "pass": "good",
+    "open": "active",
+    "waiting": "warning",
+    "paused": "warning",
+    "stale": "warning",
+    "needs_human": "bad",
+    "failed": "bad",
+}
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"

@@ -1,0 +1,88 @@
+"""What a page is looking at: the store, the trace and the time zone. The URL is the source of the last two."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, tzinfo
+from zlib import crc32
+
+import streamlit as st
+
+from dashboard.analysis.tables import Link
+from dashboard.analysis.zones import zone_named
+from dashboard.samples import sample_store
+from ingest.errors import BurnlineError
+from ingest.sql import Connection, fetch_value
+from ingest.store.current import bring_up_to_date, find_trace
+from ingest.store.lease import Store
+
+# Long enough to outwait an ingester's batch, and short enough to say soon who else holds the store.
+_PATIENCE_SECONDS = 8
+
+
+def own_store() -> Store:
+    return Store.at(patience_seconds=_PATIENCE_SECONDS)
+
+
+def choose_store() -> None:
+    """Once in each run: the user's store, or the samples while that is empty."""
+    own = own_store()
+    has_traces = False
+    if own.path.exists():
+        bring_up_to_date(own)
+        with own.read() as db:
+            has_traces = bool(fetch_value(db, "SELECT count(*) FROM _traces"))
+    st.session_state["store"] = own if has_traces else sample_store()
+
+
+def store() -> Store:
+    chosen: Store = st.session_state["store"]
+    return chosen
+
+
+def is_on_samples() -> bool:
+    return store().path != own_store().path
+
+
+@contextmanager
+def reading() -> Iterator[Connection]:
+    with store().read() as db:
+        yield db
+
+
+def zone() -> tzinfo:
+    try:
+        return zone_named(st.query_params.get("tz") or st.context.timezone)
+    except BurnlineError:
+        return UTC
+
+
+def chosen_trace(db: Connection) -> str:
+    """The trace in the URL, else the one last looked at, else the newest."""
+    if named := st.query_params.get("trace"):
+        trace_id = find_trace(db, named)
+    else:
+        trace_id = fetch_value(
+            db,
+            "SELECT trace_id FROM _traces ORDER BY trace_id = ? DESC, started_at DESC NULLS LAST LIMIT 1",
+            [st.session_state.get("last_trace", "")],
+        )
+    st.session_state["last_trace"] = trace_id
+    if named != trace_id:
+        st.query_params["trace"] = trace_id
+    return trace_id
+
+
+def request(link: Link) -> None:
+    """Callbacks cannot switch pages, so app.py follows the link when the run begins."""
+    st.session_state["requested_link"] = link
+
+
+def key_for(*parts: str) -> str:
+    """A widget key for state that belongs to one trace or node, whatever characters their ids hold."""
+    return f"{parts[0]}_{crc32(repr(parts).encode()):x}"
+
+
+def plain(text: str) -> str:
+    """For Streamlit elements that read Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))

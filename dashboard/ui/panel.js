@@ -1,0 +1,14 @@
+// Shows HTML that the server has escaped, and reports clicks on anything with a data-action.
+export default function ({ parentElement, data, setTriggerValue }) {
+  const root = parentElement.querySelector(".bl");
+  if (root.shownHtml !== data.html) {
+    root.innerHTML = root.shownHtml = data.html;
+  }
+  root.onclick = (event) => {
+    const target = event.target.closest("[data-action]");
+    const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey;
+    if (!target || wantsNewTab) return;
+    event.preventDefault();
+    setTriggerValue("action", JSON.parse(target.dataset.action));
+  };
+}

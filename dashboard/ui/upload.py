@@ -1,0 +1,48 @@
+"""Dropping files on the page."""
+
+import hashlib
+
+import streamlit as st
+
+from dashboard.analysis.tables import Link
+from dashboard.ui import context
+from ingest.phrases import plural
+
+
+def drop_zone(page_to_open: str) -> None:
+    drops = st.session_state.setdefault("drops", 0)
+    files = st.file_uploader(
+        "Drop a Console download, a recording or a run.jsonl here. Drop files that belong together at once.",
+        accept_multiple_files=True,
+        key=f"drop_{drops}",
+    )
+    for level, sentence in st.session_state.pop("drop_messages", []):
+        getattr(st, level)(context.plain(sentence))
+    if not files:
+        return
+    from ingest.load import Input, load_inputs
+
+    # Each drop is a folder of its own, named after its content so that a second drop changes nothing.
+    digest = hashlib.sha256(b"".join(hashlib.sha256(file.getvalue()).digest() for file in files)).hexdigest()[:8]
+    names = [file.name for file in files]
+    inputs = [
+        Input.of_bytes(f"upload-{digest}/{f'{n}-' if names.count(file.name) > 1 else ''}{file.name}", file.getvalue())
+        for n, file in enumerate(files, 1)
+    ]
+    bar = st.progress(0.0, "Reading")
+
+    def show_progress(stage: str, done: int, total: int) -> None:
+        bar.progress(done / max(total, 1), stage)
+
+    loaded = load_inputs(context.own_store(), inputs, progress=show_progress)
+    messages = [("error", sentence) for sentence in loaded.failures] + [("warning", each) for each in loaded.warnings]
+    if loaded.problem_count:
+        first = loaded.problems[0]
+        skipped = f"{plural(loaded.problem_count, 'bad line')} skipped. Line {first['line']}: {first['message']}."
+        messages.append(("warning", skipped))
+    if len(loaded.trace_ids) == 1 and not messages:
+        context.request(Link(page_to_open, {"trace": loaded.trace_ids[0]}))
+    elif loaded.trace_ids:
+        messages.insert(0, ("success", f"Loaded {plural(len(loaded.trace_ids), 'trace')}."))
+    st.session_state.update(drops=drops + 1, drop_messages=messages)
+    st.rerun()

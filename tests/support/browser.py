@@ -1,0 +1,60 @@
+"""A real dashboard on loopback, and Chromium to drive it."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+from playwright.sync_api import expect
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(*arguments, command=(sys.executable, "-m", "burnline"), env=None, cwd=None):
+    """Yields the dashboard's address."""
+    port = free_port()
+    server = subprocess.Popen(
+        [*command, *map(str, arguments), "--port", str(port), "--no-browser"],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | (env or {}),
+        cwd=cwd,
+    )
+    address = f"http://127.0.0.1:{port}"
+    try:
+        wait_until_up(address, server)
+        yield address
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+def wait_until_up(address, server):
+    deadline = time.monotonic() + 120
+    while True:
+        try:
+            httpx.get(f"{address}/_stcore/health", trust_env=False)
+            return
+        except httpx.TransportError:
+            assert server.poll() is None and time.monotonic() < deadline, "the dashboard did not start"
+            time.sleep(0.1)
+
+
+def settle(page):
+    """Wait for the script run to end, and check that it did not fail."""
+    page.wait_for_timeout(150)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def go_to(page, title):
+    page.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
+    page.wait_for_url(f"**/{title.lower()}*" if title != "Traces" else "**/*")
+    settle(page)
