@@ -11,7 +11,7 @@ def money(usd: Decimal | float | None, at_least: bool = False, unknown: str = "u
     size = abs(Decimal(str(usd)))
     if 0 < size < Decimal("0.00005"):
         return "at least $0.00" if at_least else "<$0.0001"
-    step = Decimal("0.0001") if 0 < size < Decimal("0.1") and size % Decimal("0.01") else Decimal("0.01")
+    step = Decimal("0.0001") if 0 < size < Decimal("0.095") and size % Decimal("0.01") else Decimal("0.01")
     text = f"{'-' if usd < 0 else ''}${size.quantize(step, ROUND_HALF_UP):,}"
     return f"at least {text}" if at_least else text
 
@@ -45,7 +45,9 @@ def duration(milliseconds: float | None) -> str:
 
 
 def percent(share: Decimal | float | None) -> str:
-    return UNKNOWN if share is None else f"{share:.0%}"
+    if share is None:
+        return UNKNOWN
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:

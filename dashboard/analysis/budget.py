@@ -130,31 +130,27 @@ def consultation_table(db: Connection, trace_id: str) -> Table:
     return Table(columns, rows, "No advisor was consulted.")
 
 
-def budget_facts(trace: Row, stops: list[Row], consultations: Table) -> list[Fact]:
+def stop_facts(stops: list[Row]) -> list[Fact]:
+    if not stops:
+        return []
     overshoot = max((stop["overshoot_usd"] for stop in stops if stop["overshoot_usd"] is not None), default=None)
     paused_ms = sum(stop["paused_ms"] or 0 for stop in stops)
+    return [
+        Fact("Budget stops", number(len(stops)), f"paused for {duration(paused_ms)}" if paused_ms else "", "bad"),
+        Fact("Largest overshoot", money(overshoot, unknown="–")),
+    ]
+
+
+def advisor_facts(trace: Row, consultations: Table) -> list[Fact]:
+    if not consultations.rows:
+        return []
     premiums = [row["premium_usd"] for row in consultations.rows if row["premium_usd"] is not None]
     advisor, cost = trace["advisor_usd"], trace["cost_usd"]
+    share = f"{percent(advisor / cost)} of the cost, " if advisor and cost else ""
     is_short = any(row["is_lower_bound"] for row in consultations.rows)
-    asked = plural(len(consultations.rows), "consultation")
     return [
-        Fact(
-            "Budget stops",
-            number(len(stops)),
-            f"paused for {duration(paused_ms)}" if paused_ms else "",
-            "bad" if stops else "neutral",
-        ),
-        Fact("Largest overshoot", money(overshoot, unknown="–")),
-        Fact(
-            "Advisor",
-            money(advisor, is_short),
-            f"{percent(advisor / cost)} of the cost, {asked}" if advisor and cost else asked,
-        ),
-        Fact(
-            "Advisor premium",
-            money(sum(premiums) if premiums else None, unknown="–"),
-            "over its callers' own rates" if premiums else "",
-        ),
+        Fact("Advisor", money(advisor, is_short), share + plural(len(consultations.rows), "consultation")),
+        Fact("Advisor premium", money(sum(premiums) if premiums else None, unknown="–"), "over its callers' rates"),
     ]
 
 

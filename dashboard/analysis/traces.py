@@ -12,7 +12,7 @@ Tone = Literal["good", "warning", "bad", "neutral"]
 _AGREEMENTS: dict[str, tuple[str, Tone]] = {
     "agrees": ("Agrees with the platform", "good"),
     "explained": ("Matches the platform's total", "good"),
-    "differs": ("Part of the platform's total is unattributed", "warning"),
+    "differs": ("Differs from the platform", "warning"),
     "stale": ("The platform's total is stale", "warning"),
     "unreported": ("No platform total to check", "neutral"),
 }

@@ -20,8 +20,8 @@ with st.container(horizontal=True, vertical_alignment="center", horizontal_align
         budget.STACKINGS,
         default=budget.STACKINGS[0],
         required=True,
-        format_func="By {}".format,
         label_visibility="collapsed",
+        help="Stack by category or by thread",
         key="stack",
         bind="query-params",
     )
@@ -34,8 +34,7 @@ if burn.series:
     show_chart(burn_chart(burn, context.zone(), revision=trace_id), "burn")
 else:
     st.info("No usage is recorded in this trace yet.")
-if burn.pauses or consultations.rows:
-    facts(budget.budget_facts(trace, burn.pauses, consultations), "budget_facts")
+facts([*budget.stop_facts(burn.pauses), *budget.advisor_facts(trace, consultations)], "budget_facts")
 
 left, right = st.columns(2, gap="large")
 with left:
