@@ -17,6 +17,8 @@ CREATE OR REPLACE TEMP MACRO plausible_time(microseconds) AS
 
 -- ISO 8601 with or without an offset (UTC then), or seconds or milliseconds since 1970.
 CREATE OR REPLACE TEMP MACRO as_time(text) AS coalesce(
+    -- The usual form needs neither a zone nor a check of its range, which cost several times the parsing.
+    CASE WHEN starts_with(text, '20') AND text LIKE '____-%Z' THEN try_cast(text AS TIMESTAMP) END,
     plausible_time(epoch_us(try_cast(text AS TIMESTAMPTZ))),
     plausible_time(try_cast(text AS DOUBLE) * 1e6),
     plausible_time(try_cast(text AS DOUBLE) * 1e3)

@@ -13,7 +13,7 @@ WITH owned AS (
 seen AS (
     SELECT source, digest, count(*) AS times
     FROM _seen_lines
-    WHERE source IN (SELECT source FROM work_pieces WHERE NOT is_first)
+    WHERE source IN (SELECT source FROM work_pieces WHERE NOT is_first) AND digest IN (SELECT digest FROM owned)
     GROUP BY ALL
 ),
 
@@ -51,23 +51,34 @@ SELECT DISTINCT alias, trace_id FROM work_keys WHERE alias IS NOT NULL
 EXCEPT
 FROM _aliases WHERE trace_id IN (SELECT trace_id FROM work_keys);
 
-CREATE OR REPLACE TEMP TABLE work_best AS
-SELECT trace_id, record_id, max(quality) AS quality, arg_max(position, quality * 1e10 - position) AS position
-FROM work_keys
-GROUP BY trace_id, record_id;
+-- A constant bound lets DuckDB skip what was stored before these traces began.
+SET VARIABLE first_stored = (
+    SELECT min(first_seq)
+    FROM (SELECT trace_id, first_seq FROM _extents UNION ALL SELECT trace_id, first_seq FROM _pending)
+    WHERE trace_id IN (SELECT trace_id FROM work_keys)
+);
 
 CREATE OR REPLACE TEMP TABLE work_stored AS
-SELECT old.seq, trace_id, best.position, old.quality < best.quality AS is_replaced
-FROM (
-    FROM _records WHERE trace_id IN (SELECT DISTINCT trace_id FROM work_keys)
-) AS old
-JOIN work_best AS best USING (trace_id, record_id);
+SELECT old.seq, trace_id, record_id, any_value(old.quality) < max(new.quality) AS is_replaced
+FROM (FROM _records WHERE seq >= getvariable('first_stored')) AS old
+JOIN work_keys AS new USING (trace_id, record_id)
+GROUP BY old.seq, trace_id, record_id;
 
-CREATE OR REPLACE TEMP TABLE work_new AS
-SELECT position + (SELECT value::BIGINT FROM _meta WHERE key = 'last_seq') AS seq, work_keys.*
+-- The copies that lose, to a better or earlier one here or to one in the store. They are usually few.
+CREATE OR REPLACE TEMP TABLE work_dropped AS
+WITH repeated AS (SELECT hash(record_id) FROM work_keys GROUP BY ALL HAVING count(*) > 1)
+
+SELECT position
 FROM work_keys
-WHERE position IN (SELECT position FROM work_best)
-    AND position NOT IN (SELECT position FROM work_stored WHERE NOT is_replaced);
+WHERE hash(record_id) IN (FROM repeated)
+QUALIFY row_number() OVER (PARTITION BY trace_id, record_id ORDER BY quality DESC, position) > 1
+UNION ALL
+SELECT position FROM work_keys SEMI JOIN (FROM work_stored WHERE NOT is_replaced) USING (trace_id, record_id);
+
+SET VARIABLE last_seq = (SELECT value::BIGINT FROM _meta WHERE key = 'last_seq');
+
+CREATE OR REPLACE TEMP VIEW work_new AS
+SELECT position + getvariable('last_seq') AS seq, * FROM work_keys ANTI JOIN work_dropped USING (position);
 
 DELETE FROM _records WHERE seq IN (SELECT seq FROM work_stored WHERE is_replaced);
 
