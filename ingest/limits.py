@@ -11,3 +11,5 @@ MAX_COUNT = 10**11
 
 # How much text is parsed and committed at once. It bounds memory, and the length of a lease.
 BATCH_BYTES = 24 * MIB
+# The same for deriving.
+BATCH_RECORDS = 150_000

@@ -1,20 +1,23 @@
 """The one way records get into a store. Loading, tailing and the API all write through it."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from types import TracebackType
 from typing import Self
 
 from ingest import formats, landing
+from ingest.derive.batch import waiting_records
 from ingest.derive.pipeline import derive_next
 from ingest.landing.land import land
 from ingest.landing.merge import merge_traces
 from ingest.landing.stage import Staged, stage
+from ingest.limits import BATCH_RECORDS
 from ingest.pricing.book import PriceBook
 from ingest.pricing.rates import USD_PER_SEARCH
 from ingest.sources.piece import Piece
-from ingest.sql import Connection, fetch_value, sql_beside
-from ingest.store.lease import Store, open_engine
+from ingest.sql import Connection, sql_beside
+from ingest.store.lease import Store, open_engine, second_transaction
 from ingest.store.schema import prepare, reset_derived
 
 # Told the name of a stage, how much of it is done, and how much there is.
@@ -32,17 +35,18 @@ class Writer:
         self._engine = open_engine()
         # A connection of its own, so that one thread can parse the next batch while another commits.
         self._parser = self._engine.cursor()
-        for connection in (self._engine, self._parser):
+        self._second = self._engine.cursor()
+        for connection in (self._engine, self._parser, self._second):
             connection.execute(sql_beside(formats.__file__, "macros.sql"))
+            connection.execute("SET VARIABLE usd_per_search = ?", [USD_PER_SEARCH])
         self._engine.execute(sql_beside(landing.__file__, "work.sql"))
-        self._engine.execute("SET VARIABLE usd_per_search = ?", [USD_PER_SEARCH])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._parser.close()
-        self._engine.close()
+        for connection in (self._second, self._parser, self._engine):
+            connection.close()
 
     @cached_property
     def prices(self) -> PriceBook:
@@ -63,13 +67,23 @@ class Writer:
             _link_neighbours(db, sources)
 
     def derive(self, progress: Progress = no_progress) -> None:
-        """Bring every queued trace up to date, one bounded batch to a lease."""
+        """Bring every queued trace up to date, at most two bounded batches to a lease."""
         done, waiting = 0, 1
         while waiting:
             with self.store.write(self._engine) as db:
-                done += derive_next(db, self.prices)
-                waiting = fetch_value(db, "SELECT coalesce(sum(records), 0) FROM _pending")
+                waiting = waiting_records(db)
+                if waiting > BATCH_RECORDS:
+                    taken = self._derive_two(min(BATCH_RECORDS, waiting // 2 + 1))
+                else:
+                    taken = derive_next(db, self.prices)
+            done, waiting = done + taken, waiting - taken
             progress("Working out figures", done, done + waiting)
+
+    def _derive_two(self, size: int) -> int:
+        """Much of a batch runs on one core. Neither commits until both are done, so both see the same queue."""
+        with second_transaction(self._second), ThreadPoolExecutor(1) as pool:
+            second = pool.submit(derive_next, self._second, self.prices, 1, size)
+            return derive_next(self._engine, self.prices, 0, size) + second.result()
 
 
 def _link_neighbours(db: Connection, sources: list[str]) -> None:

@@ -8,11 +8,11 @@ from datetime import datetime
 from typing import Any
 
 from ingest.formats import FORMATS
+from ingest.limits import BATCH_RECORDS
 from ingest.model import ROOT, Activity, Event, Node, Trace
-from ingest.sql import Connection, fetch_rows, insert_rows, sql_beside
+from ingest.sql import Connection, fetch_rows, fetch_value, insert_rows, sql_beside
 from ingest.store.schema import derived_tables
 
-_BATCH_RECORDS = 150_000
 UNREADABLE = "Burnline could not read this trace"
 
 
@@ -29,9 +29,15 @@ class Derived:
     trace: Trace = field(init=False)
 
 
-def start_batch(db: Connection) -> int:
+def waiting_records(db: Connection) -> int:
+    """Counted as batches count them, so that taking every batch leaves 0."""
+    query = "SELECT sum(records) FROM (SELECT greatest(sum(records), 1) AS records FROM _pending GROUP BY trace_id)"
+    return int(fetch_value(db, query) or 0)
+
+
+def start_batch(db: Connection, skip: int = 0, size: int = BATCH_RECORDS) -> int:
     """Take traces off the queue, read their new records, and clear their rows. Returns the records taken."""
-    db.execute(sql_beside(__file__, "batch.sql"), [_BATCH_RECORDS])
+    db.execute(sql_beside(__file__, "batch.sql"), {"skip": skip, "size": size})
     (bounds,) = fetch_rows(
         db,
         """

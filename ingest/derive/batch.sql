@@ -1,4 +1,4 @@
--- In order of arrival, so that a batch's records lie together. The first trace is taken whatever its size.
+-- In order of arrival, so that a batch's records lie together. A trace is never split, whatever its size.
 CREATE OR REPLACE TEMP TABLE work_batch AS
 WITH waiting AS (
     SELECT trace_id, min(first_seq) AS first_seq, max(last_seq) AS last_seq, greatest(sum(records), 1) AS records
@@ -8,7 +8,7 @@ WITH waiting AS (
 
 chosen AS (
     FROM waiting
-    QUALIFY sum(records) OVER (ORDER BY first_seq, trace_id ROWS UNBOUNDED PRECEDING) - records < ?
+    QUALIFY (sum(records) OVER (ORDER BY first_seq, trace_id ROWS UNBOUNDED PRECEDING) - records) // $size = $skip
 )
 
 SELECT chosen.*, old.first_seq AS first_old, old.last_seq AS last_old

@@ -10,15 +10,16 @@ from ingest.derive.reconcile import reconcile_all
 from ingest.derive.totals import apply_totals
 from ingest.derive.tree import arrange
 from ingest.derive.usage_rows import fields_of, work_row
+from ingest.limits import BATCH_RECORDS
 from ingest.model import Mark, Trace
 from ingest.phrases import plural
 from ingest.pricing.book import PriceBook
 from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 
 
-def derive_next(db: Connection, prices: PriceBook) -> int:
-    """Derive the next batch of queued traces. Returns how many records it stood for, and 0 when none wait."""
-    records = start_batch(db)
+def derive_next(db: Connection, prices: PriceBook, skip: int = 0, size: int = BATCH_RECORDS) -> int:
+    """Derive a batch of queued traces, after `skip` others. Returns how many records it stood for, 0 for none."""
+    records = start_batch(db, skip, size)
     if not records:
         return 0
     batch = read_traces(db)

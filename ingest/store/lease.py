@@ -23,8 +23,9 @@ from ingest.sql import Connection, sql_literal
 # File locks belong to a process, so they do not keep its own threads apart.
 _THREAD_LOCKS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
-# A small last row group is cheap to write again, which is what every small commit does.
-_ROW_GROUP_SIZE = 32768
+# A small last row group is cheap to write again, which is what every small commit does. And with over
+# three full groups in a batch, a checkpoint does not compress them all again to merge the part-filled ones.
+_ROW_GROUP_SIZE = 16384
 
 
 def default_path() -> Path:
@@ -47,6 +48,30 @@ def open_engine() -> Connection:
     )
     engine.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return engine
+
+
+@contextmanager
+def _transaction(db: Connection) -> Iterator[None]:
+    db.begin()
+    try:
+        yield
+    except BaseException:
+        with suppress(duckdb.Error):
+            db.rollback()
+        raise
+    db.commit()
+
+
+@contextmanager
+def second_transaction(cursor: Connection) -> Iterator[None]:
+    """For another thread to write under a lease that the cursor's engine already holds."""
+    cursor.execute("USE store")
+    try:
+        with _transaction(cursor):
+            yield
+    finally:
+        with suppress(duckdb.Error):
+            cursor.execute("USE memory")
 
 
 @dataclass(frozen=True)
@@ -75,15 +100,8 @@ class Store:
             with open_engine() as own, self.write(own):
                 yield own
             return
-        with self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"):
-            engine.begin()
-            try:
-                yield engine
-            except BaseException:
-                with suppress(duckdb.Error):
-                    engine.rollback()
-                raise
-            engine.commit()
+        with self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"), _transaction(engine):
+            yield engine
 
     @contextmanager
     def _attached(self, engine: Connection, options: str) -> Iterator[None]:
