@@ -1,0 +1,43 @@
+"""`python -m benchmarks [NAME...]`. Exits 1 if a figure misses its target."""
+
+import argparse
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from benchmarks import load
+from benchmarks.measure import HEADING, Result
+
+# Each is given an empty folder to work in.
+BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
+    "load": load.run,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Run benchmarks, all by default.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := [name for name in names if name not in BENCHMARKS]:
+        parser.error(f"no benchmark is called {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
+
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, DuckDB {duckdb.__version__}"
+    )
+    print(HEADING, flush=True)
+    has_missed = False
+    for name in names:
+        with TemporaryDirectory(prefix="burnline-benchmark-") as folder:
+            for result in BENCHMARKS[name](Path(folder)):
+                print(result.row(), flush=True)
+                has_missed |= result.is_missed
+    return int(has_missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
