@@ -105,13 +105,18 @@ def _checks(snapshots: list[Snapshot], so_far: dict[datetime, Row]) -> list[_Che
 
 
 def _without_laggards(checks: list[_Check]) -> list[_Check]:
-    """Totals only grow, so one that counts fewer tokens than an earlier one is old news."""
+    """Totals only grow, so one that counts less than an earlier one is old news."""
     kept: list[_Check] = []
     for check in checks:
-        usage, earlier = check.snapshot.usage, kept[-1].snapshot.usage if kept else None
-        if not (usage and earlier and usage.total_tokens < earlier.total_tokens):
+        if not (kept and _counts_less(check.snapshot, kept[-1].snapshot)):
             kept.append(check)
     return kept
+
+
+def _counts_less(later: Snapshot, earlier: Snapshot) -> bool:
+    if later.usage and earlier.usage:
+        return later.usage.total_tokens < earlier.usage.total_tokens
+    return (later.reported_usd or ZERO) < (earlier.reported_usd or ZERO)
 
 
 def _settle(trace: Trace, result: Reconciliation, checks: list[_Check]) -> None:

@@ -17,7 +17,7 @@ JOIN (
         EXCEPT SELECT min(trace_id) FROM work_keys HAVING count(DISTINCT trace_id) = 1
     )
 ) AS old USING (record_id)
-WHERE new.trace_id <> old.trace_id
+WHERE new.trace_id <> old.trace_id AND NOT starts_with(record_id, 'no-id:')
 
 UNION
 
@@ -28,4 +28,4 @@ FROM (
     WHERE trace_id IN (FROM stand_ins) AND source IN (SELECT source FROM work_pieces WHERE is_first)
 ) AS new
 JOIN _records AS old USING (record_id)
-WHERE new.trace_id <> old.trace_id
+WHERE new.trace_id <> old.trace_id AND NOT starts_with(record_id, 'no-id:')

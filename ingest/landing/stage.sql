@@ -30,7 +30,7 @@ opened AS (
         *,
         CASE WHEN contains(text, '"event"') OR contains(text, '"record"') THEN try(json_transform(text, '{
             "session_id": "VARCHAR", "thread_id": "VARCHAR", "event": "VARCHAR", "run_id": "VARCHAR",
-            "format": "VARCHAR", "trace_id": "VARCHAR", "path": "VARCHAR", "record": "VARCHAR"
+            "format": "VARCHAR", "trace_id": "VARCHAR", "path": "VARCHAR", "record": "VARCHAR", "type": "VARCHAR"
         }')) END AS envelope
     FROM unframed
 ),
@@ -43,7 +43,8 @@ unwrapped AS (
         coalesce(starts_with(envelope.record, '{') AND envelope.format IS NOT NULL, false) AS is_wrapped,
         CASE
             WHEN is_wrapped THEN envelope.record
-            WHEN starts_with(envelope.event, '{') AND envelope.run_id IS NULL THEN envelope.event
+            WHEN starts_with(envelope.event, '{') AND coalesce(envelope.run_id, envelope.type) IS NULL
+                THEN envelope.event
             ELSE text
         END AS raw,
         CASE WHEN is_wrapped THEN envelope.path ELSE source END AS path

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from ingest.errors import BurnlineError
 from ingest.limits import BATCH_BYTES, MAX_RECORD_BYTES, MIB
@@ -106,11 +106,24 @@ def _pieces_by_layout(
     first = _STARTS_A_RECORD.search(text)
     if not first:
         raise NotATraceError("it holds no JSON records")
-    if encoding.startswith("utf-8") and not _is_document(text, first.start()):
+    if not _is_document(text, first.start()):
+        if not encoding.startswith("utf-8"):  # PowerShell's `>` writes UTF-16
+            content, can_resume = cast(BinaryIO, _AsUtf8(content, encoding)), False
         return _line_pieces(content, source, Position(), is_growing, can_resume)
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
     scanner = DocumentScanner(lambda size: decoder.decode(content.read(size)), is_growing=is_growing)
     return _document_pieces(scanner, source)
+
+
+class _AsUtf8:
+    def __init__(self, content: BinaryIO, encoding: str) -> None:
+        self._text = io.TextIOWrapper(content, encoding, errors="replace", newline="\n")
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+    def readline(self, size: int) -> bytes:
+        return self._text.readline(size).encode()
 
 
 def _is_document(text: str, at: int) -> bool:

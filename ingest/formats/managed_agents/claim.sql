@@ -11,8 +11,10 @@ CASE
         OR starts_with(k.id, 'sevt_')
         OR regexp_matches(k.type, '^(user|agent|session|span|system|workflow_run)\.')
     ) THEN claim(
-        envelope.session_id,
-        record_id := coalesce(nullif(k.id, ''), 'no-id:' || md5(concat(k.type, epoch_us(as_time(k.processed_at)), k.session_thread_id))),
+        coalesce(envelope.session_id, k.session_id),
+        record_id := coalesce(nullif(k.id, ''), 'no-id:' || md5(concat(
+            k.type, epoch_us(as_time(k.processed_at)), k.session_thread_id, raw -> 'model_usage', raw -> 'content'
+        ))),
         feed := envelope.thread_id,
         -- A queued event comes first without its time.
         quality := CASE WHEN k.processed_at IS NULL THEN 0 ELSE 2 END,

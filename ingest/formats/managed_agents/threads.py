@@ -32,7 +32,10 @@ def stop_type(event: Event) -> str | None:
 
 
 def is_fatal(error_event: Event) -> bool:
-    return mapping(error_event.data, "error", "retry_status").get("type") in ("terminal", "exhausted")
+    error = mapping(error_event.data, "error")
+    retries = mapping(error, "retry_status").get("type")
+    # An agent goes on without an MCP server that it cannot reach.
+    return retries == "terminal" or (retries == "exhausted" and not str(error.get("type")).startswith("mcp_"))
 
 
 def by_age(objects: list[Event]) -> list[Event]:
@@ -150,7 +153,8 @@ class Threads:
         candidates += [_peer(event) or "" for event in self._events if event.feed and not _peer_name(event)]
         if PRIMARY_KEY not in self._activity:
             candidates += [event.node_key for event in statuses]
-        return next((each for each in candidates if each and each != ROOT and each not in self._children), "primary")
+        taken = {"", ROOT, "primary", *self._children}
+        return next((each for each in candidates if each not in taken), "primary")
 
     def _child(self, thread_id: str, roster: Roster) -> Node:
         described = self._objects.get(thread_id, {})

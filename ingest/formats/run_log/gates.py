@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from ingest.formats.run_log.lines import DRAFT_EVENTS, item_of
-from ingest.formats.values import flag, mapping, ordinal, text
+from ingest.formats.values import as_json, flag, mapping, ordinal, text
 from ingest.model import Event, Exit, Item, Mark, Round, Trace
 
 _DEFAULT_REWRITE_LIMIT = 3
@@ -52,7 +52,8 @@ def _follow(trace: Trace, item: Item, event: Event) -> None:
     elif event.type == "gate":
         number, passed = ordinal(line.get("round")), flag(line.get("pass"))
         number = item.gate_rounds if number is None else number
-        report = line["report"] if isinstance(line.get("report"), str) else None
+        given = line.get("report")
+        report = " | ".join(map(as_json, given if isinstance(given, list) else [given])) if given is not None else None
         objections = [] if passed else [part.strip() for part in (report or "").split(" | ") if part.strip()]
         item.gate_rounds = max(item.gate_rounds, number)
         trace.rounds.append(Round(item.item, number, passed, report, objections, node_id, event.seq, event.at))

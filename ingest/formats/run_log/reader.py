@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from ingest.formats.run_log.gates import read_gates
 from ingest.formats.run_log.steps import Steps
@@ -16,7 +17,9 @@ def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity
     if not lines:
         return None  # a state file with no log may be left over from another run
     states = [event.data for event in events if event.data.get("event") is None]
-    state = max(reversed(states), key=lambda each: moment(each.get("updated_at")) or datetime.min, default={})
+    state: dict[str, Any] = max(
+        reversed(states), key=lambda each: moment(each.get("updated_at")) or datetime.min, default={}
+    )
 
     trace = Trace(trace_id, title=trace_id)
     trace.add(Node(ROOT, None, "run", trace_id))

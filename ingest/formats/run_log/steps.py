@@ -43,7 +43,7 @@ class Steps:
 
     def finish(self, state: dict[str, Any], state_at: datetime | None) -> None:
         for name, stated in mapping(state, "nodes").items():
-            if not isinstance(stated, dict):
+            if not isinstance(stated, dict) or stated.get("status") in ("pending", "running"):
                 continue
             step = self._step(name)
             # The state is saved just before node_end is logged, so it can be the only record of that end.

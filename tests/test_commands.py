@@ -1,0 +1,88 @@
+"""What the commands print, where, and how they exit."""
+
+import csv
+import json
+
+import pytest
+
+from sample_traces.simulator import RunPlan, json_lines, simulate_run
+from tests.support.events import MILLION, SONNET, call, idle, session
+
+
+@pytest.fixture
+def one_session(store):
+    store.load_records([session(title="Nightly \x1b[31mtriage"), *call(1, 1_500_000), idle(2)])
+
+
+def assert_refused(result, words):
+    assert (result.returncode, result.stdout) == (1, "")
+    assert words in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_load_reports_bad_lines_and_still_succeeds(burnline, tmp_path):
+    path = tmp_path / "events.jsonl"
+    path.write_text(json_lines([session(), idle(1)]) + "oops\n")
+    result = burnline("load", path)
+    assert result.returncode == 0
+    assert "sesn_01" in result.stdout
+    assert f"{path}:3: not a JSON object" in result.stderr
+
+
+def test_load_fails_when_a_path_gives_nothing_but_loads_the_others(burnline, store, tmp_path):
+    (tmp_path / "good").write_text(json_lines([session()]))
+    (tmp_path / "notes").write_text("Hello")
+    result = burnline("load", tmp_path / "missing", tmp_path / "notes", tmp_path / "good")
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 2)
+    assert store.value("SELECT trace_id FROM traces") == "sesn_01"
+
+
+def test_load_with_a_model(burnline, store, tmp_path):
+    (tmp_path / "events").write_text(json_lines(call(1, MILLION)))
+    assert_refused(burnline("load", tmp_path / "events", "--model", "sonnet-4-6"), f"Did you mean {SONNET}?")
+    assert burnline("load", tmp_path / "events", "--model", SONNET).returncode == 0
+    assert store.one("SELECT basis, usd FROM spend") == {"basis": "assumed", "usd": 3}
+
+
+def test_list_says_what_to_do_with_an_empty_store(burnline):
+    result = burnline("list")
+    assert result.returncode == 0
+    assert "burnline load" in result.stdout
+
+
+def test_list_and_show_print_the_cost_and_no_escape_codes(burnline, one_session):
+    for result in (burnline("list"), burnline("show", "sesn_0")):
+        assert (result.returncode, result.stderr) == (0, "")
+        assert "sesn_01" in result.stdout
+        assert "$4.50" in result.stdout
+        assert "\x1b" not in result.stdout
+    assert_refused(burnline("show", "nothing"), "No trace is called nothing")
+
+
+def test_show_has_a_runs_tree_nodes_gates_and_spend(burnline, store):
+    run = simulate_run(RunPlan())
+    store.load_records(run.lines)
+    printed = burnline("show", run.state["run_id"]).stdout
+    assert {"Tree", "Nodes", "Gates", "Spend"} <= set(printed.splitlines())
+    assert all(name in printed for name in (*run.truth.node_tokens, *run.truth.items))
+
+
+def test_sql_formats(burnline, one_session):
+    query = "SELECT trace_id, calls, cost_usd, budget_usd FROM traces"
+    assert json.loads(burnline("sql", query, "--format", "json").stdout) == [
+        {"trace_id": "sesn_01", "calls": 1, "cost_usd": 4.5, "budget_usd": None}
+    ]
+    (row,) = csv.DictReader(burnline("sql", query, "--format", "csv").stdout.splitlines())
+    assert (row["trace_id"], float(row["cost_usd"]), row["budget_usd"]) == ("sesn_01", 4.5, "")
+    assert burnline("sql", query).stdout.splitlines()[1].split() == ["sesn_01", "1", "4.5", "NULL"]
+
+
+def test_sql_only_reads(burnline, one_session):
+    assert_refused(burnline("sql", "SELECT 1; DELETE FROM _records"), "read-only")
+    assert_refused(burnline("sql", "SELECT nope FROM traces"), "nope")
+
+
+def test_rebuild(burnline, store, one_session):
+    before = store.contents()
+    assert burnline("rebuild").returncode == 0
+    assert store.contents() == before

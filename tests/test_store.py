@@ -1,0 +1,115 @@
+"""The database file: leases, migrations and rebuilding."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import duckdb
+import pytest
+
+from ingest.assumptions import Assumption
+from ingest.errors import BurnlineError, StoreBusyError
+from ingest.store import schema
+from ingest.store.current import bring_up_to_date
+from ingest.store.lease import Store
+from ingest.writer import rebuild
+from sample_traces.simulator import json_lines
+from tests.support.events import MILLION, SONNET, call, session
+
+PUBLIC_COLUMNS = {
+    "traces": "trace_id source title status started_at ended_at calls input_tokens output_tokens cache_read_tokens "
+    "cache_write_tokens total_tokens cost_usd reported_usd advisor_usd budget_usd unpriced_calls",
+    "nodes": "trace_id node_id parent_id kind name model status duration_ms calls total_tokens cost_usd own_calls "
+    "own_tokens own_usd",
+    "calls": "trace_id node_id kind name started_at duration_ms is_error input_tokens output_tokens cost_usd",
+    "items": "trace_id item category handler gate_rounds stop status",
+    "gate_rounds": "trace_id item round passed report total_tokens cost_usd",
+    "spend": "trace_id node_id spent_at category model basis usd",
+    "events": "trace_id node_id event_id occurred_at type raw",
+    "problems": "source line message raw",
+}
+
+
+@contextmanager
+def held_by_another_process(path):
+    script = "import duckdb, sys; db = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
+    with subprocess.Popen([sys.executable, "-c", script, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        assert other.stdout.readline()
+        yield
+
+
+def test_a_new_store_offers_the_public_views_to_plain_duckdb(store):
+    bring_up_to_date(store.store)
+    with duckdb.connect(store.path, read_only=True) as db:
+        for view, columns in PUBLIC_COLUMNS.items():
+            assert set(columns.split()) <= set(db.sql(f"FROM {view}").columns)
+
+
+def test_a_lease_waits_for_another_process_but_not_for_ever(store):
+    store.load_records(call(1, 10))
+    with ThreadPoolExecutor() as pool:
+        with held_by_another_process(store.path):
+            with pytest.raises(StoreBusyError, match="is held by"), Store.at(store.path, patience_seconds=0.1).read():
+                pass
+            waiting = pool.submit(store.value, "SELECT calls FROM traces")
+            with pytest.raises(TimeoutError):
+                waiting.result(0.2)
+        assert waiting.result() == 1
+
+
+def test_two_processes_load_into_a_new_store_at_once(store, burnline, tmp_path):
+    shared = call(1, 10)
+    for name in "ab":
+        (tmp_path / name).write_text(json_lines([session(), *shared, *call(2, 10)]))
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda name: burnline("load", tmp_path / name), "ab"))
+    assert [(result.returncode, result.stderr) for result in results] == [(0, "")] * 2
+    assert store.value("SELECT calls FROM traces") == 3
+
+
+def test_a_write_that_fails_leaves_nothing_behind(store):
+    store.load_records(call(1, 10))
+    with pytest.raises(KeyError), store.store.write() as db:
+        db.execute("DELETE FROM _records")
+        raise KeyError
+    assert store.value("SELECT count(*) FROM events") == 2
+
+
+def test_a_later_migration_runs_once_and_an_older_version_then_refuses_the_store(store, tmp_path, monkeypatch):
+    store.load_records(call(1, 10))
+    migration = tmp_path / "999_later.sql"
+    migration.write_text("CREATE TABLE _later AS SELECT 1 AS one")
+    with monkeypatch.context() as newer:
+        newer.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, migration])
+        bring_up_to_date(store.store)
+        bring_up_to_date(store.store)
+    assert store.one("SELECT one, calls FROM _later, traces") == {"one": 1, "calls": 1}
+    with pytest.raises(BurnlineError, match="newer version"):
+        bring_up_to_date(store.store)
+
+
+def test_an_empty_database_becomes_a_store(store):
+    duckdb.connect(store.path).close()
+    assert store.load_records(call(1, 10)).new_records == 2
+
+
+def test_someone_elses_file_is_left_alone(store):
+    with duckdb.connect(store.path) as db:
+        db.execute("CREATE TABLE invoices (amount INTEGER)")
+    with pytest.raises(BurnlineError, match="not a Burnline store"):
+        bring_up_to_date(store.store)
+    store.path.write_text("notes")
+    with pytest.raises(BurnlineError, match="cannot be used"):
+        bring_up_to_date(store.store)
+    assert store.path.read_text() == "notes"
+
+
+def test_a_rebuild_restores_every_row_and_keeps_assumptions(store):
+    store.load_records(call(1, MILLION), assumption=Assumption(SONNET))
+    before = store.contents()
+    with store.store.write() as db:
+        db.execute("DELETE FROM _usage; UPDATE _traces SET cost_usd = 0")
+    rebuild(store.store)
+    assert store.contents() == before
+    assert store.value("SELECT cost_usd FROM traces") == 3
