@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import load
+from benchmarks import live, load
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "load": load.run,
+    "live": live.run,
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from burnline.commands import look, serve, store
+from burnline.commands import live, look, serve, store
 from ingest.errors import BurnlineError
 
 app = typer.Typer(
@@ -20,6 +20,10 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve.serve,
     "load": store.load,
+    "tail": live.tail,
+    "pull": live.pull,
+    "follow": live.follow,
+    "demo": serve.demo,
     "list": look.list_traces,
     "show": look.show,
     "sql": look.sql,

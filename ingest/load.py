@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from ingest.assumptions import Assumption, record_assumption
 from ingest.landing.land import stored_sources
+from ingest.landing.refusal import refusal_of
 from ingest.landing.stage import Staged
 from ingest.limits import BATCH_BYTES
 from ingest.phrases import listing, plural
@@ -93,7 +94,7 @@ def load_inputs(
         changed = [each for each in inputs if not _is_loaded(each, stored.get(each.source))]
         total, done = sum(each.size for each in changed), 0
         for staged in _one_ahead(_staged_batches(writer, changed, loaded)):
-            loaded.new_records += writer.commit(staged)
+            loaded.new_records += writer.commit(staged).new_records
             done += staged.size
             progress("Reading", min(done, total), total)
         if len(sources) > 1:
@@ -148,12 +149,9 @@ def _pieces(file: Input) -> Iterator[Piece]:
 
 
 def _refusing_other_files(staged: Staged, named: set[str], loaded: Loaded) -> Staged:
-    """A file that starts with no record at all is no trace. It gets one sentence, not one for each line."""
     pieces = []
     for piece in staged.pieces:
-        if piece.start is None and not staged.records[piece.source] and (piece.is_last or piece.text):
-            first = min(piece.problems, key=lambda each: each.line or 0, default=Problem(None, "it holds no records"))
-            cause = f"line {first.line} is {first.message}" if first.line else first.message
+        if cause := refusal_of(piece, staged):
             loaded.refused[piece.source] = cause
             if piece.source not in named:
                 continue

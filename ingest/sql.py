@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 Row = dict[str, Any]
 
-__all__ = ["Connection", "Row", "fetch_rows", "fetch_value", "insert_rows", "sql_beside", "sql_literal"]
+__all__ = ["Connection", "Row", "fetch_rows", "fetch_value", "insert_rows", "sql_beside", "sql_literal", "utc_now"]
 
 
 @cache
@@ -45,3 +46,8 @@ def insert_rows(db: Connection, table: str, rows: Iterable[Mapping[str, object]]
         f"INSERT INTO {table} SELECT unnest(entry) FROM (SELECT unnest(from_json(?, ?)) AS entry)",
         [document.encode(errors="replace").decode(), shape],  # a file name can hold a lone surrogate
     )
+
+
+def utc_now() -> datetime:
+    """Without a zone, as the store keeps times."""
+    return datetime.now(UTC).replace(tzinfo=None)

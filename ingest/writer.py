@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cached_property
 from types import TracebackType
 from typing import Self
@@ -9,7 +10,7 @@ from typing import Self
 from ingest import formats, landing
 from ingest.derive.batch import waiting_records
 from ingest.derive.pipeline import derive_next
-from ingest.landing.land import land
+from ingest.landing.land import Landed, land
 from ingest.landing.merge import merge_traces
 from ingest.landing.stage import Staged, stage
 from ingest.limits import BATCH_RECORDS
@@ -45,6 +46,9 @@ class Writer:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
         for connection in (self._second, self._parser, self._engine):
             connection.close()
 
@@ -55,22 +59,31 @@ class Writer:
     def stage(self, pieces: list[Piece]) -> Staged:
         return stage(self._parser, pieces)
 
-    def commit(self, staged: Staged) -> int:
-        """Keep a batch's records and queue their traces. Returns how many records were new."""
-        with self.store.write(self._engine) as db:
-            new_records = land(db, staged)
+    def reload_prices(self) -> None:
+        self.prices = PriceBook(self.store.settings_path)
+        prepare(self.store)
+
+    def lease(self) -> AbstractContextManager[Connection]:
+        return self.store.write(self._engine)
+
+    def commit(self, staged: Staged, and_derive: bool = False) -> Landed:
+        """Keep a batch's records and queue their traces. A live batch is derived under the same lease."""
+        with self.lease() as db:
+            landed = land(db, staged)
+            while and_derive and waiting_records(db):
+                derive_next(db, self.prices)
         self._engine.execute(f"DROP TABLE {staged.table}")
-        return new_records
+        return landed
 
     def link_neighbours(self, sources: list[str]) -> None:
-        with self.store.write(self._engine) as db:
+        with self.lease() as db:
             _link_neighbours(db, sources)
 
     def derive(self, progress: Progress = no_progress) -> None:
         """Bring every queued trace up to date, at most two bounded batches to a lease."""
         done, waiting = 0, 1
         while waiting:
-            with self.store.write(self._engine) as db:
+            with self.lease() as db:
                 waiting = waiting_records(db)
                 if waiting > BATCH_RECORDS:
                     taken = self._derive_two(min(BATCH_RECORDS, waiting // 2 + 1))

@@ -1,15 +1,15 @@
 """Where a trace's money went, against its cap and against what the platform reported."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal
 
 from dashboard import palette
 from dashboard.analysis.tables import Column, Link, Table, cost_column
-from dashboard.analysis.traces import Fact
-from ingest.phrases import duration, money, number, percent, plural
-from ingest.sql import Connection, Row, fetch_rows, sql_beside
+from dashboard.analysis.traces import Fact, Tone
+from ingest.phrases import compact, duration, money, number, percent, plural
+from ingest.sql import Connection, Row, fetch_rows, fetch_value, sql_beside
 
 Stacking = Literal["category", "thread"]
 STACKINGS: tuple[Stacking, ...] = ("category", "thread")
@@ -25,6 +25,7 @@ CATEGORY_NAMES = {
 
 _MOST_STEPS = 600
 _MOST_THREADS = 7
+_RATE_WINDOW = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,28 @@ def consultation_table(db: Connection, trace_id: str) -> Table:
         Column("next_step", "What the caller did next"),
     )
     return Table(columns, rows, "No advisor was consulted.")
+
+
+def pace_facts(db: Connection, trace: Row) -> list[Fact]:
+    """How fast it spends: over the last minutes while it is live, else on average."""
+    is_live, start, end = trace["activity"] == "live", trace["started_at"], trace["last_event_at"]
+    if not start or end <= start:
+        return []
+    since = max(start, end - _RATE_WINDOW) if is_live else start
+    minutes = Decimal((end - since).total_seconds()) / 60
+    over = f"over the last {duration(float(minutes) * 60_000)}" if is_live else "on average"
+    within = "WHERE trace_id = ? AND spent_at BETWEEN ? AND ?", [trace["trace_id"], since, end]
+    if trace["cost_usd"] is None:
+        tokens = fetch_value(db, f"SELECT sum(total_tokens) FROM _usage {within[0]}", within[1]) or 0
+        return [Fact("Burn rate", f"{compact(tokens / float(minutes))} tokens/min", over)]
+    rate = (fetch_value(db, f"SELECT sum(usd) FROM spend {within[0]}", within[1]) or 0) / minutes
+    facts = [Fact("Burn rate", f"{money(rate, trace['is_lower_bound'])}/min", over)]
+    if trace["budget_usd"] is not None and trace["status"] == "open":
+        left = max(trace["budget_usd"] - trace["cost_usd"], 0)
+        time_left = duration(float(left / rate) * 60_000) if rate > 0 else "–"
+        tone: Tone = "bad" if left < rate * 5 else "neutral"
+        facts.append(Fact("Time left to the cap", time_left, f"{money(left)} left, at this rate", tone))
+    return facts
 
 
 def stop_facts(stops: list[Row]) -> list[Fact]:

@@ -1,13 +1,17 @@
 """The list of traces, and the facts that head every view of one."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 from dashboard.analysis.tables import Column, Link, Table, cost_column
 from ingest.phrases import compact, duration, money, number, percent, plural
-from ingest.sql import Connection, Row, fetch_rows, fetch_value
+from ingest.sql import Connection, Row, fetch_rows, fetch_value, utc_now
 
 Tone = Literal["good", "warning", "bad", "neutral"]
+
+# A long model call or tool run is silent for a while too.
+QUIET_AFTER = timedelta(minutes=3)
 
 _AGREEMENTS: dict[str, tuple[str, Tone]] = {
     "agrees": ("Agrees with the platform", "good"),
@@ -39,13 +43,32 @@ class Fact:
     share: float | None = None  # drawn as a meter
 
 
+def has_traces(db: Connection) -> bool:
+    return bool(fetch_value(db, "SELECT count(*) FROM _traces"))
+
+
+def version(db: Connection, trace_id: str | None = None) -> object:
+    """Differs once the trace, or with none any trace, has changed."""
+    if trace_id:
+        return fetch_value(db, "SELECT derived_at FROM _traces WHERE trace_id = ?", [trace_id])
+    return fetch_value(db, "SELECT (count(*), max(derived_at)) FROM _traces")
+
+
+def activity(trace: Row) -> str | None:
+    """Whether a trace with no recorded end is still being written."""
+    if trace["status"] != "open" or trace["last_event_at"] is None:
+        return None
+    silence = utc_now() - trace["last_event_at"]
+    return "live" if silence < QUIET_AFTER else f"quiet for {duration(silence.total_seconds() * 1000)}"
+
+
 def trace_list(db: Connection, search: str = "", statuses: list[str] | None = None, source: str | None = None) -> Table:
     rows = fetch_rows(
         db,
         """
         SELECT trace_id, title, coalesce(title, trace_id) AS name, nullif(trace_id, name) AS note, status, started_at,
             duration_ms, calls, total_tokens, cost_usd, is_lower_bound, nullif(advisor_usd, 0) AS advisor_usd,
-            budget_usd
+            budget_usd, last_event_at
         FROM _traces
         WHERE contains(lower(concat_ws(' ', title, trace_id, agent, workflow, map_values(metadata))), lower($search))
             AND (len($statuses) = 0 OR list_contains($statuses::VARCHAR[], status))
@@ -55,7 +78,7 @@ def trace_list(db: Connection, search: str = "", statuses: list[str] | None = No
         {"search": search.strip(), "statuses": statuses or [], "source": source},
     )
     for row in rows:
-        row["link"] = Link("threads", {"trace": row["trace_id"]})
+        row |= {"link": Link("threads", {"trace": row["trace_id"]}), "activity": activity(row)}
     return Table(TRACE_COLUMNS, rows, "No trace fits these filters.")
 
 
@@ -78,7 +101,7 @@ def trace_summary(db: Connection, trace_id: str) -> Row:
         "SELECT count(*) FROM _problems WHERE source IN (SELECT source FROM _source_traces WHERE trace_id = ?)",
         [trace_id],
     )
-    return summary
+    return summary | {"activity": activity(summary)}
 
 
 def headline(trace: Row) -> list[Fact]:

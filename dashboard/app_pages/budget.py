@@ -26,7 +26,7 @@ with st.container(horizontal=True, vertical_alignment="center", horizontal_align
         bind="query-params",
     )
 with context.reading() as db:
-    burn = budget.burn(db, trace, stacking)
+    burn, pace = budget.burn(db, trace, stacking), budget.pace_facts(db, trace)
     categories, consultations = budget.category_table(db, trace), budget.consultation_table(db, trace_id)
     reconciliation, snapshots = budget.reconciliation_table(db, trace), budget.snapshot_table(db, trace_id)
 
@@ -34,7 +34,7 @@ if burn.series:
     show_chart(burn_chart(burn, context.zone(), revision=trace_id), "burn")
 else:
     st.info("No usage is recorded in this trace yet.")
-facts([*budget.stop_facts(burn.pauses), *budget.advisor_facts(trace, consultations)], "budget_facts")
+facts([*pace, *budget.stop_facts(burn.pauses), *budget.advisor_facts(trace, consultations)], "budget_facts")
 
 left, right = st.columns(2, gap="large")
 with left:

@@ -2,6 +2,7 @@ import streamlit as st
 
 from dashboard.analysis import traces
 from dashboard.ui import context
+from dashboard.ui.refresh import refresh_on_change
 from dashboard.ui.tables import show_table
 from dashboard.ui.upload import drop_zone
 
@@ -11,6 +12,7 @@ if context.is_on_samples():
 drop_zone(page_to_open="budget")
 
 with context.reading() as db:
+    version = traces.version(db)
     statuses, sources = traces.choices(db, "status"), traces.choices(db, "source")
 with st.container(horizontal=True):
     search = st.text_input("Search", placeholder="Title, id, agent or metadata", key="q", bind="query-params")
@@ -20,4 +22,5 @@ with st.container(horizontal=True):
     )
 with context.reading() as db:
     table = traces.trace_list(db, search, chosen, source)
+refresh_on_change(traces.version, version, ages=any(row["activity"] == "live" for row in table.rows))
 show_table(table, "traces", is_sortable=True)

@@ -22,6 +22,7 @@ def wall_clock(moments: Iterable[datetime], zone: tzinfo) -> list[datetime]:
 
 def figure_of(series: list[dict[str, Any]], height: int = 380, **layout: Any) -> Figure:
     common = {
+        "template": "none",  # markup/chart.js applies the page's theme
         "height": height,
         "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0, "traceorder": "normal"},

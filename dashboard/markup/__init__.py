@@ -3,6 +3,8 @@
 import json
 from dataclasses import asdict
 from datetime import UTC, tzinfo
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -14,6 +16,7 @@ from dashboard.analysis.tables import Link, clock
 from ingest import phrases
 
 _FOLDER = Path(__file__).parent
+PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
 def href(link: Link) -> str:
@@ -39,6 +42,12 @@ def render(template: str, zone: tzinfo = UTC, is_live: bool = True, **values: An
     return _TEMPLATES.get_template(template).render(zone=zone, is_live=is_live, **values)
 
 
+@cache
+def chart_script() -> str:
+    return (_FOLDER / "chart.js").read_text(encoding="utf-8")
+
+
+@cache
 def stylesheet() -> str:
     tones = "".join(f".bl .{name}{{--tone:{colour}}}" for name, colour in palette.TONE.items())
     return (_FOLDER / "style.css").read_text(encoding="utf-8") + tones

@@ -1,7 +1,7 @@
 """What a page is looking at: the store, the trace and the time zone. The URL is the source of the last two."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
 from zlib import crc32
@@ -9,6 +9,7 @@ from zlib import crc32
 import streamlit as st
 
 from dashboard.analysis.tables import Link
+from dashboard.analysis.traces import has_traces
 from dashboard.analysis.zones import zone_named
 from dashboard.samples import sample_store
 from ingest.errors import BurnlineError
@@ -27,12 +28,26 @@ def own_store() -> Store:
 def choose_store() -> None:
     """Once in each run: the user's store, or the samples while that is empty."""
     own = own_store()
-    has_traces = False
+    is_filled = False
     if own.path.exists():
-        bring_up_to_date(own)
+        bring_up_to_date(own, _show_progress())
         with own.read() as db:
-            has_traces = bool(fetch_value(db, "SELECT count(*) FROM _traces"))
-    st.session_state["store"] = own if has_traces else sample_store()
+            is_filled = has_traces(db)
+        if is_filled and st.query_params.get("trace") == st.session_state.pop("sample_trace", ""):
+            del st.query_params["trace"]
+    st.session_state["store"] = own if is_filled else sample_store()
+
+
+def _show_progress() -> Callable[[str, int, int], None]:
+    place = st.empty()
+
+    def show(stage: str, done: int, total: int) -> None:
+        if done < total:
+            place.progress(done / total, stage)
+        else:
+            place.empty()
+
+    return show
 
 
 def store() -> Store:
@@ -68,6 +83,8 @@ def chosen_trace(db: Connection) -> str:
             [st.session_state.get("last_trace", "")],
         )
     st.session_state["last_trace"] = trace_id
+    if is_on_samples():
+        st.session_state["sample_trace"] = trace_id  # to be dropped from the URL once the samples are
     if named != trace_id:
         st.query_params["trace"] = trace_id
     return trace_id

@@ -3,11 +3,13 @@
 from dashboard.analysis import traces
 from dashboard.ui import context
 from dashboard.ui.panel import panel
+from dashboard.ui.refresh import refresh_on_change
 from ingest.sql import Row
 
 
 def trace_header() -> Row:
     with context.reading() as db:
         trace = traces.trace_summary(db, context.chosen_trace(db))
+    refresh_on_change(lambda db: traces.version(db, trace["trace_id"]), trace["derived_at"], trace["status"] == "open")
     panel("header.html", "header", trace=trace, headline=traces.headline(trace), trust=traces.trust(trace))
     return trace

@@ -1,4 +1,4 @@
-"""The one custom component: a piece of shared markup whose links and buttons reach Python."""
+"""Custom components: shared markup, and charts, whose links and buttons reach Python."""
 
 from collections.abc import Callable
 from functools import cache
@@ -14,26 +14,29 @@ from dashboard.ui import context
 
 Action = dict[str, Any]
 
+_PAGE_STYLE = """
+[data-testid="stMainBlockContainer"] { padding-inline: 2rem; }
+[data-testid="stElementContainer"][data-stale="true"] { opacity: 1; }
+[class*="st-key-refresh"], :has(> [class*="st-key-refresh"]) { display: none; }
+"""
+
 
 @st.cache_resource
-def _component(runtime: int) -> Callable[..., Any]:
+def _component(runtime: int, name: str, script: str) -> Callable[..., Any]:
     """Components are registered with a runtime, and tests start several."""
-    return st.components.v2.component(
-        "burnline_panel", html='<div class="bl"></div>', js=_script(), isolate_styles=False
-    )
+    return st.components.v2.component(name, html=f'<div class="{name}"></div>', js=script, isolate_styles=False)
 
 
 @cache
-def _script() -> str:
-    return Path(__file__).with_name("panel.js").read_text(encoding="utf-8")
+def script_beside(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 def add_styles() -> None:
-    wide_page = '[data-testid="stMainBlockContainer"] { padding-inline: 2rem; }'
-    st.html(f"<style>{markup.stylesheet()}{wide_page}</style>")
+    st.html(f"<style>{markup.stylesheet()}{_PAGE_STYLE}</style>")
 
 
-def panel(template: str, key: str, on_action: Callable[[Action], None] | None = None, **values: Any) -> None:
+def mount(name: str, script: str, key: str, data: object, on_action: Callable[[Action], None] | None = None) -> None:
     def clicked() -> None:
         action = st.session_state[key].get("action") or {}
         if "link" in action:
@@ -41,8 +44,11 @@ def panel(template: str, key: str, on_action: Callable[[Action], None] | None = 
         elif on_action:
             on_action(action)
 
-    html = markup.render(template, context.zone(), **values)
-    _component(id(st.runtime.get_instance()))(key=key, data={"html": html}, on_action_change=clicked)
+    _component(id(st.runtime.get_instance()), name, script)(key=key, data=data, on_action_change=clicked)
+
+
+def panel(template: str, key: str, on_action: Callable[[Action], None] | None = None, **values: Any) -> None:
+    mount("bl", script_beside("panel.js"), key, {"html": markup.render(template, context.zone(), **values)}, on_action)
 
 
 def facts(shown: list[Fact], key: str) -> None:

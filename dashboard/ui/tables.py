@@ -15,7 +15,9 @@ PAGE_ROWS = 50
 _MOST_UNFOLDED = 30
 
 
-def show_table(table: Table, key: str, is_sortable: bool = False, page_rows: int = PAGE_ROWS) -> None:
+def show_table(
+    table: Table, key: str, is_sortable: bool = False, page_rows: int = PAGE_ROWS, selected: Row | None = None
+) -> None:
     sort: tuple[str, bool] = st.session_state.get(f"{key}_sort", ("", False))
 
     def sort_by(action: Action) -> None:
@@ -27,7 +29,7 @@ def show_table(table: Table, key: str, is_sortable: bool = False, page_rows: int
     rows = table.sorted_by(*sort).rows if sort[0] else table.rows
     start = page_start(key, page_rows, len(rows))
     shown = replace(table, rows=rows[start : start + page_rows])
-    panel("table.html", key, sort_by, table=shown, sort=sort if is_sortable else None, selected=None)
+    panel("table.html", key, sort_by, table=shown, sort=sort if is_sortable else None, selected=selected)
     pager(key, page_rows, len(rows))
 
 

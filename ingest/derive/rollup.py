@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -10,7 +9,7 @@ from ingest.derive.batch import Derived
 from ingest.derive.reconcile import Reconciliation
 from ingest.model import ROOT, Node, Trace
 from ingest.phrases import listing
-from ingest.sql import Row
+from ingest.sql import Row, utc_now
 
 _TOKEN_CLASSES = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
@@ -130,7 +129,7 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
         "confirmed_until": settled.confirmed_until,
         "gaps": trace.gaps,
         "price_notes": trace.price_notes + _unpriced_notes(usages),
-        "derived_at": datetime.now(UTC).replace(tzinfo=None),
+        "derived_at": utc_now(),
     }
 
 

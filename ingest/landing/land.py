@@ -1,13 +1,19 @@
 """Committing a staged batch: its records, its problems and its sources' read positions, together."""
 
-from dataclasses import asdict
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass
 
 from ingest.formats import FORMATS
 from ingest.landing.merge import merge_traces, shared_links
 from ingest.landing.stage import Staged
 from ingest.sources.piece import Piece, Position
-from ingest.sql import Connection, Row, fetch_rows, fetch_value, insert_rows, sql_beside
+from ingest.sql import Connection, Row, fetch_rows, fetch_value, insert_rows, sql_beside, utc_now
+
+
+@dataclass(frozen=True)
+class Landed:
+    new_records: int
+    first_seen: set[str]  # sources that are new to the store
+    overtaken: dict[str, Position]  # sources whose piece was dropped, and where the store has them
 
 
 def stored_sources(db: Connection, sources: list[str]) -> dict[str, Row]:
@@ -19,16 +25,11 @@ def position_of(stored: Row) -> Position:
     return Position(stored["read_offset"], stored["lines"], stored["fingerprint"], stored["stamp"])
 
 
-def land(db: Connection, staged: Staged) -> int:
-    """Returns how many records were new."""
+def land(db: Connection, staged: Staged) -> Landed:
     stored = stored_sources(db, [piece.source for piece in staged.pieces])
     pieces = [piece for piece in staged.pieces if _follows_on(piece, stored.get(piece.source))]
     db.execute("DELETE FROM work_pieces; DELETE FROM work_owners; DELETE FROM work_stand_ins")
-    insert_rows(
-        db,
-        "work_pieces",
-        ({"source": p.source, "is_first": p.start is None, "first_line": p.first_line} for p in pieces),
-    )
+    insert_rows(db, "work_pieces", map(_piece_row, pieces))
     db.execute(
         f"""
         CREATE OR REPLACE TEMP VIEW work_staged AS
@@ -44,7 +45,31 @@ def land(db: Connection, staged: Staged) -> int:
     db.execute(sql_beside(__file__, "keep.sql"))
     new_records = int(fetch_value(db, "SELECT count(*) FROM work_new"))
     merge_traces(db, links + shared_links(db))
-    return new_records
+    _keep_feed_versions(db, pieces)
+    sources = {piece.source for piece in pieces}
+    overtaken = {p.source for p in staged.pieces} - sources
+    positions = {source: position_of(stored[source]) if source in stored else Position() for source in overtaken}
+    return Landed(new_records, sources - set(stored), positions)
+
+
+def _piece_row(piece: Piece) -> Row:
+    return {
+        "source": piece.source,
+        "is_first": piece.is_first,
+        "first_line": piece.first_line if piece.kind == "file" else None,
+        "keeps_old_problems": piece.keeps_old_problems,
+    }
+
+
+def _keep_feed_versions(db: Connection, pieces: list[Piece]) -> None:
+    rows = [
+        {"trace_id": piece.source.removeprefix("api:"), "feed": feed, "version": version}
+        for piece in pieces
+        for feed, version in piece.feed_versions.items()
+    ]
+    if rows:
+        db.execute("DELETE FROM _feed_versions WHERE feed IN (SELECT unnest(?))", [[row["feed"] for row in rows]])
+        insert_rows(db, "_feed_versions", rows)
 
 
 def _follows_on(piece: Piece, stored: Row | None) -> bool:
@@ -53,7 +78,7 @@ def _follows_on(piece: Piece, stored: Row | None) -> bool:
 
 
 def _source_row(piece: Piece, staged: Staged, stored: dict[str, Row]) -> Row:
-    earlier = stored[piece.source]["records"] if piece.start else 0
+    earlier = stored[piece.source]["records"] if piece.source in stored and not piece.is_first else 0
     return {
         "source": piece.source,
         "kind": piece.kind,
@@ -62,5 +87,5 @@ def _source_row(piece: Piece, staged: Staged, stored: dict[str, Row]) -> Row:
         "lines": piece.end.lines,
         "fingerprint": piece.end.fingerprint,
         "records": earlier + staged.records[piece.source],
-        "read_at": datetime.now(UTC).replace(tzinfo=None),
+        "read_at": utc_now(),
     }

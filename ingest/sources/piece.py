@@ -1,5 +1,6 @@
 """The unit that sources hand to the store."""
 
+import time
 from dataclasses import dataclass, field
 
 from ingest.limits import MAX_RECORD_BYTES, MIB
@@ -35,7 +36,14 @@ class Piece:
     problems: list[Problem] = field(default_factory=list)
     start: Position | None = None  # None for the first piece of a source that is read from its start
     is_last: bool = True
-    kind: str = "file"
+    kind: str = "file"  # or "session": the API's records have no position, and are only ever added to
+    feed_versions: dict[str, str] = field(default_factory=dict)  # the feeds that this piece completes
+    keeps_old_problems: bool = False  # the file was emptied, so its earlier bad lines exist nowhere else
+    read_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def is_first(self) -> bool:
+        return self.start is None and self.kind == "file"
 
     @property
     def first_line(self) -> int:

@@ -14,7 +14,9 @@ from ingest.store.lease import Store
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
 # The tables that are not derived and whose rows belong to a trace.
-KEPT_BY_TRACE = ("_records", "_source_traces", "_source_owners", "_aliases", "_pending", "_assumptions")
+KEPT_BY_TRACE = (
+    "_records", "_source_traces", "_source_owners", "_aliases", "_pending", "_assumptions", "_feed_versions",
+)  # fmt: skip
 
 
 def get_meta(db: Connection, key: str) -> str | None:
@@ -108,7 +110,7 @@ def _code_stamp() -> str:
     package = Path(__file__).parents[1]
     digest = hashlib.sha256()
     for path in sorted(package.rglob("*")):
-        if path.suffix in (".py", ".sql", ".toml") and path.parent.name not in ("sources", "landing", "api"):
+        if path.suffix in (".py", ".sql", ".toml") and path.parent.name not in ("sources", "landing", "api", "live"):
             digest.update(path.read_bytes())
     return digest.hexdigest()
 

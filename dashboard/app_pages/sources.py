@@ -1,0 +1,25 @@
+import streamlit as st
+
+from dashboard.analysis import sources
+from dashboard.ui import context
+from dashboard.ui.pull import offer_to_pull
+from dashboard.ui.refresh import refresh_on_change
+from dashboard.ui.tables import page_start, pager, show_table
+
+PAGE_ROWS = 20
+
+st.title("Sources")
+offer_to_pull()
+chosen = st.query_params.get("source")
+key = context.key_for("problems", chosen or "")
+# The user's own sources, even while the other pages show the samples.
+with (context.own_store() if context.own_store().path.exists() else context.store()).read() as db:
+    version, table = sources.version(db), sources.source_table(db)
+    problems, problem_count = sources.problem_table(db, chosen, page_start(key, PAGE_ROWS), PAGE_ROWS)
+refresh_on_change(sources.version, version, ages=True)
+selected = next((row for row in table.rows if row["source"] == chosen), None)
+show_table(table, "sources", is_sortable=True, page_rows=PAGE_ROWS, selected=selected)
+
+st.header(f"Problems in {context.plain(selected['name'])}" if selected else "Problems", anchor=False)
+show_table(problems, "problems")
+pager(key, PAGE_ROWS, problem_count)

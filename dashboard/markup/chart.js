@@ -1,0 +1,18 @@
+// Draws a figure in the page's own font and colours. The dashboard and the reports both use it.
+function drawChart(element, figure) {
+  const style = getComputedStyle(element);
+  const axis = { gridcolor: "rgba(138,148,163,0.2)", zerolinecolor: "rgba(138,148,163,0.5)", automargin: true };
+  const template = {
+    layout: {
+      font: { family: style.fontFamily, color: style.color, size: 13 },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      hoverlabel: { bgcolor: style.getPropertyValue("--st-background-color") || "white", font: { color: style.color } },
+      modebar: { bgcolor: "rgba(0,0,0,0)", color: "#8a94a3", activecolor: style.color },
+      xaxis: { ...axis, showgrid: false },
+      yaxis: axis,
+    },
+  };
+  const config = { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "autoScale2d", "toImage"]] };
+  return Plotly.react(element, figure.data, { ...figure.layout, template }, config);
+}

@@ -1,0 +1,25 @@
+function loadPlotly(url) {
+  return (window.burnlinePlotly ??= new Promise((resolve, reject) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: url, onload: resolve, onerror: reject }));
+  }));
+}
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  const element = parentElement.querySelector(".bl-chart");
+  element.style.height = `${data.height}px`;
+  element.report = (link) => setTriggerValue("action", { link });
+  element.wanted = data.figure;
+  loadPlotly(data.plotly).then(async () => {
+    const shown = element.wanted + getComputedStyle(element).color;
+    if (element.shown === shown) return;
+    element.shown = shown;
+    await drawChart(element, JSON.parse(element.wanted));
+    element.removeAllListeners("plotly_click");
+    element.on("plotly_click", ({ points: [point] }) => {
+      const link = point.data.meta; // where a click leads, but for the one value that each point holds
+      if (link?.page && point.customdata) {
+        element.report({ page: link.page, params: { ...link.params, [link.key]: point.customdata } });
+      }
+    });
+  });
+}

@@ -1,0 +1,86 @@
+"""Pages that follow a trace while it is being written."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+from playwright.sync_api import expect
+
+from sample_traces.simulator import SessionPlan, Subagent, json_lines, simulate_session
+from tests.support.browser import go_to, serving, settle
+from tests.support.fake_api import KEY, FakeApi
+
+X_RANGE = "document.querySelector('.js-plotly-plot').layout.xaxis.range"
+
+
+def fact(page, label):
+    return page.locator(".fact").filter(has=page.get_by_text(label, exact=True)).locator(".value")
+
+
+def test_a_page_follows_a_growing_file_and_keeps_its_zoom(page, store, tmp_path):
+    plan = SessionPlan(start=datetime.now(UTC) - timedelta(seconds=40), calls=10, caps_cents=(500,))
+    simulated, log = simulate_session(plan, 1), tmp_path / "logs" / "live.jsonl"
+    lines = [simulated.session | {"usage": None}, *(line for line in simulated.recording() if "event" in line)]
+    with serving("serve", "--tail", log.parent, "--db", store.path) as address:
+        page.goto(f"{address}/budget")
+        expect(page.get_by_role("heading", name="(synthetic)")).to_be_visible()
+        page.evaluate("window.wasNotReloaded = true")
+        log.parent.mkdir()
+        log.write_text(json_lines(lines[:30]))
+        expect(page.get_by_role("heading", name="Synthetic session")).to_be_visible()
+        expect(page.locator(".activity")).to_have_text("live")
+        expect(fact(page, "Time left to the cap")).to_be_visible()
+        settle(page)
+
+        unzoomed, box = page.evaluate(X_RANGE), page.locator(".nsewdrag").bounding_box()
+        page.mouse.move(box["x"] + 200, box["y"] + 100)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 600, box["y"] + 102, steps=5)
+        page.mouse.up()
+        page.mouse.wheel(0, 120)
+        page.wait_for_timeout(500)
+        zoomed, top = page.evaluate(X_RANGE), page.locator(".js-plotly-plot").bounding_box()["y"]
+        assert zoomed != unzoomed
+
+        with log.open("a") as file:
+            file.write(json_lines(lines[30:]))
+        expect(fact(page, "Model calls")).to_have_text(str(simulated.truth.model_calls))
+        expect(page.locator(".activity")).to_have_count(0)
+        settle(page)
+        assert page.evaluate(X_RANGE) == zoomed
+        assert abs(page.locator(".js-plotly-plot").bounding_box()["y"] - top) < 30
+        assert page.evaluate("window.wasNotReloaded")
+
+        go_to(page, "Sources")
+        expect(page.get_by_role("row").filter(has_text="live.jsonl")).to_contain_text("finished")
+
+
+def test_the_page_names_the_program_that_holds_the_store(page, store):
+    store.load_records(simulate_session(SessionPlan(), 1).recording()[:20])
+    hold = "import duckdb, sys; db = duckdb.connect(sys.argv[1]); print('held', flush=True); input()"
+    with serving("serve", "--db", store.path) as address:
+        with subprocess.Popen([sys.executable, "-c", hold, store.path], stdin=-1, stdout=-1, text=True) as holder:
+            holder.stdout.readline()
+            page.goto(address)
+            expect(page.get_by_text(f"PID {holder.pid}")).to_be_visible()
+            holder.communicate("\n")
+        expect(page.locator(".activity")).to_contain_text("quiet for")
+
+
+def test_a_session_is_pulled_from_the_sources_page(page, store):
+    with FakeApi() as api, serving("serve", "--db", store.path, env=api.environment) as address:
+        session = api.add(simulate_session(SessionPlan(subagents=(Subagent("scout"),)), 1)).play()
+        page.goto(f"{address}/sources")
+        for session_id, expected in (("sesn_wrong", "has no session sesn_wrong"), (session.id, "Complete recording")):
+            page.get_by_label("Pull a session from the API").fill(session_id)
+            page.get_by_role("button", name="Pull").click()
+            expect(page.get_by_text(expected).first).to_be_visible()
+            assert KEY not in page.content()
+
+
+def test_the_demo_burns_without_touching_the_users_store(page, scratch_home):
+    with serving("demo", "--speed", "20") as address:
+        page.goto(address)
+        expect(page.locator(".activity")).to_have_text("live")
+        expect(fact(page, "Cost")).not_to_have_text(fact(page, "Cost").inner_text())
+    assert not (scratch_home / "default.duckdb").exists()
