@@ -74,7 +74,7 @@ def _latencies(folder: Path, earlier_calls: int) -> tuple[float, float]:
         writer = threading.Thread(target=_write, args=(log, earlier_calls, last, written))
         writer.start()
         while not queried or queried[-1][0] < last:
-            time.sleep(0.1)
+            time.sleep(0.04)
             with store.read() as db:
                 queried.append((fetch_value(db, "SELECT calls FROM traces"), time.time()))
         page.wait_for_function(f"counts.at(-1)[0] === {last}")

@@ -8,15 +8,37 @@ from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
+from duckdb import Statement, extract_statements
 
 Row = dict[str, Any]
 
-__all__ = ["Connection", "Row", "fetch_rows", "fetch_value", "insert_rows", "sql_beside", "sql_literal", "utc_now"]
+__all__ = [
+    "Connection",
+    "Row",
+    "fetch_rows",
+    "fetch_value",
+    "insert_rows",
+    "run_script",
+    "sql_beside",
+    "sql_literal",
+    "utc_now",
+]
 
 
 @cache
 def sql_beside(module_file: str, name: str) -> str:
     return (Path(module_file).parent / name).read_text(encoding="utf-8")
+
+
+def run_script(db: Connection, script: str) -> None:
+    for statement in _parsed(script):
+        db.execute(statement)
+
+
+@cache
+def _parsed(script: str) -> list[Statement]:
+    """A live batch would spend a tenth of its time parsing the same scripts again."""
+    return extract_statements(script)
 
 
 def sql_literal(text: str) -> str:

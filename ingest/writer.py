@@ -63,6 +63,10 @@ class Writer:
         self.prices = PriceBook(self.store.settings_path)
         prepare(self.store)
 
+    def use_one_core(self, is_on: bool) -> None:
+        """A small batch is quicker without the hand-offs between threads, and leaves a core to the dashboard."""
+        self._engine.execute("SET threads = 1" if is_on else "RESET threads")
+
     def lease(self) -> AbstractContextManager[Connection]:
         return self.store.write(self._engine)
 

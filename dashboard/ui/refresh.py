@@ -10,7 +10,7 @@ from dashboard.ui import context
 from ingest.errors import BurnlineError
 from ingest.sql import Connection
 
-_EVERY_SECONDS = 0.5
+_EVERY_SECONDS = 1
 _AGEING_SECONDS = 20
 
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import httpx
 from httpx_sse import EventSource, SSEError
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
 
 from ingest.errors import BurnlineError
 from ingest.formats.values import amount, mapping, mappings, text
@@ -180,7 +180,7 @@ class Api:
     async def _get(self, path: str, query: Mapping[str, Any] | None = None) -> Json:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(PassingError),
-            wait=wait_exponential_jitter(self.pace.first_retry, 8, jitter=self.pace.first_retry / 2),
+            wait=wait_exponential(self.pace.first_retry, max=8) + wait_random(0, self.pace.first_retry / 2),
             stop=stop_after_attempt(_ATTEMPTS),
             reraise=True,
         )

@@ -10,7 +10,7 @@ from typing import Any
 from ingest.formats import FORMATS
 from ingest.limits import BATCH_RECORDS
 from ingest.model import ROOT, Activity, Event, Node, Trace
-from ingest.sql import Connection, fetch_rows, fetch_value, insert_rows, sql_beside
+from ingest.sql import Connection, fetch_rows, fetch_value, insert_rows, run_script, sql_beside
 from ingest.store.schema import derived_tables
 
 UNREADABLE = "Burnline could not read this trace"
@@ -65,17 +65,20 @@ def start_batch(db: Connection, skip: int = 0, size: int = BATCH_RECORDS) -> int
         """
     )
     for (name,) in db.execute("SELECT DISTINCT format FROM work_new_records").fetchall():
-        db.execute(
+        run_script(
+            db,
             f"""
             CREATE OR REPLACE TEMP VIEW work_records AS FROM work_new_records WHERE format = '{name}';
             INSERT INTO _events BY NAME SELECT '{name}' AS format, * FROM ({FORMATS[name].events_sql})
-            """
+            """,
         )
     if db.execute("FROM work_batch WHERE first_old IS NOT NULL LIMIT 1").fetchall():
-        db.execute(";".join(f"DELETE FROM {name} WHERE {in_batch}" for name in derived_tables() if name != "_events"))
+        run_script(
+            db, ";".join(f"DELETE FROM {name} WHERE {in_batch}" for name in derived_tables() if name != "_events")
+        )
     work_tables = re.findall(r"TABLE (\w+)", sql_beside(__file__, "work.sql"))
     db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in work_tables))
-    db.execute(sql_beside(__file__, "work.sql"))
+    run_script(db, sql_beside(__file__, "work.sql"))
     return int(bounds["records"])
 
 
@@ -86,7 +89,7 @@ def read_traces(db: Connection) -> list[Derived]:
     for name in {each.format for each in batch.values()}:
         if calls_sql := FORMATS[name].calls_sql:
             db.execute(f"CREATE OR REPLACE TEMP VIEW work_events AS FROM work_all_events WHERE format = '{name}'")
-            db.execute(calls_sql)
+            run_script(db, calls_sql)
 
     handed: defaultdict[str, list[Event]] = defaultdict(list)
     rows = db.execute(

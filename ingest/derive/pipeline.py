@@ -14,7 +14,7 @@ from ingest.limits import BATCH_RECORDS
 from ingest.model import Mark, Trace
 from ingest.phrases import plural
 from ingest.pricing.book import PriceBook
-from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
+from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 
 
 def derive_next(db: Connection, prices: PriceBook, skip: int = 0, size: int = BATCH_RECORDS) -> int:
@@ -65,7 +65,7 @@ def _place(db: Connection, traces: list[Trace]) -> None:
     insert_rows(db, "work_usage", (work_row(trace.trace_id, work) for trace in traces for work in trace.work))
     insert_rows(db, "work_tool_calls", _rows(traces, "tool_calls"))
     insert_rows(db, "work_marks", _rows(traces, "marks"))
-    db.execute(sql_beside(__file__, "place.sql"))
+    run_script(db, sql_beside(__file__, "place.sql"))
 
     by_id = {trace.trace_id: trace for trace in traces}
     unclosed = db.execute(

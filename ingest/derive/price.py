@@ -8,15 +8,15 @@ from ingest.model import Node, Served, Trace
 from ingest.phrases import percent
 from ingest.pricing.book import PriceBook
 from ingest.pricing.rates import MILLION, RATE_NAMES
-from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
+from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 
 
 def price_usage(db: Connection, batch: list[Derived], prices: PriceBook) -> None:
     insert_rows(db, "work_served", (row for each in batch for row in _served_rows(each.trace)))
-    db.execute(sql_beside(__file__, "serve.sql"))
+    run_script(db, sql_beside(__file__, "serve.sql"))
     _choose_fallbacks(db, {each.trace_id: each.trace for each in batch}, prices)
     _list_rates(db, prices)
-    db.execute(sql_beside(__file__, "price.sql"))
+    run_script(db, sql_beside(__file__, "price.sql"))
 
 
 def _served_rows(trace: Trace) -> list[Row]:

@@ -6,7 +6,7 @@ from ingest.formats import FORMATS
 from ingest.landing.merge import merge_traces, shared_links
 from ingest.landing.stage import Staged
 from ingest.sources.piece import Piece, Position
-from ingest.sql import Connection, Row, fetch_rows, fetch_value, insert_rows, sql_beside, utc_now
+from ingest.sql import Connection, Row, fetch_rows, fetch_value, insert_rows, run_script, sql_beside, utc_now
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ def land(db: Connection, staged: Staged) -> Landed:
         FROM {staged.table} WHERE format IS NOT NULL AND source IN (SELECT source FROM work_pieces)
         """
     )
-    db.execute(sql_beside(__file__, "start.sql"))
+    run_script(db, sql_beside(__file__, "start.sql"))
     insert_rows(db, "_sources", (_source_row(piece, staged, stored) for piece in pieces))
     insert_rows(db, "_problems", ({"source": p.source, **asdict(each)} for p in pieces for each in p.problems))
 
     links = [link for each in FORMATS.values() if each.name_traces for link in each.name_traces(db)]
-    db.execute(sql_beside(__file__, "owners.sql"))
-    db.execute(sql_beside(__file__, "keep.sql"))
+    run_script(db, sql_beside(__file__, "owners.sql"))
+    run_script(db, sql_beside(__file__, "keep.sql"))
     new_records = int(fetch_value(db, "SELECT count(*) FROM work_new"))
     merge_traces(db, links + shared_links(db))
     _keep_feed_versions(db, pieces)

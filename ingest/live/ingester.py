@@ -1,5 +1,6 @@
 """Committing what the readers have put in the inbox. It waits for a busy store for as long as it takes."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from typing import TypeVar
 from ingest.errors import BurnlineError, StoreBusyError
 from ingest.landing.refusal import refusal_of
 from ingest.landing.stage import Staged
+from ingest.limits import MIB
 from ingest.live.inbox import Inbox, SourceState
 from ingest.sources.piece import Piece, Position
 from ingest.sql import Row, fetch_rows, insert_rows, utc_now
@@ -20,7 +22,7 @@ from ingest.writer import Writer
 HEARTBEAT_SECONDS = 30
 _LEAST_STATE_INTERVAL = 2
 # A lease that is taken again at once would keep the dashboard and other ingesters out.
-_PAUSE_BETWEEN_LEASES = 0.06
+_PAUSE_BETWEEN_LEASES = 0.02
 
 Reader = Callable[[threading.Event], None]
 Result = TypeVar("Result")
@@ -79,6 +81,7 @@ class Ingester:
         pieces = self.inbox.take(wait_seconds)
         if pieces:
             self._follow_settings()
+            self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
             self._commit(self._without_other_files(self._writer.stage(pieces)))
         if self._has_new_files and self.inbox.is_empty:
             self._has_new_files = False
@@ -98,7 +101,8 @@ class Ingester:
         for source, position in landed.overtaken.items():
             self.inbox.rewind(source, position)
         for piece in staged.pieces:
-            self._lags_ms[piece.source] = (time.monotonic() - piece.read_at) * 1000
+            # Rounded, because each change of it is a write to the store.
+            self._lags_ms[piece.source] = math.ceil(time.monotonic() - piece.read_at) * 1000.0
             self._has_new_files |= piece.is_first and piece.source in landed.first_seen
 
     def _without_other_files(self, staged: Staged) -> Staged:

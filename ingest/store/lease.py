@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import duckdb
@@ -48,6 +49,12 @@ def open_engine() -> Connection:
     )
     engine.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return engine
+
+
+@lru_cache(maxsize=4)
+def _reading_engine(path: Path) -> Connection:
+    """Starting an engine takes ten times as long as attaching a store to it. The path's lock guards its use."""
+    return open_engine()
 
 
 @contextmanager
@@ -90,7 +97,8 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with open_engine() as engine, self._attached(engine, "READ_ONLY"):
+        engine = _reading_engine(self.path)
+        with self._attached(engine, "READ_ONLY"):
             yield engine
 
     @contextmanager
