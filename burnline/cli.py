@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from burnline.commands import live, look, serve, store
+from burnline.commands import hand_over, live, look, serve, store
 from ingest.errors import BurnlineError
 
 app = typer.Typer(
@@ -27,6 +27,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": look.list_traces,
     "show": look.show,
     "sql": look.sql,
+    "report": hand_over.report,
+    "check": hand_over.check,
     "rebuild": store.rebuild,
 }
 for name, command in COMMANDS.items():

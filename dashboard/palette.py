@@ -15,6 +15,19 @@ CATEGORY = {
 # Threads are agents, so they get shades that cannot be taken for another category.
 THREAD_SHADES = ("#3b7ddd", "#8fb8f2", "#1f4e9c", "#56b4e9", "#5d6fd3", "#a9cbe0", "#2b6f95", "#b4bdf0")
 
+TIME = {
+    "model": BLUE,
+    "tool": "#86b845",
+    "gate": TEAL,
+    "person": WARNING,
+    "retry": PINK,
+    "pause": BAD,
+    "idle": GREY,
+    "phase": "rgba(138,148,163,0.45)",
+    "delegated": "rgba(138,148,163,0.25)",
+}
+PATH = "rgba(250,204,21,0.55)"
+
 TONE = {"good": GOOD, "warning": WARNING, "bad": BAD, "neutral": GREY, "active": BLUE}
 
 STATUS_TONE = {

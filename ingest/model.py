@@ -5,6 +5,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from ingest.phrases import clip
+
 ROOT = "root"
 
 # `open` has no recorded end: it is still running, or it crashed. `stopped` ended with no verdict.
@@ -181,6 +183,11 @@ class Item:
     status: Literal["pass", "needs_human", "drafted"] = "drafted"
     exit: Exit | None = None
     is_inferred: bool = False
+    short_name: str | None = None  # where its id means nothing to people. Unlike its title, it quotes no prompt
+
+    @property
+    def called(self) -> str:
+        return clip(self.short_name or self.item, 60)
 
 
 @dataclass(slots=True)

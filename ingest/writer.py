@@ -70,14 +70,19 @@ class Writer:
     def lease(self) -> AbstractContextManager[Connection]:
         return self.store.write(self._engine)
 
-    def commit(self, staged: Staged, and_derive: bool = False) -> Landed:
+    def commit(self, staged: Staged, and_derive: bool = False, with_findings: bool = True) -> Landed:
         """Keep a batch's records and queue their traces. A live batch is derived under the same lease."""
         with self.lease() as db:
             landed = land(db, staged)
             while and_derive and waiting_records(db):
-                derive_next(db, self.prices)
+                derive_next(db, self.prices, with_findings=with_findings)
         self._engine.execute(f"DROP TABLE {staged.table}")
         return landed
+
+    def renew_findings(self) -> None:
+        with self.lease() as db:
+            db.execute("INSERT INTO _pending SELECT trace_id, NULL, NULL, events FROM _traces WHERE has_old_findings")
+        self.derive()
 
     def link_neighbours(self, sources: list[str]) -> None:
         with self.lease() as db:

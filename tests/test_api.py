@@ -225,7 +225,18 @@ def test_random_faults_and_restarts_equal_a_clean_load(api, store, clean, seed):
             if is_last:
                 session.play()
                 eventually(lambda: store.contents() == clean)
-    assert any("/threads/" in path for path in paths(api, "/stream"))
+
+
+def test_a_running_child_is_streamed(api, store):
+    session, child = api.add(TEAM), TEAM.threads[1]["id"]
+    while child not in session.objects:
+        session.play(1)
+    with following(api, store, session.id):
+        eventually(lambda: child in dict(session.streams))
+        session.play(lag=True)  # its history never gets them
+        eventually(
+            lambda: store.value("SELECT count(*) FROM events WHERE node_id = ?", child) >= len(TEAM.feeds[child])
+        )
 
 
 def test_a_deleted_session_ends_its_follower_and_is_kept(api, store):

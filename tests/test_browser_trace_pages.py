@@ -37,6 +37,7 @@ def test_a_dropped_session_on_every_page(page, address, store, tmp_path):
     go_to(page, "Traces")
     page.get_by_role("cell", name="paused").click()
     page.wait_for_url("**trace=sesn_*")
+    expect(page.get_by_role("heading", name="Findings")).to_be_visible()
 
     go_to(page, "Threads")
     expect(page.get_by_text("phase guessed").first).to_be_visible()

@@ -184,8 +184,8 @@ def test_an_ingester_waits_for_a_program_that_holds_the_store(store, log, tmp_pa
 
 
 def test_real_kills_lose_and_double_nothing(store, log, tmp_path):
-    """BURNLINE_KILLS=100 makes it the long run."""
-    random, kills = Random(1), int(os.environ.get("BURNLINE_KILLS", 3))
+    """KILL_ROUNDS=100 makes it the long run."""
+    random, kills = Random(1), int(os.environ.get("KILL_ROUNDS", 3))
     text = json_lines(SESSION.recording()).encode() + b"".join(run_text(number) for number in range(1, 9))
     parts = iter(
         [

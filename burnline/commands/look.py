@@ -33,8 +33,8 @@ class Output(StrEnum):
 
 
 @contextmanager
-def reading(db: Path | None) -> Iterator[Connection]:
-    store = Store.at(db)
+def reading(db: Store | Path | None) -> Iterator[Connection]:
+    store = db if isinstance(db, Store) else Store.at(db)
     with progress_bar() as progress:
         bring_up_to_date(store, progress)
     with store.read() as connection:
@@ -51,12 +51,13 @@ def list_traces(tz: Zone = "UTC", db: Db = None) -> None:
 
 def show(trace: TraceName, tz: Zone = "UTC", db: Db = None) -> None:
     """Print one trace's tree, node table, gates and spend."""
-    from dashboard.analysis import budget, gates, nodes
+    from dashboard.analysis import budget, gates, nodes, overview
 
     zone = zone_named(tz)
     with reading(db) as connection:
         trace_id = find_trace(connection, trace)
         summary = traces.trace_summary(connection, trace_id)
+        findings = overview.findings(connection, trace_id)
         tree = nodes.tree(connection, trace_id)
         tables = {
             "Tree": replace(tree, columns=[*tree.columns, Column("note", "Note", unknown="")]),
@@ -76,6 +77,11 @@ def show(trace: TraceName, tz: Zone = "UTC", db: Db = None) -> None:
         say(f"{fact.label}: {fact.value}" + (f" ({fact.detail})" if fact.detail else ""))
     for fact in traces.trust(summary):
         say(f"{fact.value}: {fact.detail}" if fact.detail else fact.value)
+    for number, finding in enumerate(findings):
+        if number == 0:
+            say()
+            say("Findings")
+        say(f"{finding['severity']}, {finding['rule']}: {finding['message']}")
     for title, table in (tables | {title: table for title, table in extras.items() if table.rows}).items():
         print_table(table, zone, title)
 

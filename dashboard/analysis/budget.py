@@ -75,7 +75,7 @@ def burn(db: Connection, trace: Row, stacking: Stacking = "category", in_tokens:
 
 
 def pauses(db: Connection, trace_id: str) -> list[Row]:
-    return fetch_rows(db, sql_beside(__file__, "pauses.sql"), {"trace": trace_id})
+    return fetch_rows(db, "FROM _stops WHERE trace_id = ? ORDER BY started_at", [trace_id])
 
 
 def pause_table(stops: list[Row]) -> Table:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from dashboard.analysis.overview import seq_link
 from dashboard.analysis.tables import Column, Link, Table
 from ingest.sql import Connection, Row, fetch_rows, sql_beside
 
@@ -35,6 +36,12 @@ def tree(db: Connection, trace_id: str) -> Table:
         if start and end and end > start and row["started_at"] and row["ended_at"]:
             row["bar"] = ((row["started_at"] - start) / (end - start), (row["ended_at"] - start) / (end - start))
     return Table(TREE_COLUMNS, rows)
+
+
+def names(db: Connection, trace_id: str) -> dict[str, str]:
+    return dict(
+        db.execute("SELECT node_id, name FROM _nodes WHERE trace_id = ? ORDER BY position", [trace_id]).fetchall()
+    )
 
 
 def node_table(db: Connection, trace_id: str, grouping: Grouping = "node") -> Table:
@@ -131,6 +138,8 @@ def call_table(db: Connection, trace_id: str, node_ids: list[str], offset: int, 
         """,
         {"trace": trace_id, "nodes": node_ids, "limit": limit, "offset": offset},
     )
+    for row in rows:
+        row["link"] = seq_link(trace_id, row["seq"])
     columns = (
         Column("started_at", "Started", "time"),
         Column("what", "What", "name"),

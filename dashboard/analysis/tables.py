@@ -12,7 +12,7 @@ from typing import Any, Literal
 from ingest import phrases
 from ingest.sql import Row
 
-Kind = Literal["text", "name", "status", "count", "tokens", "usd", "duration", "percent", "time", "bar"]
+Kind = Literal["text", "name", "status", "count", "tokens", "usd", "duration", "percent", "time", "bar", "change"]
 
 _FORMATS: dict[Kind, Callable[[Any], str]] = {
     "count": phrases.number,
@@ -36,10 +36,11 @@ class Column:
     kind: Kind = "text"
     at_least: str | None = None  # the key that says when the figure is a lower bound
     unknown: str = phrases.UNKNOWN
+    detail: str | None = None  # the key of a second, smaller line
 
     @property
     def is_numeric(self) -> bool:
-        return self.kind in ("count", "tokens", "usd", "duration", "percent")
+        return self.kind in ("count", "tokens", "usd", "duration", "percent", "change")
 
     def show(self, row: Row, zone: tzinfo = UTC) -> str:
         value = row.get(self.key)
@@ -67,6 +68,9 @@ class Table:
         )
         rows = known + [row for row in self.rows if row.get(key) is None]
         return Table(self.columns, [row | {"depth": 0} if row.get("depth") else row for row in rows], self.empty)
+
+    def without(self, key: str) -> "Table":
+        return Table([column for column in self.columns if column.key != key], self.rows, self.empty)
 
     def as_csv(self) -> str:
         keys = [column.key for column in self.columns if column.kind != "bar"]

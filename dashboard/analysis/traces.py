@@ -78,7 +78,7 @@ def trace_list(db: Connection, search: str = "", statuses: list[str] | None = No
         {"search": search.strip(), "statuses": statuses or [], "source": source},
     )
     for row in rows:
-        row |= {"link": Link("threads", {"trace": row["trace_id"]}), "activity": activity(row)}
+        row |= {"link": Link("overview", {"trace": row["trace_id"]}), "activity": activity(row)}
     return Table(TRACE_COLUMNS, rows, "No trace fits these filters.")
 
 

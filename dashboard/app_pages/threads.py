@@ -1,7 +1,6 @@
 import streamlit as st
 
-from dashboard.analysis import nodes
-from dashboard.analysis.messages import messages
+from dashboard.analysis import nodes, transcript
 from dashboard.ui import context
 from dashboard.ui.header import trace_header
 from dashboard.ui.panel import panel
@@ -22,12 +21,14 @@ calls_key, messages_key = (context.key_for(name, trace_id, node["node_id"]) for 
 with context.reading() as db:
     below = nodes.subtree_ids(tree.rows, node)
     calls, call_count = nodes.call_table(db, trace_id, below, page_start(calls_key, PAGE_ROWS), PAGE_ROWS)
-    said, message_count = messages(db, trace, node["node_id"], page_start(messages_key, PAGE_ROWS), PAGE_ROWS)
+    seqs = transcript.matching(db, trace, transcript.Filter(node["node_id"], without_calls=True))
+    start = page_start(messages_key, PAGE_ROWS, len(seqs))
+    said = transcript.entries(db, seqs[start : start + PAGE_ROWS])
 
 calls_tab, messages_tab = st.tabs(["Calls", "Messages"])
 with calls_tab:
     show_table(calls, "calls")
     pager(calls_key, PAGE_ROWS, call_count)
 with messages_tab:
-    panel("messages.html", "messages", messages=said)
-    pager(messages_key, PAGE_ROWS, message_count)
+    panel("transcript.html", "messages", entries=said, selected=None)
+    pager(messages_key, PAGE_ROWS, len(seqs))

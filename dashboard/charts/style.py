@@ -20,6 +20,12 @@ def wall_clock(moments: Iterable[datetime], zone: tzinfo) -> list[datetime]:
     return [local(moment, zone).replace(tzinfo=None) for moment in moments]
 
 
+def opens_event(trace_id: str, seqs: list[int | None]) -> dict[str, Any]:
+    """For a series whose points, when clicked, open their events."""
+    link = {"page": "events", "params": {"trace": trace_id}, "key": "seq"}
+    return {"meta": link, "customdata": [str(seq or "") for seq in seqs]}
+
+
 def figure_of(series: list[dict[str, Any]], height: int = 380, **layout: Any) -> Figure:
     common = {
         "template": "none",  # markup/chart.js applies the page's theme

@@ -102,4 +102,6 @@ def key_for(*parts: str) -> str:
 
 def plain(text: str) -> str:
     """For Streamlit elements that read Markdown."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    # No escape keeps an address from becoming a link, but an invisible joiner inside it does.
+    unlinked = re.sub(r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)|(?=@)", "\u2060", " ".join(text.split()))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)

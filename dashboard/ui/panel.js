@@ -9,6 +9,9 @@ export default function ({ parentElement, data, setTriggerValue }) {
     const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey;
     if (!target || wantsNewTab) return;
     event.preventDefault();
+    if (target.dataset.action.includes('"page": "events"')) {
+      root.closest('[data-testid="stMain"]')?.scrollTo(0, 0); // an event opens at the top of its page
+    }
     setTriggerValue("action", JSON.parse(target.dataset.action));
   };
 }

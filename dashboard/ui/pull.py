@@ -17,7 +17,7 @@ def offer_to_pull() -> None:
         if st.form_submit_button("Pull", type="primary") and session_id:
             st.session_state["pull_failures"] = _pull(session_id)
             if not st.session_state["pull_failures"]:
-                context.request(Link("budget", {"trace": session_id}))
+                context.request(Link("overview", {"trace": session_id}))
                 st.rerun()
     for sentence in st.session_state.get("pull_failures", []):
         st.error(context.plain(sentence))

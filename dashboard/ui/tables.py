@@ -41,10 +41,20 @@ def page_start(key: str, page_rows: int, total: int | None = None) -> int:
     return (page - 1) * page_rows
 
 
+def turn_to(key: str, page_rows: int, index: int) -> None:
+    st.session_state[f"{key}_page"] = index // page_rows + 1
+
+
 def pager(key: str, page_rows: int, total: int) -> None:
+    page = page_start(key, page_rows, total) // page_rows + 1
+    widget = f"{key}_pager_{page}"
+
+    def turn() -> None:
+        st.session_state[f"{key}_page"] = st.session_state[widget]
+
     if total > page_rows:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.pagination(ceil(total / page_rows), key=f"{key}_page")
+            st.pagination(ceil(total / page_rows), default=page, key=widget, on_change=turn, width=420)
             st.caption(f"{total:,} rows")
 
 
@@ -73,7 +83,7 @@ def show_tree(tree: Table, key: str, selected: Row) -> None:
 
     if is_new_selection:
         st.session_state[f"{key}_selected"] = selected["node_id"]
-        st.session_state[f"{key}_page"] = visible.index(selected) // PAGE_ROWS + 1
+        turn_to(key, PAGE_ROWS, visible.index(selected))
 
     def fold(action: Action) -> None:
         folds[action["fold"]] = not any(row["is_open"] for row in visible if row["node_id"] == action["fold"])

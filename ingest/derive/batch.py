@@ -74,7 +74,12 @@ def start_batch(db: Connection, skip: int = 0, size: int = BATCH_RECORDS) -> int
         )
     if db.execute("FROM work_batch WHERE first_old IS NOT NULL LIMIT 1").fetchall():
         run_script(
-            db, ";".join(f"DELETE FROM {name} WHERE {in_batch}" for name in derived_tables() if name != "_events")
+            db,
+            ";".join(
+                f"DELETE FROM {name} WHERE {in_batch}"
+                for name in derived_tables()
+                if name not in ("_events", "_findings")
+            ),
         )
     work_tables = re.findall(r"TABLE (\w+)", sql_beside(__file__, "work.sql"))
     db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in work_tables))

@@ -10,6 +10,8 @@ from ingest.derive.reconcile import reconcile_all
 from ingest.derive.totals import apply_totals
 from ingest.derive.tree import arrange
 from ingest.derive.usage_rows import fields_of, work_row
+from ingest.findings.base import Batch
+from ingest.findings.diagnose import diagnose
 from ingest.limits import BATCH_RECORDS
 from ingest.model import Mark, Trace
 from ingest.phrases import plural
@@ -17,7 +19,9 @@ from ingest.pricing.book import PriceBook
 from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 
 
-def derive_next(db: Connection, prices: PriceBook, skip: int = 0, size: int = BATCH_RECORDS) -> int:
+def derive_next(
+    db: Connection, prices: PriceBook, skip: int = 0, size: int = BATCH_RECORDS, with_findings: bool = True
+) -> int:
     """Derive a batch of queued traces, after `skip` others. Returns how many records it stood for, 0 for none."""
     records = start_batch(db, skip, size)
     if not records:
@@ -36,13 +40,18 @@ def derive_next(db: Connection, prices: PriceBook, skip: int = 0, size: int = BA
     nodes = {t.trace_id: rollup.node_rows(t, trees[t.trace_id], own[t.trace_id], settled[t.trace_id]) for t in traces}
     summaries = [rollup.trace_row(d, nodes[d.trace_id][0], own[d.trace_id], settled[d.trace_id]) for d in batch]
 
-    insert_rows(db, "_traces", summaries)
+    insert_rows(db, "_traces", (row | {"has_old_findings": not with_findings} for row in summaries))
     insert_rows(db, "_nodes", (row for rows in nodes.values() for row in rows))
     insert_rows(db, "_charges", ({"trace_id": key, **row} for key, each in settled.items() for row in each.charges))
     insert_rows(db, "_snapshots", ({"trace_id": key, **row} for key, each in settled.items() for row in each.snapshots))
     insert_rows(db, "_caps", _rows(traces, "caps"))
     insert_rows(db, "_items", _rows(traces, "items"))
     _store_rounds(db, traces)
+    if any(mark.kind == "pause" for trace in traces for mark in trace.marks):
+        run_script(db, sql_beside(__file__, "stops.sql"))
+    if with_findings:
+        db.execute("DELETE FROM _findings WHERE trace_id IN (SELECT trace_id FROM work_batch)")
+        diagnose(Batch(db, {each.trace_id: each for each in traces}, {row["trace_id"]: row for row in summaries}))
     return records
 
 
@@ -84,7 +93,7 @@ def _place(db: Connection, traces: list[Trace]) -> None:
 
 def _store_rounds(db: Connection, traces: list[Trace]) -> None:
     rounds = list(_rows(traces, "rounds"))
-    if not rounds:
+    if not any(trace.items for trace in traces):
         return
     insert_rows(db, "work_attempts", (row for row in rounds if row["attempt_from"]))
     costs = {

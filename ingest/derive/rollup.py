@@ -120,6 +120,7 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
         "total_tokens": root["total_tokens"],
         "cost_usd": root["cost_usd"],
         "reported_usd": settled.reported_usd,
+        "unattributed_usd": sum(row["usd"] for row in settled.charges if row["category"] == "unattributed"),
         "advisor_usd": total("advisor_usd") if has_advisor else 0,
         "budget_usd": trace.caps[-1].usd if trace.caps else None,
         "unpriced_calls": total("unpriced_calls") or 0,

@@ -1,12 +1,12 @@
 """The status of a trace that ran to its end, from what its gates decided."""
 
 from ingest.model import Item, Status
-from ingest.phrases import clip, listing, plural
+from ingest.phrases import listing, plural
 
 
 def verdict_of(items: list[Item]) -> tuple[Status, str]:
     def named(status: str) -> list[str]:
-        return [clip(item.title or item.item, 60) for item in items if item.status == status]
+        return [item.called for item in items if item.status == status]
 
     total = plural(len(items), "item")
     if stuck := named("needs_human"):

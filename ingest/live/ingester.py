@@ -46,7 +46,9 @@ class Ingester:
         self._told: dict[str, Row] = {}
         self._told_at = self._beat_at = -float(HEARTBEAT_SECONDS)
         self._has_new_files = False
-        self._patiently(self._writer.derive)
+        self._is_behind = False
+        self._findings_owed_since: float | None = None
+        self._patiently(self._writer.renew_findings)
 
     def query(self, sql: str, parameters: object = None) -> list[Row]:
         def ask() -> list[Row]:
@@ -68,6 +70,7 @@ class Ingester:
                         self.stop.set()
                     if self.step(wait_seconds=0.25):
                         time.sleep(_PAUSE_BETWEEN_LEASES)
+                self.step()  # with nothing left to commit, it settles what was put off
                 self._tell_states(is_leaving=True)
             except Stopped as error:
                 self._warn(str(error))
@@ -83,6 +86,11 @@ class Ingester:
             self._follow_settings()
             self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
             self._commit(self._without_other_files(self._writer.stage(pieces)))
+        if self._findings_owed_since and (
+            not pieces or time.monotonic() - self._findings_owed_since > HEARTBEAT_SECONDS
+        ):
+            self._findings_owed_since = None
+            self._patiently(self._writer.renew_findings)
         if self._has_new_files and self.inbox.is_empty:
             self._has_new_files = False
             files = [source for source, each in list(self.inbox.states.items()) if each.kind == "file"]
@@ -96,7 +104,12 @@ class Ingester:
         self._writer.close()
 
     def _commit(self, staged: Staged) -> None:
-        landed = self._patiently(partial(self._writer.commit, staged, and_derive=True))
+        # While records come faster than they are committed, figures go first and findings wait.
+        commit = partial(self._writer.commit, staged, and_derive=True, with_findings=not self._is_behind)
+        landed = self._patiently(commit)
+        if self._is_behind:
+            self._findings_owed_since = self._findings_owed_since or time.monotonic()
+        self._is_behind = not self.inbox.is_empty
         self.new_records += landed.new_records
         for source, position in landed.overtaken.items():
             self.inbox.rewind(source, position)

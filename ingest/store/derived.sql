@@ -71,7 +71,7 @@ CREATE OR REPLACE TABLE _tool_calls (
     is_error BOOLEAN,
     input_digest UBIGINT,
     result_digest UBIGINT,
-    waits_for VARCHAR,  -- 'person' or 'client'
+    waits_for VARCHAR,  -- 'person', 'client', or a 'thread' that it started
     wait_ended_at TIMESTAMP,
     note VARCHAR
 );
@@ -93,6 +93,25 @@ CREATE OR REPLACE TABLE _snapshots (
 );
 
 CREATE OR REPLACE TABLE _caps (trace_id VARCHAR, set_at TIMESTAMP, usd DECIMAL(38, 12));
+
+CREATE OR REPLACE TABLE _stops (
+    trace_id VARCHAR, seq BIGINT, started_at TIMESTAMP, ended_at TIMESTAMP, paused_ms BIGINT, cap_usd DECIMAL(38, 12),
+    next_cap_usd DECIMAL(38, 12), spent_usd DECIMAL(38, 12), overshoot_usd DECIMAL(38, 12)
+);
+
+CREATE OR REPLACE TABLE _findings (
+    trace_id VARCHAR,
+    rule VARCHAR,
+    severity VARCHAR,
+    node_id VARCHAR,
+    event_id VARCHAR,
+    usd DECIMAL(38, 12),
+    is_waste BOOLEAN,
+    duration_ms DOUBLE,
+    message VARCHAR,
+    advice VARCHAR,
+    evidence STRUCT(label VARCHAR, event_id VARCHAR)[]
+);
 
 CREATE OR REPLACE TABLE _marks (
     trace_id VARCHAR, node_id VARCHAR, kind VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
@@ -125,7 +144,7 @@ CREATE OR REPLACE TABLE _nodes (
 
 CREATE OR REPLACE TABLE _items (
     trace_id VARCHAR, item VARCHAR, title VARCHAR, category VARCHAR, handler VARCHAR, gate_rounds INTEGER,
-    stop VARCHAR, status VARCHAR, exit VARCHAR, is_inferred BOOLEAN
+    stop VARCHAR, status VARCHAR, exit VARCHAR, is_inferred BOOLEAN, short_name VARCHAR
 );
 
 CREATE OR REPLACE TABLE _rounds (
@@ -175,5 +194,6 @@ CREATE OR REPLACE TABLE _traces (
     confirmed_until TIMESTAMP,
     gaps VARCHAR[],
     price_notes VARCHAR[],
+    has_old_findings BOOLEAN,  -- an ingester that was behind left them for later
     derived_at TIMESTAMP
 );

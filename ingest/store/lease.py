@@ -85,6 +85,7 @@ def second_transaction(cursor: Connection) -> Iterator[None]:
 class Store:
     path: Path
     patience_seconds: float = 60
+    settings: Path | None = None  # for a scratch store that is priced as another is
 
     @classmethod
     def at(cls, path: Path | str | None = None, patience_seconds: float = 60) -> "Store":
@@ -93,7 +94,7 @@ class Store:
     @property
     def settings_path(self) -> Path:
         """Beside the store, so that every program that shares the store prices it the same way."""
-        return Path(os.environ.get("BURNLINE_SETTINGS") or self.path.with_name("burnline.toml"))
+        return self.settings or Path(os.environ.get("BURNLINE_SETTINGS") or self.path.with_name("burnline.toml"))
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

@@ -57,6 +57,14 @@ JOIN _records AS r USING (trace_id, seq)
 LEFT JOIN _placements AS p USING (trace_id, node_key)
 WHERE e.kind <> 'object';
 
+CREATE OR REPLACE VIEW findings AS
+SELECT trace_id, rule, severity, node_id, event_id, usd, message, is_waste, duration_ms, advice
+FROM _findings;
+
+CREATE OR REPLACE VIEW notes AS
+SELECT trace_id, event_id, written_at, text
+FROM _notes;
+
 CREATE OR REPLACE VIEW problems AS
 SELECT source, line, message, raw
 FROM _problems

@@ -7,7 +7,7 @@ from ingest.load import load_paths
 from ingest.sql import fetch_rows
 from ingest.store.lease import Store
 
-VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events")
+VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events", "findings")
 
 
 class TestStore:

@@ -52,6 +52,8 @@ def read_outcomes(trace: Trace, primary: Node, events: list[Event], session: dic
             item.title = item.title or clip(text(state.get("description")) or "", 120) or None
             if item.exit is None:
                 _judge(item, text(state.get("result")), ordinal(state.get("iteration")) or 0)
+    for number, item in enumerate(items.values(), 1):
+        item.short_name = f"Outcome {number}"
     trace.items += items.values()
 
 

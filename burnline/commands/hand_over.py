@@ -1,0 +1,95 @@
+"""Commands whose result goes to someone else: a report, or an exit code."""
+
+import os
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from burnline.commands.look import reading
+from burnline.files import write_file
+from burnline.options import Db, Zone
+from burnline.terminal import say, warn
+from dashboard.analysis.zones import zone_named
+from ingest.errors import BurnlineError
+from ingest.store.current import find_trace
+from ingest.store.lease import Store
+
+if TYPE_CHECKING:
+    from dashboard.analysis.verdict import Reason
+
+
+def report(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Its ending chooses the format.")],
+    trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace of a post-mortem.")] = None,
+    with_content: Annotated[bool, typer.Option("--with-content", help="Add prompts, messages and payloads.")] = False,
+    tz: Zone = "UTC",
+    db: Db = None,
+) -> None:
+    """Write a trace's post-mortem as .html or .md."""
+    from dashboard.reports.post_mortem import html_report, markdown_report
+
+    zone, ending = zone_named(tz), output.suffix.lower()
+    if not trace:
+        raise BurnlineError("Name a trace.")
+    if ending not in (".html", ".htm", ".md"):
+        raise BurnlineError(f"A post-mortem is written as .html or .md, and {output.name} is neither.")
+    with reading(db) as connection:
+        trace_id = find_trace(connection, trace)
+        is_summary = ending == ".md"
+        text = (
+            markdown_report(connection, trace_id, zone)
+            if is_summary
+            else html_report(connection, trace_id, zone, with_content)
+        )
+    write_file(output, [text])
+    warn(f"Wrote {output}")
+
+
+def check(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[TRACE|PATH]", help="A path is not added to the store.")
+    ] = None,
+    max_usd: Annotated[float | None, typer.Option(min=0, metavar="N", help="The most that a trace may cost.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(min=0, metavar="N", help="The most tokens it may use.")] = None,
+    db: Db = None,
+) -> None:
+    """For CI. Exits 0 passed, 1 needs a human or over a limit, 2 no verdict yet, 3 failed or unreadable."""
+    from dashboard.analysis.verdict import Code, Reason, gravest
+
+    try:
+        if not target:
+            raise BurnlineError("Name a trace or a path.")
+        reasons = _trace_reasons(target, None if max_usd is None else Decimal(str(max_usd)), max_tokens, db)
+    except BurnlineError as error:
+        reasons = [Reason(Code.failed, str(error))]
+    for reason in reasons:
+        say(reason.sentence)
+    raise typer.Exit(gravest(reasons))
+
+
+def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: Path | None) -> list["Reason"]:
+    from dashboard.analysis import traces, verdict
+    from ingest.load import load_paths
+
+    def judge(store: Store, names: list[str]) -> list["Reason"]:
+        with reading(store) as connection:
+            summaries = [traces.trace_summary(connection, find_trace(connection, name)) for name in names]
+            return [
+                replace(reason, sentence=f"{summary['trace_id']}: {reason.sentence}")
+                for summary in summaries
+                for reason in verdict.reasons(connection, summary, max_usd, max_tokens)
+            ]
+
+    own = Store.at(db)
+    if not os.path.exists(target):  # noqa: PTH110 (a title can be too long to be a path, which Path raises on)
+        return judge(own, [target])
+    with TemporaryDirectory(prefix="burnline-check-") as folder:
+        scratch = Store(Path(folder, "check.duckdb"), settings=own.settings_path)
+        loaded = load_paths(scratch, [Path(target)])
+        if loaded.failures or not loaded.trace_ids:
+            raise BurnlineError(" ".join([*loaded.failures, *loaded.warnings]))
+        return judge(scratch, loaded.trace_ids)

@@ -1,0 +1,35 @@
+import streamlit as st
+
+from dashboard.analysis import compare, traces
+from dashboard.ui import context
+from dashboard.ui.choose import choose
+from dashboard.ui.header import trace_header
+from dashboard.ui.panel import facts, panel
+from dashboard.ui.tables import show_table
+from ingest.store.current import find_trace
+
+trace = trace_header()
+with context.reading() as db:
+    names = {
+        row["trace_id"]: f"{row['name']} · {traces.in_words(row['status'])}" for row in compare.likely_twins(db, trace)
+    }
+    if named := st.query_params.get("with"):
+        st.query_params["with"] = named = find_trace(db, named)
+        names.setdefault(named, named)
+if not names:
+    st.info("There is no other trace to compare this one with. Load a second one on the Traces page.")
+    st.stop()
+
+other_id = choose("Compared with", "with", names, width=560) or ""
+with context.reading() as db:
+    other = traces.trace_summary(db, other_id)
+    node_changes, item_changes = compare.node_changes(db, trace, other), compare.item_changes(db, trace, other)
+panel("sentence.html", "summary", text=compare.summary(node_changes, item_changes))
+facts(compare.total_facts(trace, other), "changes")
+st.header("By agent and step")
+st.caption(
+    "Each figure is this trace less the other. A thread counts its own work; a step or phase, all that is in it."
+)
+show_table(node_changes, "node_changes", page_rows=20)
+st.header("By item")
+show_table(item_changes, "item_changes", page_rows=20)

@@ -1,0 +1,48 @@
+"""Running every rule over a batch, and storing what they find."""
+
+from collections.abc import Callable, Iterable
+
+from ingest.findings import context, errors, gates, loops, spending, waiting
+from ingest.findings.base import Batch, Finding
+from ingest.sql import Row, insert_rows
+
+_MOST_EVIDENCE = 12
+
+# Where two rules would count the same dollar, the earlier one gets it.
+RULES: dict[str, Callable[[Batch], Iterable[Finding]]] = {
+    "cache_rewrite": context.cache_rewrite,
+    "tool_loop": loops.tool_loop,
+    "errors": errors.errors,
+    "gate_stuck": gates.gate_stuck,
+    "context_growth": context.context_growth,
+    "advisor_heavy": spending.advisor_heavy,
+    "budget_reached": spending.budget_reached,
+    "routing_clamped": gates.routing_clamped,
+    "straggler": waiting.straggler,
+    "long_wait": waiting.long_wait,
+    "incomplete": spending.incomplete,
+}
+
+
+def diagnose(batch: Batch) -> None:
+    found = [(rule, finding) for rule, find in RULES.items() for finding in find(batch)]
+    if not found:
+        return
+    seqs = [each.seq for _, finding in found for each in finding.evidence[:_MOST_EVIDENCE]]
+    query = "SELECT seq, event_id FROM work_all_events WHERE seq IN (SELECT unnest(?::BIGINT[])) AND kind <> 'object'"
+    event_ids = dict(batch.db.execute(query, [seqs]).fetchall())
+    insert_rows(batch.db, "_findings", (_row(batch, rule, finding, event_ids) for rule, finding in found))
+
+
+def _row(batch: Batch, rule: str, finding: Finding, event_ids: dict[int | None, str]) -> Row:
+    evidence = [
+        {"label": each.label, "event_id": event_ids[each.seq]}
+        for each in finding.evidence[:_MOST_EVIDENCE]
+        if each.seq in event_ids
+    ]
+    return vars(finding) | {
+        "rule": rule,
+        "node_id": batch.traces[finding.trace_id].placements.get(finding.node_id, finding.node_id),
+        "event_id": evidence[0]["event_id"] if evidence else None,
+        "evidence": evidence,
+    }

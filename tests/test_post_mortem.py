@@ -1,0 +1,168 @@
+"""Time, transcripts, comparisons, notes, reports and `check`."""
+
+import json
+from datetime import UTC
+from random import Random
+
+import pytest
+
+from dashboard.analysis import compare, time_use, timeline, traces, transcript
+from dashboard.analysis.time_use import Span, critical_path
+from dashboard.reports.post_mortem import html_report, markdown_report
+from dashboard.samples import SAMPLE_FOLDERS
+from ingest.notes import add_note
+from ingest.writer import rebuild
+from sample_traces.simulator import json_lines
+from tests.support.events import MILLION, call, event, idle, line, session, thread_event
+
+SESSIONS, RUNS = SAMPLE_FOLDERS
+
+
+def summary(db, title=""):
+    (trace_id,) = db.execute("SELECT trace_id FROM traces WHERE contains(coalesce(title, ''), ?)", [title]).fetchone()
+    return traces.trace_summary(db, trace_id)
+
+
+def test_the_path_runs_through_the_slowest_worker():
+    spans = [
+        Span("lead", "model", 0, 10_000),
+        Span("quick", "model", 10_000, 30_000),
+        Span("slow", "model", 10_000, 20_000),
+        Span("slow", "person", 20_000, 80_000),
+        Span("root", "pause", 70_000, 75_000),
+        Span("lead", "tool", 90_000, 100_000),
+    ]
+    path = critical_path(sorted(spans, key=lambda span: span.end), 100_000)
+    assert "quick" not in {span.node_id for span in path}
+    seconds = {row["cause"]: row["duration_ms"] / 1000 for row in time_use.cause_table(path).rows}
+    assert seconds == {"model": 20, "tool": 10, "person": 55, "pause": 5, "idle": 10}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_parts_of_any_path_add_up_to_the_whole(seed):
+    random, kinds = Random(seed), ["model", "tool", "person", "retry", "pause", "phase"]
+    edges = [sorted(random.choices(range(0, 100_001, 500), k=2)) for _ in range(random.randrange(25))]
+    spans = [Span(random.choice("abc"), random.choice(kinds), *edge) for edge in sorted(edges, key=lambda e: e[1])]
+    path = critical_path(spans, 100_000)
+    assert [span.start for span in path] == [0, *(span.end for span in path[:-1])]
+    assert path[-1].end == 100_000
+
+
+def test_a_timeline_is_bounded_and_counts_who_works_at_once(store):
+    store.load_records([session(), *(record for n in range(3000) for record in call(n + 1, 10))])
+    with store.store.read() as db:
+        trace = summary(db)
+        spans, lanes = time_use.spans(db, trace), timeline.lanes(db, trace["trace_id"])
+    whole = timeline.timeline(trace, lanes, spans, [], None, is_folded=True)
+    assert whole.is_merged
+    assert len(whole.bars) <= 1200
+    assert max(span.end for span in whole.bars) == 2_999_500
+    assert max(count for _, count in whole.at_once) == 1
+    assert len(timeline.timeline(trace, lanes, spans, [], (0, 99_900), is_folded=True).bars) == 100
+
+
+def test_a_transcript_pairs_clips_filters_and_searches(store):
+    use = event("agent.tool_use", 2, name="read", input={"path": "café.txt"})
+    result = event("agent.tool_result", 3, tool_use_id=use["id"], is_error=True, content="x" * 50_000 + "NEEDLE")
+    store.load_records([session(), *call(1, 10), use, result])
+    store.load_records([line("draft", "note", text="a needle too")])
+    with store.store.read() as db:
+        trace = traces.trace_summary(db, "sesn_01")
+
+        def shown(**wanted):
+            seqs = transcript.matching(db, trace, transcript.Filter(**wanted))
+            return transcript.entries(db, seqs, around=wanted.get("search", ""))
+
+        model, tool = shown()
+        assert (model["total_tokens"], tool["title"], len(tool["result"]["text"])) == (10, "Tool call: read", 1200)
+        assert [entry["seq"] for entry in shown(errors_only=True) + shown(search="CAFÉ")] == [tool["seq"]] * 2
+        assert "NEEDLE" in shown(search="needle")[0]["result"]["text"]
+        assert [entry["type"] for entry in shown(types=("span.model_request_start",))] == ["span.model_request_start"]
+        assert shown(search="%") == []
+        assert transcript.search_everywhere(db, "needle", 0, 10)[1] == 2
+
+
+def test_a_pool_of_one_differs_in_fanout_time_alone(store, reference):
+    ids = [store.load(reference / "traces/run-log" / name).trace_ids[0] for name in ("pool-size-1", "complete")]
+    with store.store.read() as db:
+        pair = [traces.trace_summary(db, trace_id) for trace_id in ids]
+        nodes, items = compare.node_changes(db, *pair), compare.item_changes(db, *pair)
+    assert nodes.rows[0]["name"] == "fanout"
+    assert nodes.rows[0]["duration_ms"] > 0
+    assert {(row["calls"], row["total_tokens"], row["only"]) for row in nodes.rows} == {(0, 0, None)}
+    assert compare.summary(nodes, items).endswith("the same in calls and tokens. Gate results are the same.")
+
+
+def test_what_only_one_side_has(store):
+    store.load(RUNS / "every-exit", RUNS / "crashed")
+    with store.store.read() as db:
+        rows = compare.node_changes(db, summary(db, "every-exit"), summary(db, "crashed")).rows
+    steps = "SELECT list(name) FROM nodes WHERE kind = 'step' AND trace_id = ?"
+    missing = set(store.value(steps, "synthetic-every-exit")) - set(store.value(steps, "synthetic-crashed"))
+    assert {row["name"] for row in rows if row["only"] == "this trace" and row["kind"] == "step"} == missing != set()
+
+
+def test_a_note_survives_a_merge_and_a_rebuild(store):
+    status = thread_event("status_running", 1, "sthr_lead")
+    store.load_records([event("session.status_running"), status])
+    add_note(store.store, "sthr_lead", status["id"], "Started late")
+    store.load_records([session(), status])
+    rebuild(store.store)
+    assert store.one("SELECT trace_id, text FROM notes") == {"trace_id": "sesn_01", "text": "Started late"}
+
+
+def test_a_report_holds_content_only_on_request(store):
+    use = event("agent.tool_use", 2, name="bash", input={"command": "SECRET-input"})
+    graded = {"outcome_id": "outc_1", "result": "max_iterations_reached", "iteration": 0}
+    records = [
+        event("user.message", 1, content=[{"type": "text", "text": "SECRET-prompt"}]),
+        event("user.define_outcome", 1, outcome_id="outc_1", description="SECRET-goal"),
+        use,
+        event("agent.tool_result", 3, tool_use_id=use["id"], content="SECRET-result"),
+        event("span.outcome_evaluation_end", 4, explanation="- Tone (not met): SECRET-quote", **graded),
+    ]
+    store.load_records([session(), *call(1, MILLION), *records, idle(5)])
+    add_note(store.store, "sesn_01", None, "Ask [the team](http://x) <b>")
+    with store.store.read() as db:
+        plain, full = html_report(db, "sesn_01", UTC), html_report(db, "sesn_01", UTC, with_content=True)
+        markdown = markdown_report(db, "sesn_01", UTC)
+    assert "SECRET" not in plain + markdown
+    assert all(f"SECRET-{part}" in full for part in ("prompt", "goal", "input", "result", "quote"))
+    assert "Ask [the team](http://x) &lt;b&gt;" in plain
+    assert r"Ask \[the team\](http\://x) \<b\>" in markdown
+    assert r"\$3.00" in markdown
+
+
+DONE = [session(), *call(1, MILLION), idle(2)]
+UNPRICED = [*DONE, *call(1.5, 5, speed="fast")]
+FAILED = [*DONE, event("session.error", 3, error={"retry_status": {"type": "terminal"}})]
+
+
+@pytest.mark.parametrize(
+    ("records", "options", "code", "words"),
+    [
+        (DONE, ["--max-usd", 3, "--max-tokens", MILLION], 0, "within the limit"),
+        (DONE, ["--max-usd", 2.99], 1, "$3.00, is over the limit of $2.99"),
+        (DONE[:-1], [], 2, "No end is recorded"),
+        (DONE[:-1], ["--max-tokens", 10], 1, "over the limit"),
+        (UNPRICED, ["--max-usd", 5], 2, "undecided"),
+        (UNPRICED, ["--max-usd", 1], 1, "at least $3.00"),
+        ([*DONE, idle(3, "budget_reached")], [], 1, "budget cap"),
+        (FAILED, ["--max-usd", 1], 3, "Ended on an error"),
+        ([{"not": "a trace"}], [], 3, "not a trace"),
+    ],
+)
+def test_check(burnline, store, tmp_path, records, options, code, words):
+    (tmp_path / "trace.jsonl").write_text(json_lines(records))
+    result = burnline("check", tmp_path / "trace.jsonl", *options)
+    assert (result.returncode, words in result.stdout) == (code, True)
+    assert not store.path.exists()
+
+
+def test_check_on_a_stored_run_that_never_ended(burnline, store):
+    store.load(RUNS / "crashed")
+    assert (
+        json.loads((RUNS / "crashed" / "run-state.json").read_text())["tickets"]["CHG-204"]["status"] == "needs_human"
+    )
+    assert burnline("check", "synthetic-crashed").returncode == 1
+    assert burnline("check", "no-such-trace").returncode == 3
