@@ -10,13 +10,15 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import live, load
+from benchmarks import live, load, pages, scale
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "load": load.run,
     "live": live.run,
+    "pages": pages.run,
+    "scale": scale.run,
 }
 
 

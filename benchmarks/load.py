@@ -23,22 +23,27 @@ with duckdb.connect(sys.argv[2]) as db:
 def run(folder: Path) -> Iterator[Result]:
     recording, store, plain = folder / "bulk.jsonl", folder / "store.duckdb", folder / "plain.duckdb"
     truth = write_bulk(recording, EVENTS)
-    baselines, loads = [], []
+    baselines, in_memory, loads = [], [], []
     for _ in range(RUNS):
         plain.unlink(missing_ok=True)
         store.unlink(missing_ok=True)
         baselines.append(run_python("-c", _BASELINE, recording, plain))
+        in_memory.append(run_python("-c", _BASELINE, recording, ":memory:").seconds)
         loads.append(run_python("-m", "burnline", "load", recording, "--db", store))
-    _check_totals(Store.at(store), truth)
+    check_totals(Store.at(store), truth)
 
     load, baseline = (min(costs, key=lambda cost: cost.seconds) for costs in (loads, baselines))
     yield Result(f"load {EVENTS:,} events: time", load.seconds, "s", baseline.seconds, target=3)
+    yield Result("  against a table that is only in memory", load.seconds, "s", min(in_memory))
     yield Result("  CPU time", load.cpu_seconds, "s", baseline.cpu_seconds)
     yield Result("  peak memory", max(cost.peak_mib for cost in loads), "MiB", target=1024)
     yield Result("  store, beside the input", store.stat().st_size / MIB, "MiB", truth.bytes / MIB, target=0.5)
+    listing = min(run_python("-m", "burnline", "list", "--db", store).seconds for _ in range(10))
+    importing = min(run_python("-c", "import duckdb").seconds for _ in range(10))
+    yield Result(f"burnline list, {truth.sessions:,} traces", listing, "s", importing, target=3)
 
 
-def _check_totals(store: Store, truth: BulkTotals) -> None:
+def check_totals(store: Store, truth: BulkTotals) -> None:
     """A fast load of the wrong figures is no result."""
     expected: dict[str, int | Decimal] = {
         "SELECT count(*) FROM traces": truth.sessions,

@@ -14,7 +14,19 @@ st.set_page_config(page_title="Burnline", page_icon="🔥", layout="wide")
 
 PAGES = {
     name: st.Page(f"app_pages/{name}.py", title=name.capitalize(), url_path=name, default=name == "traces")
-    for name in ("traces", "overview", "threads", "nodes", "gates", "budget", "time", "events", "compare", "sources")
+    for name in (
+        "traces",
+        "overview",
+        "threads",
+        "nodes",
+        "gates",
+        "budget",
+        "time",
+        "events",
+        "compare",
+        "review",
+        "sources",
+    )
 }
 page = st.navigation(list(PAGES.values()), position="top")
 

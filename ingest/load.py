@@ -19,6 +19,7 @@ from ingest.sources.files import NotATraceError, files_under, read_pieces, sourc
 from ingest.sources.piece import Piece, Position, Problem
 from ingest.sql import Connection, Row, fetch_rows
 from ingest.store.lease import Store
+from ingest.tags import record_tags
 from ingest.writer import Progress, Writer, no_progress
 
 
@@ -56,7 +57,11 @@ class Loaded:
 
 
 def load_paths(
-    store: Store, paths: Iterable[Path], assumption: Assumption | None = None, progress: Progress = no_progress
+    store: Store,
+    paths: Iterable[Path],
+    assumption: Assumption | None = None,
+    progress: Progress = no_progress,
+    tags: dict[str, str] | None = None,
 ) -> Loaded:
     inputs: dict[str, Input] = {}
     folders: dict[Path, list[str]] = {}
@@ -70,7 +75,7 @@ def load_paths(
         inputs |= {each.source: each for each in found}
         if path.is_dir():
             folders[path] = [each.source for each in found]
-    loaded = load_inputs(store, list(inputs.values()), assumption, progress)
+    loaded = load_inputs(store, list(inputs.values()), assumption, progress, tags)
     loaded.failures += failures
     for folder, sources in folders.items():
         skipped = [os.path.relpath(source, folder) for source in sources if source in loaded.refused]
@@ -82,7 +87,11 @@ def load_paths(
 
 
 def load_inputs(
-    store: Store, inputs: list[Input], assumption: Assumption | None = None, progress: Progress = no_progress
+    store: Store,
+    inputs: list[Input],
+    assumption: Assumption | None = None,
+    progress: Progress = no_progress,
+    tags: dict[str, str] | None = None,
 ) -> Loaded:
     loaded = Loaded()
     sources = [each.source for each in inputs]
@@ -102,6 +111,9 @@ def load_inputs(
         if assumption:
             with store.write() as db:
                 record_assumption(db, _traces_of(db, sources), assumption)
+        if tags:
+            with store.write() as db:
+                record_tags(db, _traces_of(db, sources), tags)
         writer.derive(progress)
     _summarise(store, inputs, loaded)
     return loaded

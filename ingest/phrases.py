@@ -16,6 +16,10 @@ def money(usd: Decimal | float | None, at_least: bool = False, unknown: str = "u
     return f"at least {text}" if at_least else text
 
 
+def signed_money(usd: Decimal) -> str:
+    return ("+" if usd > 0 else "−" if usd < 0 else "") + money(abs(usd))
+
+
 def number(value: int | None) -> str:
     return UNKNOWN if value is None else f"{value:,}"
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ingest.errors import BurnlineError
 
-SECTIONS = ("price",)
+SECTIONS = ("price", "plan", "discount")
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,14 @@ class SettingsFile:
             pass
         raise self.mistake(key, f"must be a plain number from 0 to {most:,}, not {str(value)!r}")
 
-    def day(self, key: str) -> date | None:
+    def days(self) -> tuple[date | None, date | None]:
+        """The first and last day on which the table applies."""
+        first, last = self._day("from"), self._day("until")
+        if first and last and last < first:
+            raise self.mistake("until", f"is before its `from` date, {first}")
+        return first, last
+
+    def _day(self, key: str) -> date | None:
         value = self.values.get(key)
         if value is None or (isinstance(value, date) and not isinstance(value, datetime)):
             return value

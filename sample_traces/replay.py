@@ -13,13 +13,14 @@ _LONGEST_WAIT_SECONDS = 6
 
 
 def replay(path: Path, speed: float, stop: threading.Event) -> None:
-    simulated = simulate_session(OVER_BUDGET, SEED)
+    simulated = simulate_session(OVER_BUDGET, SEED + 1)  # the sample's twin, with ids of its own
     lines = [line for line in simulated.recording() if "event" in line]
     now = datetime.now(UTC)
     # The objects as they were at the start: who is who, but nothing of how it went.
     unspent = {"status": "running", "usage": None, "outcome_evaluations": None, "created_at": None, "updated_at": None}
     first_cap = next(line["event"]["budget"] for line in lines if line["event"].get("budget"))
     session = simulated.session | unspent | {"budget": first_cap, "updated_at": now.isoformat()}
+    session |= {"title": "Dependency upgrade, replayed (synthetic)"}
     threads = {thread["id"]: thread for thread in simulated.threads}
     unmet = set(threads)
     previous = datetime.fromisoformat(lines[0]["event"]["processed_at"])

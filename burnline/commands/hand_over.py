@@ -13,28 +13,65 @@ from burnline.commands.look import reading
 from burnline.files import write_file
 from burnline.options import Db, Zone
 from burnline.terminal import say, warn
+from dashboard.analysis.tables import local
 from dashboard.analysis.zones import zone_named
 from ingest.errors import BurnlineError
+from ingest.sql import utc_now
 from ingest.store.current import find_trace
 from ingest.store.lease import Store
+from ingest.tags import parse_pairs
 
 if TYPE_CHECKING:
+    from dashboard.analysis.review.scope import Scope
     from dashboard.analysis.verdict import Reason
+
+PeriodName = Annotated[
+    str | None, typer.Option("--period", metavar="PERIOD", help="Such as 2026-11, 2026-W47 or month.")
+]
+FilterPairs = Annotated[list[str] | None, typer.Option("--filter", metavar="KEY=VALUE", help="Such as team=search.")]
 
 
 def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Its ending chooses the format.")],
     trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace of a post-mortem.")] = None,
     with_content: Annotated[bool, typer.Option("--with-content", help="Add prompts, messages and payloads.")] = False,
+    period: PeriodName = None,
+    filters: FilterPairs = None,
     tz: Zone = "UTC",
     db: Db = None,
 ) -> None:
-    """Write a trace's post-mortem as .html or .md."""
+    """Write a trace's post-mortem as .html or .md, or a period's review as .html or .csv."""
+    if trace and not (period or filters):
+        _write_post_mortem(output, trace, with_content, tz, db)
+    elif period and not trace:
+        _write_review(output, _scope(period, tz, filters), Store.at(db))
+    else:
+        raise BurnlineError("Name either a trace or a --period. --filter goes with --period.")
+    warn(f"Wrote {output}")
+
+
+def _scope(period: str, tz: str, filters: list[str] | None = None) -> "Scope":
+    from dashboard.analysis.review.period import Period
+    from dashboard.analysis.review.scope import Scope
+
+    zone, now = zone_named(tz), utc_now()
+    return Scope(Period.named(period, local(now, zone).date()), zone, now, frozenset(parse_pairs(filters or [])))
+
+
+def _write_review(output: Path, scope: "Scope", store: Store) -> None:
+    from dashboard.reports.review import html_review, spend_csv
+
+    ending = output.suffix.lower()
+    if ending not in (".html", ".htm", ".csv"):
+        raise BurnlineError(f"A review is written as .html or .csv, and {output.name} is neither.")
+    with reading(store) as db:
+        write_file(output, spend_csv(db, scope) if ending == ".csv" else [html_review(db, store, scope)])
+
+
+def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db: Path | None) -> None:
     from dashboard.reports.post_mortem import html_report, markdown_report
 
     zone, ending = zone_named(tz), output.suffix.lower()
-    if not trace:
-        raise BurnlineError("Name a trace.")
     if ending not in (".html", ".htm", ".md"):
         raise BurnlineError(f"A post-mortem is written as .html or .md, and {output.name} is neither.")
     with reading(db) as connection:
@@ -46,7 +83,6 @@ def report(
             else html_report(connection, trace_id, zone, with_content)
         )
     write_file(output, [text])
-    warn(f"Wrote {output}")
 
 
 def check(
@@ -55,20 +91,36 @@ def check(
     ] = None,
     max_usd: Annotated[float | None, typer.Option(min=0, metavar="N", help="The most that a trace may cost.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=0, metavar="N", help="The most tokens it may use.")] = None,
+    period: PeriodName = None,
+    tz: Zone = "UTC",
     db: Db = None,
 ) -> None:
-    """For CI. Exits 0 passed, 1 needs a human or over a limit, 2 no verdict yet, 3 failed or unreadable."""
+    """For CI. Exits 0 passed, 1 needs a human or over a limit or plan, 2 no verdict yet, 3 failed or unreadable."""
     from dashboard.analysis.verdict import Code, Reason, gravest
 
     try:
-        if not target:
-            raise BurnlineError("Name a trace or a path.")
-        reasons = _trace_reasons(target, None if max_usd is None else Decimal(str(max_usd)), max_tokens, db)
+        if period and not target and max_usd is None and max_tokens is None:
+            reasons = _period_reasons(_scope(period, tz), Store.at(db))
+        elif period or not target:
+            raise BurnlineError("Name either a trace or path, with any limits, or a --period.")
+        else:
+            reasons = _trace_reasons(target, None if max_usd is None else Decimal(str(max_usd)), max_tokens, db)
     except BurnlineError as error:
         reasons = [Reason(Code.failed, str(error))]
     for reason in reasons:
         say(reason.sentence)
     raise typer.Exit(gravest(reasons))
+
+
+def _period_reasons(scope: "Scope", store: Store) -> list["Reason"]:
+    from dashboard.analysis.review.burn import plan_burns
+    from dashboard.analysis.review.settings import ReviewSettings
+    from dashboard.analysis.verdict import Code, Reason, plan_reason
+
+    with reading(store) as db:
+        burns = plan_burns(db, scope, ReviewSettings.read(store.settings_path))
+    no_plan = Reason(Code.passed, f"{store.settings_path} has no plan for {scope.period.name}, so none is exceeded.")
+    return [plan_reason(burn, scope.period.name) for burn in burns] or [no_plan]
 
 
 def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: Path | None) -> list["Reason"]:

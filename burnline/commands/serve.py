@@ -1,6 +1,7 @@
 """Opening the dashboard."""
 
 import os
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,12 +51,16 @@ def demo(
     db: Annotated[Path | None, typer.Option(metavar="FILE", help="Not used: the store is a scratch one.")] = None,
 ) -> None:
     """Replay a synthetic session in real time, to see the live view without a key."""
+    from dashboard.samples import sample_store
     from sample_traces.replay import replay
 
     stop = threading.Event()
     with TemporaryDirectory(prefix="burnline-demo-") as folder:
         store, recording = Store.at(Path(folder, "demo.duckdb")), Path(folder, "synthetic-session.jsonl")
         recording.touch()
+        samples = sample_store()
+        shutil.copy(samples.path, store.path)
+        shutil.copy(samples.settings_path, Path(folder, "burnline.toml"))
         os.environ["BURNLINE_FIRST_PAGE"] = "budget"
         with _ingesting(store, [recording], []):
             threading.Thread(target=replay, args=(recording, speed, stop), daemon=True).start()

@@ -10,6 +10,7 @@ from burnline.options import Db
 from burnline.terminal import progress_bar, say, warn
 from ingest.phrases import listing, plural
 from ingest.store.lease import Store
+from ingest.tags import parse_pairs
 
 if TYPE_CHECKING:
     from ingest.load import Loaded
@@ -21,6 +22,7 @@ def load(
     input_share: Annotated[
         float, typer.Option(min=0, max=1, help="With --model: the share of a bare token total that is input.")
     ] = 0.8,
+    tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label for these traces.")] = None,
     db: Db = None,
 ) -> None:
     """Load recordings and run logs. Exits 1 if a path gave nothing."""
@@ -29,7 +31,7 @@ def load(
 
     assumption = Assumption(model, Decimal(str(input_share))) if model else None
     with progress_bar() as progress:
-        loaded = load_paths(Store.at(db), paths, assumption, progress)
+        loaded = load_paths(Store.at(db), paths, assumption, progress, dict(parse_pairs(tag or [])))
     report_load(loaded)
     if loaded.failures:
         raise typer.Exit(1)

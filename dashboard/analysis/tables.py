@@ -26,7 +26,7 @@ _FORMATS: dict[Kind, Callable[[Any], str]] = {
 @dataclass(frozen=True)
 class Link:
     page: str
-    params: dict[str, str] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -90,10 +90,11 @@ def clock(moment: datetime, zone: tzinfo) -> str:
     return f"{local(moment, zone):%Y-%m-%d %H:%M:%S %Z}"
 
 
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def csv_text(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(csv_cell, header))
+    if header:
+        writer.writerow(map(csv_cell, header))
     writer.writerows(map(csv_cell, row) for row in rows)
     return text.getvalue()
 

@@ -13,6 +13,9 @@ Tone = Literal["good", "warning", "bad", "neutral"]
 # A long model call or tool run is silent for a while too.
 QUIET_AFTER = timedelta(minutes=3)
 
+# The demo store's many made-up sessions would otherwise bury its samples.
+NEWEST_FIRST = "metadata['synthetic'] IS NOT DISTINCT FROM 'history', started_at DESC NULLS LAST, trace_id"
+
 _AGREEMENTS: dict[str, tuple[str, Tone]] = {
     "agrees": ("Agrees with the platform", "good"),
     "explained": ("Matches the platform's total", "good"),
@@ -65,7 +68,7 @@ def activity(trace: Row) -> str | None:
 def trace_list(db: Connection, search: str = "", statuses: list[str] | None = None, source: str | None = None) -> Table:
     rows = fetch_rows(
         db,
-        """
+        f"""
         SELECT trace_id, title, coalesce(title, trace_id) AS name, nullif(trace_id, name) AS note, status, started_at,
             duration_ms, calls, total_tokens, cost_usd, is_lower_bound, nullif(advisor_usd, 0) AS advisor_usd,
             budget_usd, last_event_at
@@ -73,7 +76,7 @@ def trace_list(db: Connection, search: str = "", statuses: list[str] | None = No
         WHERE contains(lower(concat_ws(' ', title, trace_id, agent, workflow, map_values(metadata))), lower($search))
             AND (len($statuses) = 0 OR list_contains($statuses::VARCHAR[], status))
             AND coalesce(source = $source::VARCHAR, true)
-        ORDER BY started_at DESC NULLS LAST, trace_id
+        ORDER BY {NEWEST_FIRST}
         """,
         {"search": search.strip(), "statuses": statuses or [], "source": source},
     )

@@ -1,9 +1,10 @@
-"""Whether a trace passed, for a script to act on."""
+"""Whether a trace passed or a plan holds, for a script to act on."""
 
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
 
+from dashboard.analysis.review.burn import Burn
 from ingest.phrases import listing, money
 from ingest.sql import Connection, Row, fetch_value
 
@@ -59,3 +60,14 @@ def _against(value: Decimal | int | None, most: Decimal | int, is_short: bool, w
     if is_short:
         return Reason(Code.no_verdict, f"{what} is not fully known, so the limit of {limit} is undecided")
     return Reason(Code.passed, f"{what} is within the limit of {limit}")
+
+
+def plan_reason(burn: Burn, period: str) -> Reason:
+    assert burn.plan
+    code = {"within_plan": Code.passed, "undecided": Code.no_verdict}.get(burn.status, Code.needs_attention)
+    parts = [
+        f"spent {money(burn.spent, bool(burn.unpriced_calls))} of {burn.plan.amount}",
+        *([f"forecast {money(burn.forecast.likely[-1])}"] if burn.forecast else []),
+        *([f"out on {burn.runs_out_on}"] if burn.runs_out_on else []),
+    ]
+    return Reason(code, f"{period}, {burn.plan.name}: {burn.status.replace('_', ' ')}; {', '.join(parts)}")

@@ -20,7 +20,7 @@ PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
 def href(link: Link) -> str:
-    return f"{link.page}?{urlencode(link.params)}"
+    return f"{link.page}?{urlencode(link.params, doseq=True)}"
 
 
 _TEMPLATES = Environment(

@@ -8,10 +8,10 @@ from zlib import crc32
 
 import streamlit as st
 
+from dashboard import samples
 from dashboard.analysis.tables import Link
-from dashboard.analysis.traces import has_traces
+from dashboard.analysis.traces import NEWEST_FIRST, has_traces
 from dashboard.analysis.zones import zone_named
-from dashboard.samples import sample_store
 from ingest.errors import BurnlineError
 from ingest.sql import Connection, fetch_value
 from ingest.store.current import bring_up_to_date, find_trace
@@ -35,7 +35,10 @@ def choose_store() -> None:
             is_filled = has_traces(db)
         if is_filled and st.query_params.get("trace") == st.session_state.pop("sample_trace", ""):
             del st.query_params["trace"]
-    st.session_state["store"] = own if is_filled else sample_store()
+    if not (is_filled or samples.is_made()):
+        with st.spinner("Making two months of synthetic sessions to look at. This takes a few seconds."):
+            samples.sample_store()
+    st.session_state["store"] = own if is_filled else samples.sample_store()
 
 
 def _show_progress() -> Callable[[str, int, int], None]:
@@ -79,7 +82,7 @@ def chosen_trace(db: Connection) -> str:
     else:
         trace_id = fetch_value(
             db,
-            "SELECT trace_id FROM _traces ORDER BY trace_id = ? DESC, started_at DESC NULLS LAST LIMIT 1",
+            f"SELECT trace_id FROM _traces ORDER BY trace_id = ? DESC, {NEWEST_FIRST} LIMIT 1",
             [st.session_state.get("last_trace", "")],
         )
     st.session_state["last_trace"] = trace_id

@@ -14,14 +14,18 @@ _EVERY_SECONDS = 1
 _AGEING_SECONDS = 20
 
 
-def refresh_on_change(version: Callable[[Connection], object], shown: object, ages: bool = False) -> None:
+def refresh_on_change(
+    version: Callable[[Connection], object], shown: object, ages: bool = False, least_seconds: float = 0
+) -> None:
     """`shown` is the version that the page is drawn from. A page that `ages` also changes with time alone."""
     store, began = context.own_store(), time.monotonic()
     stamps: list[int] = []
 
     def has_changed() -> bool:
         stamp = store.path.stat().st_mtime_ns if store.path.exists() else 0
-        if not stamp or stamp in stamps:  # a look at the file's time needs no lease
+        if (
+            time.monotonic() - began < least_seconds or not stamp or stamp in stamps
+        ):  # a look at the file's time needs no lease
             return False
         stamps[:] = [stamp]
         try:

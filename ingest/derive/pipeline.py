@@ -29,6 +29,7 @@ def derive_next(
     batch = read_traces(db)
     traces = [each.trace for each in batch]
     trees = {each.trace_id: arrange(each.trace, each.activity) for each in batch}
+    _add_tags(db, traces)
     _place(db, traces)
     apply_totals(db, traces)
     price_usage(db, batch, prices)
@@ -47,6 +48,7 @@ def derive_next(
     insert_rows(db, "_caps", _rows(traces, "caps"))
     insert_rows(db, "_items", _rows(traces, "items"))
     _store_rounds(db, traces)
+    run_script(db, sql_beside(__file__, "slots.sql"))
     if any(mark.kind == "pause" for trace in traces for mark in trace.marks):
         run_script(db, sql_beside(__file__, "stops.sql"))
     if with_findings:
@@ -57,6 +59,13 @@ def derive_next(
 
 def _rows(traces: list[Trace], part: str) -> Iterable[Row]:
     return ({"trace_id": trace.trace_id, **fields_of(each)} for trace in traces for each in getattr(trace, part))
+
+
+def _add_tags(db: Connection, traces: list[Trace]) -> None:
+    by_id = {trace.trace_id: trace for trace in traces}
+    for trace_id, key, value in db.execute("FROM _tags SEMI JOIN work_batch USING (trace_id) ORDER BY ALL").fetchall():
+        if trace_id in by_id:
+            by_id[trace_id].metadata[key] = value
 
 
 def _place(db: Connection, traces: list[Trace]) -> None:

@@ -40,9 +40,7 @@ def price_entries(settings: SettingsFile) -> list[PriceEntry]:
 def _entry(table: SettingsFile) -> PriceEntry:
     table.allow_only(("model", "from", "until", *RATE_NAMES, "fast_factor", "long_prompt"))
     table.require("model")
-    first_day, last_day = table.day("from"), table.day("until")
-    if first_day and last_day and last_day < first_day:
-        raise table.mistake("until", f"is before its `from` date, {first_day}")
+    first_day, last_day = table.days()
     long_prompt = table.table("long_prompt")
     if long_prompt:
         long_prompt.allow_only(("above_tokens", *RATE_NAMES))

@@ -81,6 +81,29 @@ CREATE OR REPLACE TABLE _charges (
     trace_id VARCHAR, spent_at TIMESTAMP, category VARCHAR, basis VARCHAR, usd DECIMAL(38, 12), note VARCHAR
 );
 
+-- Spend summed by the quarter hour, for questions across many traces. Cache writes here are 5-minute ones only.
+CREATE OR REPLACE TABLE _slots (
+    trace_id VARCHAR,
+    slot TIMESTAMP,
+    category VARCHAR,
+    model VARCHAR,
+    certainty VARCHAR,  -- confirmed, computed, assumed or unpriced
+    usd DECIMAL(38, 12),
+    calls BIGINT,
+    total_tokens BIGINT,
+    premium_usd DECIMAL(38, 12),
+    input_tokens BIGINT,
+    output_tokens BIGINT,
+    cache_read_tokens BIGINT,
+    cache_write_tokens BIGINT,
+    cache_write_1h_tokens BIGINT,
+    input_usd DECIMAL(38, 12),
+    output_usd DECIMAL(38, 12),
+    cache_read_usd DECIMAL(38, 12),
+    cache_write_usd DECIMAL(38, 12),
+    cache_write_1h_usd DECIMAL(38, 12)
+);
+
 CREATE OR REPLACE TABLE _snapshots (
     trace_id VARCHAR,
     seq BIGINT,

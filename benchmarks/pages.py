@@ -1,0 +1,99 @@
+"""From a click on a page's name to that page being drawn in Chromium."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Page
+
+from benchmarks.browser import browser_page
+from benchmarks.measure import Result
+from ingest.load import load_paths
+from ingest.store.lease import Store
+from sample_traces.simulator import Outcome, Phase, SessionPlan, Subagent, Workflow, json_lines, simulate_session
+from tests.support.browser import free_port, serving, settle, wait_until_up
+
+_ROUNDS = 3
+# Each trace, and the most that its slowest page may take beside the bare one.
+TRACES = {
+    "200 calls": (SessionPlan(calls=85, subagents=(Subagent("scout", calls=20),), outcome=Outcome()), 2.5),
+    "5,000 calls": (SessionPlan(workflow=Workflow(phases=(Phase("Work", 50, 100),)), outcome=Outcome()), 4),
+    "100,000 events, 1,000 threads": (
+        SessionPlan(workflow=Workflow(phases=(Phase("Work", 1000, 24),)), outcome=Outcome()),
+        5,
+    ),
+}
+# What is drawn last on each page.
+_DRAWN = {
+    "Overview": ".overview",
+    "Threads": "[role=tabpanel] .bl table",
+    "Nodes": ".st-key-tools .bl table",
+    "Gates": ".st-key-history .card",
+    "Budget": ".st-key-burn .scatterlayer .trace",
+    "Time": ".st-key-context .barlayer .point",
+    "Events": ".st-key-transcript .entry",
+    "Compare": ".st-key-item_changes table",
+}
+
+
+def run(folder: Path) -> Iterator[Result]:
+    store = Store.at(folder / "store.duckdb")
+    trace_ids = add_traces(folder, store)
+    baseline = _bare_seconds()
+    for name, pages in page_seconds(store, trace_ids).items():
+        slowest = max(pages, key=pages.__getitem__)
+        yield Result(f"{name}: {slowest}", pages[slowest], "s", baseline, TRACES[name][1])
+        yield Result("  the median page", median(pages.values()), "s", baseline)
+
+
+def add_traces(folder: Path, store: Store) -> dict[str, str]:
+    trace_ids = {}
+    for seed, (name, (plan, _)) in enumerate(TRACES.items()):
+        path = folder / f"trace-{seed}.jsonl"
+        path.write_text(json_lines(simulate_session(plan, seed).recording()))
+        (trace_ids[name],) = load_paths(store, [path]).trace_ids
+    return trace_ids
+
+
+def page_seconds(store: Store, trace_ids: dict[str, str]) -> dict[str, dict[str, float]]:
+    seconds = {}
+    with serving("serve", "--db", store.path) as address, browser_page() as page:
+        for name, trace_id in trace_ids.items():
+            page.goto(f"{address}/compare?trace={trace_id}")
+            page.wait_for_selector(_DRAWN["Compare"])
+            rounds = [{title: _click(page, title, drawn) for title, drawn in _DRAWN.items()} for _ in range(_ROUNDS)]
+            seconds[name] = {title: median(each[title] for each in rounds) for title in _DRAWN}
+    return seconds
+
+
+def _click(page: Page, title: str, drawn: str) -> float:
+    settle(page)
+    link = page.get_by_test_id("stTopNavLink").filter(has_text=title).last
+    link.hover()
+    began = time.perf_counter()
+    link.dispatch_event("click")
+    page.wait_for_function("(drawn) => document.querySelector(drawn)", arg=drawn)
+    return time.perf_counter() - began
+
+
+def _bare_seconds() -> float:
+    port, script = free_port(), Path(__file__).with_name("bare_page.py")
+    options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
+    command = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.port={port}", *options]
+    with (
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server,
+        browser_page() as page,
+    ):
+        try:
+            wait_until_up(f"http://127.0.0.1:{port}", server)
+            page.goto(f"http://127.0.0.1:{port}")
+            times = []
+            for _ in range(2 * _ROUNDS + 1):
+                times.append(_click(page, "Chart", ".barlayer .point"))
+                _click(page, "Start", "body:not(:has(.barlayer))")
+            return median(times)
+        finally:
+            server.terminate()

@@ -1,0 +1,1 @@
+"""The budget review: spend across all traces in a period. docs/review.md has the methods."""

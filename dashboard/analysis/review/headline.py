@@ -1,0 +1,128 @@
+"""What was spent, against the plan and the period before, how sure that is, and whose it was."""
+
+from decimal import Decimal
+
+from dashboard import palette
+from dashboard.analysis.budget import CATEGORY_NAMES
+from dashboard.analysis.review.burn import Burn
+from dashboard.analysis.review.scope import Scope, value_sql
+from dashboard.analysis.tables import Column, Link, Table
+from dashboard.analysis.traces import Fact, Tone
+from ingest.phrases import compact, money, percent, plural, signed_money
+from ingest.sql import Connection, Row, fetch_rows, fetch_value
+
+_CERTAINTIES: dict[str, tuple[str, Tone]] = {
+    "confirmed": ("Confirmed by the platform", "good"),
+    "computed": ("Computed", "neutral"),
+    "assumed": ("Assumed", "warning"),
+}
+
+
+def headline(db: Connection, scope: Scope, burn: Burn) -> list[Fact]:
+    is_short = bool(burn.unpriced_calls)
+    before = fetch_value(db, "SELECT sum(usd) FROM review_spend WHERE NOT is_now")
+    runs = plural(fetch_value(db, "SELECT count(*) FROM review_runs"), "run")
+    spent = money(None if is_short and not burn.list_usd else burn.list_usd, is_short)
+    facts = [Fact("Spent, at list price", spent, runs + (" so far" if scope.is_under_way else ""))]
+    if burn.discounted_usd != burn.list_usd:
+        facts.append(Fact("After discount", money(burn.discounted_usd, is_short), "the rest is at list price"))
+    facts.append(_against_plan(burn))
+    if before:
+        change = burn.list_usd - before
+        detail = (
+            f"{signed_money(change)}, from {money(before)} {'' if scope.is_under_way else 'in '}{scope.earlier_title}"
+        )
+        facts.append(Fact("Against the period before", f"{change / before:+.0%}".replace("-", "−"), detail))
+    else:
+        facts.append(Fact("Against the period before", "–", f"nothing priced in {scope.period.before().title}"))
+    if ahead := burn.forecast:
+        label = "Forecast, after discount" if burn.is_discounted else "Forecast"
+        tone: Tone = "bad" if burn.status in ("exceeded", "forecast_over") else "neutral"
+        facts.append(
+            Fact(label, money(ahead.likely[-1], is_short), f"{money(ahead.low[-1])} to {money(ahead.high[-1])}", tone)
+        )
+    return facts
+
+
+def _against_plan(burn: Burn) -> Fact:
+    if burn.plan is None:
+        return Fact("Against plan", "–", "no plan is set for this")
+    share, detail = float(burn.spent / burn.plan.usd) if burn.plan.usd else None, f"of {burn.plan.amount}"
+    if day := burn.runs_out_on:
+        detail += f"; {'ran' if burn.status == 'exceeded' else 'runs'} out on {day.day} {day:%B}"
+    return Fact("Against plan", percent(share), detail, "bad" if burn.status == "exceeded" else "neutral", share)
+
+
+def certainty(db: Connection, burn: Burn) -> list[Fact]:
+    query = "SELECT certainty, sum(usd) AS usd, sum(total_tokens) AS tokens FROM review_spend WHERE is_now GROUP BY 1"
+    parts = {row["certainty"]: row for row in fetch_rows(db, query)}
+    facts = []
+    for key, (label, tone) in _CERTAINTIES.items():
+        usd = parts[key]["usd"] if key in parts else Decimal(0)
+        share = f" ({percent(usd / burn.list_usd)})" if usd and burn.list_usd else ""
+        facts.append(Fact(key, label, money(usd) + share, tone if usd else "neutral"))
+    unpriced = (
+        f"{plural(burn.unpriced_calls, 'call')}, {compact(parts['unpriced']['tokens'])} tokens"
+        if "unpriced" in parts
+        else "nothing"
+    )
+    facts.append(Fact("unpriced", "Unpriced", unpriced, "warning" if "unpriced" in parts else "neutral"))
+    if undated := fetch_value(db, "SELECT sum(usd) FROM _slots WHERE slot IS NULL"):
+        facts.append(Fact("undated", "In no period", f"{money(undated)} has no time", "warning"))
+    return facts
+
+
+def breakdown(db: Connection, scope: Scope, key: str) -> Table:
+    values: Row = {}
+    rows = fetch_rows(
+        db,
+        f"""
+        SELECT {value_sql(key, values)} AS value,
+            count(DISTINCT trace_id) FILTER (is_now) AS runs,
+            sum(review_spend.total_tokens) FILTER (is_now) AS total_tokens,
+            coalesce(bool_or(is_now AND certainty = 'unpriced'), false) AS is_short,
+            coalesce(sum(usd) FILTER (is_now), CASE WHEN NOT is_short THEN 0 END) AS usd,
+            coalesce(sum(review_spend.usd) FILTER (NOT is_now), 0) AS usd_before
+        FROM review_spend JOIN _traces USING (trace_id)
+        GROUP BY 1 HAVING runs > 0 OR usd_before <> 0 ORDER BY 5 DESC NULLS LAST, 1
+        """,
+        values,
+    )
+    whole = sum(row["usd"] or 0 for row in rows)
+    for row in rows:
+        share = row["usd"] / whole if whole and row["usd"] is not None else None
+        row |= {"name": row["value"], "share": share, "bar": (0, min(max(float(share or 0), 0), 1))}
+        row["change"] = None if row["usd"] is None else signed_money(row["usd"] - row["usd_before"])
+        row["link"] = scope.link(key, (key, row["value"]))
+        if key == "category":
+            row |= {"name": CATEGORY_NAMES[row["value"]], "colour": palette.CATEGORY[row["value"]]}
+    columns = (
+        Column("name", key.capitalize(), "name"),
+        Column("runs", "Runs", "count"),
+        Column("total_tokens", "Tokens", "tokens"),
+        Column("usd", "Cost", "usd", at_least="is_short", unknown="unpriced"),
+        Column("change", "Change", "change"),
+        Column("share", "Share", "percent"),
+        Column("bar", "", "bar"),
+    )
+    return Table(columns, rows, "Nothing was spent in this period.")
+
+
+def run_table(db: Connection, offset: int, limit: int) -> tuple[Table, int]:
+    """One page of the traces behind the headline, dearest first, and how many there are."""
+    query = """
+        SELECT *, count(*) OVER () AS total FROM review_runs
+        ORDER BY period_usd DESC NULLS LAST, name, trace_id LIMIT ? OFFSET ?
+    """
+    rows = linked(fetch_rows(db, query, [limit, offset]))
+    columns = (
+        Column("name", "Trace", "name"),
+        Column("status", "Status", "status"),
+        Column("started_at", "Started", "time"),
+        Column("period_usd", "Counted here", "usd", at_least="has_unpriced", unknown="unpriced"),
+    )
+    return Table(columns, rows, "No trace has spend in this period."), rows[0]["total"] if rows else 0
+
+
+def linked(runs: list[Row]) -> list[Row]:
+    return [run | {"link": Link("overview", {"trace": run["trace_id"]})} for run in runs]

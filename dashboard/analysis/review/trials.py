@@ -1,0 +1,96 @@
+"""Estimates of what would have happened with a cap, another model or fewer rounds. Nothing stored changes."""
+
+from datetime import date
+from decimal import Decimal
+
+from dashboard.analysis.review.headline import linked
+from dashboard.analysis.review.scope import NOT_SET, Scope
+from dashboard.analysis.tables import Column, Table, cost_column
+from dashboard.analysis.traces import Fact
+from ingest.model import Usage
+from ingest.phrases import UNKNOWN, money, plural, signed_money
+from ingest.pricing.book import PriceBook
+from ingest.sql import Connection, fetch_rows
+
+# A cap is on a whole session, so a run counts whole, in the period in which it started.
+_RUNS = f"""
+    SELECT *, coalesce(agent, workflow, '{NOT_SET}') AS owner FROM review_runs
+    WHERE started_at >= $start AND started_at < $end AND cost_usd IS NOT NULL
+"""
+
+
+def cap_table(db: Connection, scope: Scope) -> Table:
+    rows = fetch_rows(
+        db,
+        f"""
+        SELECT owner AS name, count(*) AS runs, median(cost_usd) AS median_usd,
+            quantile_disc(cost_usd, 0.95) AS p95_usd, max(cost_usd) AS max_usd, bool_or(is_lower_bound) AS is_short
+        FROM ({_RUNS}) GROUP BY owner ORDER BY sum(cost_usd) DESC, owner
+        """,
+        scope.bounds,
+    )
+    columns = (
+        Column("name", "Agent", "name"),
+        Column("runs", "Runs", "count"),
+        *(
+            Column(f"{key}_usd", label, "usd", at_least="is_short")
+            for key, label in (("median", "Median"), ("p95", "p95"), ("max", "Dearest"))
+        ),
+    )
+    return Table(columns, rows, "No priced run started in this period.")
+
+
+def trial_cap(db: Connection, scope: Scope, agent: str, cap: Decimal) -> tuple[str, Table]:
+    """What it would have saved, and the successful runs that it would have stopped."""
+    query = f"FROM ({_RUNS}) WHERE owner = $agent AND cost_usd > $cap ORDER BY cost_usd DESC"
+    stopped = fetch_rows(db, query, scope.bounds | {"agent": agent, "cap": cap})
+    good = [run for run in stopped if run["status"] == "completed"]
+    sentence = (
+        f"A cap of {money(cap)} would have stopped {plural(len(stopped), 'run')} of {agent}, {len(good):,} of them "
+        f"successful, and saved about {money(sum(run['cost_usd'] - cap for run in stopped))}."
+    )
+    columns = (Column("name", "Successful runs that it would have stopped", "name"), cost_column())
+    return sentence, Table(columns, linked(good), "It would have stopped no successful run.")
+
+
+def on_model(db: Connection, prices: PriceBook, category: str, model: str, day: date) -> Fact:
+    (row,) = fetch_rows(
+        db,
+        """
+        SELECT coalesce(sum(COLUMNS('^(usd|(input|output|cache_.*)_tokens)$')), 0)
+        FROM review_spend WHERE is_now AND category = ? AND certainty <> 'unpriced'
+        """,
+        [category],
+    )
+    long_lived = row["cache_write_1h_tokens"]
+    usage = Usage(
+        row["input_tokens"],
+        row["output_tokens"],
+        row["cache_read_tokens"],
+        row["cache_write_tokens"] + long_lived,
+        long_lived,
+    )
+    card, label = (
+        prices.card(model, day),
+        f"Estimate: {'the advisor' if category == 'advisor' else 'agents'} on {model}",
+    )
+    usd = card.rates.cost(usage) if card else None
+    if card is None or usd is None:
+        return Fact(label, UNKNOWN, "some of its rates are not known")
+    tier = ", if no prompt is long" if card.long_rates else ""
+    return Fact(label, signed_money(usd - row["usd"]), f"{money(row['usd'])} → {money(usd)} for the same tokens{tier}")
+
+
+def with_fewer_rounds(db: Connection, most_rewrites: int) -> Fact:
+    (row,) = fetch_rows(
+        db,
+        """
+        SELECT count(*) AS rounds, sum(cost_usd) AS usd, count(*) FILTER (passed) AS lost,
+            bool_or(is_lower_bound) AS is_short
+        FROM review_rounds WHERE round > ?
+        """,
+        [most_rewrites],
+    )
+    saved = money(row["usd"] if row["rounds"] else 0, row["is_short"])
+    detail = f"saved on {plural(row['rounds'], 'round')}, and {plural(row['lost'], 'pass', 'passes')} lost"
+    return Fact(f"Estimate: at most {plural(most_rewrites, 'rewrite')}", saved, detail)

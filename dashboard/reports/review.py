@@ -1,0 +1,46 @@
+"""A period's review for finance: a document, and the spend rows behind it."""
+
+from collections.abc import Iterator
+
+from dashboard.analysis.review import headline, results
+from dashboard.analysis.review.scope import Scope, filter_sql, keys
+from dashboard.analysis.review.settings import ReviewSettings
+from dashboard.analysis.review.whole import review
+from dashboard.analysis.tables import csv_text
+from dashboard.charts.review import period_chart, waterfall_chart
+from dashboard.reports.document import document
+from ingest.pricing.book import PriceBook
+from ingest.sql import Connection, Row
+from ingest.store.lease import Store
+
+_MOST_ROWS = 15
+
+
+def html_review(db: Connection, store: Store, scope: Scope) -> str:
+    whole = review(db, scope, ReviewSettings.read(store.settings_path), PriceBook(store.settings_path))
+    shown = [key for key in keys(db) if key in ("agent", "version", "model", "category", "workflow", "team")]
+    return document(
+        "review_report.html",
+        scope.zone,
+        review=whole,
+        period_chart=period_chart(whole),
+        waterfall_chart=waterfall_chart(whole),
+        breakdowns=[headline.breakdown(db, scope, key) for key in shown],
+        dearest=headline.run_table(db, 0, _MOST_ROWS)[0],
+        correlation=results.CORRELATION,
+    )
+
+
+def spend_csv(db: Connection, scope: Scope) -> Iterator[str]:
+    values: Row = dict(scope.bounds)
+    result = db.execute(
+        f"""
+        SELECT spend.* FROM spend JOIN _traces USING (trace_id)
+        WHERE spent_at >= $start AND spent_at < $end AND {filter_sql(scope.filters, values)}
+        ORDER BY spent_at, trace_id, node_id, category
+        """,
+        values,
+    )
+    yield csv_text([column[0] for column in result.description], [])
+    while rows := result.fetchmany(10_000):
+        yield csv_text(None, rows)

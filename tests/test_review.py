@@ -1,0 +1,258 @@
+"""The budget review. Sonnet 4.6 is $3 in and $0.30 read; Opus 4.7 is $5 in."""
+
+import csv
+import io
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from random import Random
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from dashboard.analysis.review import headline, trials
+from dashboard.analysis.review.period import Period
+from dashboard.analysis.review.scope import Scope, keys
+from dashboard.analysis.review.settings import ReviewSettings
+from dashboard.analysis.review.whole import review
+from dashboard.reports.review import spend_csv
+from ingest.errors import BurnlineError
+from ingest.pricing.book import PriceBook
+from sample_traces.history import history
+from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, simulate_run, simulate_session
+from tests.support.events import MILLION, OPUS, SONNET, START, agent, call, idle, line, session, snapshot, total
+from tests.support.stores import TestStore
+
+LATER = datetime(2027, 6, 1)
+ZONES = ["UTC", "America/Los_Angeles", "Asia/Kathmandu", "Australia/Lord_Howe", "Europe/Berlin", "Pacific/Kiritimati"]
+
+
+def seconds(moment):
+    return (datetime.fromisoformat(moment) - START).total_seconds()
+
+
+def run(moment, *counts, model=SONNET, name="lead", **named):
+    at = seconds(moment)
+    return [
+        session(seconds=at, id=f"sesn_{name}_{moment}", agent=agent(model, name)),
+        *call(at, *counts, **named),
+        idle(at + 1),
+    ]
+
+
+def scope_of(period, zone="UTC", now=LATER, **filters):
+    return Scope(Period.named(period, now.date()), ZoneInfo(zone), now, frozenset(filters.items()))
+
+
+def reviewed(store, scope, then=None):
+    path = store.store.settings_path
+    with store.store.read() as db:
+        whole = review(db, scope, ReviewSettings.read(path), PriceBook(path))
+        return (whole, then(db)) if then else whole
+
+
+def facts(listed):
+    return {fact.label: fact for fact in listed}
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """Sessions that straddle midnights, the end of a month, and the clock changes of October and November."""
+    store, random, records = TestStore(tmp_path_factory.mktemp("mixed")), Random(1), []
+    for number in range(60):
+        day = random.choice(
+            [date(2026, 10, 3), date(2026, 10, 25), date(2026, 10, 31), date(2026, 11, 1), date(2026, 11, 9)]
+        )
+        plan = SessionPlan(
+            start=datetime.combine(day, datetime.min.time(), UTC)
+            + timedelta(minutes=15 * random.randrange(96), seconds=-30),
+            agent_name=random.choice("abc"),
+            model=random.choice([SONNET, "claude-opus-5", "claude-haiku-4-5"]),
+            metadata={"team": random.choice("xy")} if number % 4 else {},
+            cache_1h=number % 5 == 0,
+            web_searches=number % 3,
+            advisor=Advisor() if number % 3 == 0 else None,
+            outcome=Outcome(usage_reported=number % 2 == 0),
+        )
+        records += simulate_session(plan, number).recording()
+    store.load_records(records + simulate_run(RunPlan(), 1).lines)
+    return store
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_everything_adds_up_to_the_headline_in_any_zone(mixed, seed):
+    random, zone = Random(seed), ZONES[seed % len(ZONES)]
+    period = random.choice(["2026-10", "2026-11", "2026-W44", "2026-Q4", "2026-11-01", "2026-10-25..2026-10-31"])
+    filters = random.choice([{}, {}, {"team": "x"}, {"model": SONNET}])
+    scope = scope_of(period, zone, **filters)
+    rows = mixed.rows("SELECT spend.*, metadata['team'] AS team FROM spend JOIN traces USING (trace_id)")
+    days = [
+        (row["spent_at"].replace(tzinfo=UTC).astimezone(scope.zone).date(), row)
+        for row in rows
+        if filters.items() <= row.items()
+    ]
+
+    def spent(within):
+        return sum(row["usd"] for day, row in days if within.first <= day <= within.last)
+
+    def parts(db):
+        tables = [headline.breakdown(db, scope, key) for key in keys(db)]
+        return tables, headline.run_table(db, 0, 100)[0], "".join(spend_csv(db, scope))
+
+    whole, (breakdowns, runs, text) = reviewed(mixed, scope, parts)
+    expected = spent(scope.period)
+    assert whole.burn.list_usd == expected > 0
+    assert whole.burn.daily == [spent(Period("custom", day, day)) for day in scope.period.days]
+    assert [sum(row["usd"] or 0 for row in table.rows) for table in breakdowns] == [expected] * 6
+    assert sum(row["period_usd"] or 0 for row in runs.rows) == expected
+    assert sum(Decimal(row["usd"]) for row in csv.DictReader(io.StringIO(text))) == expected
+    assert spent(scope.period.before()) + sum(whole.waterfall.parts.values()) == expected
+
+
+def test_the_day_is_not_taken_in_utc(store):
+    store.load_records(run("2026-12-01T04:08", MILLION))
+    spent = {
+        (month, zone): reviewed(store, scope_of(month, zone)).burn.list_usd
+        for month in ("2026-11", "2026-12")
+        for zone in ZONES[:2]
+    }
+    assert [key for key, usd in spent.items() if usd == 3] == [("2026-11", ZONES[1]), ("2026-12", "UTC")]
+
+
+@pytest.mark.parametrize(
+    ("november", "part", "usd"),
+    [
+        (run("2026-11-05", MILLION) + run("2026-11-06", MILLION), "Number of runs", "3"),
+        (run("2026-11-05", 2 * MILLION), "Tokens per run", "3"),
+        (run("2026-11-05", MILLION, MILLION), "Tokens per run", "15"),
+        (run("2026-11-05", MILLION, model=OPUS), "Model mix", "2"),
+        (run("2026-11-05", read=MILLION), "Cache use", "-2.7"),
+        (run("2026-11-25", MILLION), "Prices", "1"),
+        (
+            [
+                *run("2026-11-05", MILLION),
+                snapshot(seconds("2026-11-05T01:00"), 308, total(MILLION, active_seconds=3600)),
+            ],
+            "Not for tokens",
+            "0.08",
+        ),
+    ],
+)
+def test_the_waterfall_finds_each_cause_alone(store, november, part, usd):
+    store.load_records(run("2026-10-05", MILLION) + november)
+    store.store.settings_path.write_text(f'[[price]]\nmodel = "{SONNET}"\nfrom = 2026-11-20\ninput = 4\n')
+    store.load_records([session(id="sesn_idle")])  # a change of prices is picked up when the store is next opened
+    parts = reviewed(store, scope_of("2026-11")).waterfall.parts
+    assert {name: value for name, value in parts.items() if value} == {part: Decimal(usd)}
+
+
+@pytest.mark.parametrize("now", [datetime(2026, 12, 17, 12), datetime(2027, 3, 2)])
+def test_the_waterfall_finds_the_cause_planted_in_the_demo(store, tmp_path, now):
+    (tmp_path / "history.jsonl").write_text("".join(history(now.replace(tzinfo=UTC))))
+    store.load(tmp_path / "history.jsonl")
+    steps = reviewed(store, scope_of("2026-12" if now.day > 9 else "2027-02", now=now)).waterfall
+    assert "The largest cause is cache use" in steps.sentence
+    assert "search-indexer changed most" in steps.sentence
+
+
+def test_the_forecast_and_the_day_the_plan_runs_out(store):
+    store.load_records(record for day in range(1, 11) for record in run(f"2026-11-{day:02}T06:00", MILLION))
+    store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nusd = 50\n')
+    burn = reviewed(store, scope_of("2026-11", now=datetime(2026, 11, 11))).burn
+    assert (burn.forecast.low[-1], burn.forecast.likely[-1], burn.forecast.high[-1]) == (90, 90, 90)
+    assert (burn.status, burn.runs_out_on) == ("forecast_over", date(2026, 11, 17))
+    early = reviewed(store, scope_of("2026-11", now=datetime(2026, 11, 3, 12)))
+    assert early.burn.forecast is None
+    assert "no forecast" in early.method
+
+
+def test_how_sure_the_headline_is(store):
+    confirmed = [*run("2026-11-05", MILLION), snapshot(seconds("2026-11-05T01:00"), 300)]
+    store.load_records(confirmed + run("2026-11-06", MILLION, model=OPUS) + run("2026-11-07", 50, model="mystery"))
+    whole = reviewed(store, scope_of("2026-11"))
+    assert whole.headline[0].value == "at least $8.00"
+    assert [fact.detail for fact in whole.certainty] == ["$3.00 (38%)", "$5.00 (62%)", "$0.00", "1 call, 50 tokens"]
+    assert [row["name"] for row in whole.unpriced.rows] == ["mystery"]
+    assert [(row["name"], row["input"]) for row in whole.rates.rows] == [(OPUS, "$5"), (SONNET, "$3")]
+
+
+def test_a_discount_is_kept_apart_from_list_cost(store):
+    store.load_records(run("2026-11-05", MILLION) + run("2026-11-25", MILLION))
+    plans = '[[plan]]\nperiod = "2026-11"\nusd = 5\nbasis = "discounted"\n'
+    plans += '[[plan]]\nperiod = "month"\nusd = 5\nagent = "lead"\n'
+    store.store.settings_path.write_text(plans + "[[discount]]\npercent = 50\nfrom = 2026-11-20\n")
+    whole = reviewed(store, scope_of("2026-11"))
+    assert [fact.value for fact in whole.headline[:3]] == ["$6.00", "$4.50", "90%"]
+    assert [(row["spent_usd"], row["status"]) for row in whole.plans.rows] == [(4.5, "within_plan"), (6, "exceeded")]
+    assert store.value("SELECT sum(usd) FROM spend") == 6
+
+
+def test_what_it_bought_and_what_might_have_been(store):
+    def attempts(item, *reports):
+        for number, report in enumerate(reports):
+            usage = {"model": SONNET, "input_tokens": MILLION, "output_tokens": 0}
+            yield line("work", "worker_done", number, ticket=item, round=number + 1, **usage)
+            yield line("work", "gate", number, ticket=item, round=number, report=report, **{"pass": not report})
+
+    judged = [*attempts("a", ""), *attempts("b", "long", "tone", ""), *attempts("c", "long", "long")]
+    store.load_records([line("work", "node_start"), *judged, line("work", "node_end", 9)])
+    scope = scope_of("2026-11")
+
+    def estimates(db):
+        other_model = trials.on_model(db, PriceBook(), "agent", OPUS, scope.period.last)
+        return other_model, trials.with_fewer_rounds(db, 1), trials.trial_cap(db, scope, "work", Decimal(10))[0]
+
+    whole, (other_model, fewer, capped) = reviewed(store, scope, estimates)
+    assert [fact.value for fact in whole.results] == ["$9.00", "33%", "$9.00", "$3.00"]
+    assert [(row["name"], row["checks"]) for row in whole.objections.rows] == [("long", 3), ("tone", 1)]
+    assert other_model.value == "+$12.00"
+    assert (fewer.value, fewer.detail) == ("$3.00", "saved on 1 round, and 1 pass lost")
+    assert "stopped 1 run of work, 0 of them successful, and saved about $8.00" in capped
+
+
+def test_the_advisor_across_sessions(store):
+    made = [
+        simulate_session(SessionPlan(advisor=advisor, outcome=Outcome((result,))), seed)
+        for seed, (advisor, result) in enumerate([(Advisor(), "satisfied"), (None, "satisfied"), (None, "failed")])
+    ]
+    store.load_records(record for each in made for record in each.recording())
+    shown = facts(reviewed(store, scope_of("2026-11")).advisor)
+    assert shown["Share of spend"].detail == f"${made[0].truth.advisor_usd:.2f}"
+    assert shown["Consultations"].value == "2"
+    assert [shown[f"Passed {word} it"].detail for word in ("with", "without")] == [
+        "1 of 1 judged item",
+        "1 of 2 judged items",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ('[[plan]]\nperiod = "November"\nusd = 1', r"plan\[1\].period is wrong"),
+        ('[[plan]]\nperiod = "month"', r"plan\[1\].usd is missing"),
+        ('[[plan]]\nperiod = "month"\nusd = "$5"', r"plan\[1\].usd must be a plain number"),
+        ('[[plan]]\nperiod = "month"\nusd = 1\n' * 2, r"plan\[2\].period already has a plan"),
+        ("[[discount]]\npercent = 150", r"discount\[1\].percent must be a plain number from 0 to 100"),
+    ],
+)
+def test_a_mistake_in_a_plan_is_named(tmp_path, settings, words):
+    (tmp_path / "settings.toml").write_text(settings)
+    with pytest.raises(BurnlineError, match=words):
+        ReviewSettings.read(tmp_path / "settings.toml")
+
+
+def test_tags_the_csv_and_check_from_the_command_line(burnline, store, tmp_path):
+    store.load_records(run("2026-11-05", MILLION))
+    store.load_records(run("2026-11-06", MILLION, name="other"))
+    assert burnline("load", store.folder / "input-0", "--tag", "team=search").returncode == 0
+    burnline("rebuild")
+    header = "trace_id,node_id,spent_at,category,model,basis,usd,note\n"
+    burnline("report", "--period", "2026-11", "--filter", "team=search", "-o", tmp_path / "november.csv")
+    assert (
+        tmp_path / "november.csv"
+    ).read_text() == f"{header}sesn_lead_2026-11-05,primary,2026-11-05 00:00:00,agent,{SONNET},computed,3,\n"
+    burnline("report", "--period", "2026-09", "-o", tmp_path / "empty.csv")
+    assert (tmp_path / "empty.csv").read_text() == header
+    assert burnline("report", "--period", "2026-09", "-o", tmp_path / "empty.html").returncode == 0
+    for usd, code in ((3, 0), (2.99, 1)):
+        store.store.settings_path.write_text(f'[[plan]]\nperiod = "month"\nteam = "search"\nusd = {usd}\n')
+        assert burnline("check", "--period", "2026-11").returncode == code
