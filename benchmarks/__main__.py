@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import live, load, pages, scale
+from benchmarks import live, load, pages, scale, transcripts
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
@@ -19,6 +19,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "live": live.run,
     "pages": pages.run,
     "scale": scale.run,
+    "transcripts": transcripts.run,
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from burnline.commands import hand_over, live, look, serve, store
+from burnline.commands import export, hand_over, live, look, serve, store
 from ingest.errors import BurnlineError
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sql": look.sql,
     "report": hand_over.report,
     "check": hand_over.check,
+    "export": export.export,
     "rebuild": store.rebuild,
 }
 for name, command in COMMANDS.items():

@@ -152,6 +152,11 @@ class Snapshot:
     reported_usd: Decimal | None
     running_seconds: Decimal | None = None
 
+    @property
+    def dated(self) -> datetime | None:
+        """A total in a recording with no times at all is taken at datetime.max, so that it covers everything."""
+        return None if self.taken_at == datetime.max else self.taken_at
+
 
 @dataclass(frozen=True, slots=True)
 class Cap:

@@ -39,6 +39,8 @@ class Writer:
         self._second = self._engine.cursor()
         for connection in (self._engine, self._parser, self._second):
             connection.execute(sql_beside(formats.__file__, "macros.sql"))
+            for macros in filter(None, (each.macros_sql for each in formats.FORMATS.values())):
+                connection.execute(macros)
             connection.execute("SET VARIABLE usd_per_search = ?", [USD_PER_SEARCH])
         self._engine.execute(sql_beside(landing.__file__, "work.sql"))
 

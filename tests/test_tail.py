@@ -12,34 +12,14 @@ from random import Random
 
 import pytest
 
-from ingest.live.ingester import Ingester
-from ingest.live.tail import Tail
 from sample_traces.simulator import RunPlan, SessionPlan, Subagent, json_lines, simulate_run, simulate_session
 from tests.conftest import need
 from tests.support.events import line
 from tests.support.stores import TestStore
+from tests.support.tails import Stepped
 from tests.support.waiting import eventually
 
 SESSION = simulate_session(SessionPlan(title="청구 오류 🙂", subagents=(Subagent("scout"),)), 1)
-
-
-class Stepped:
-    """A tail that looks and commits only when it is told to."""
-
-    def __init__(self, store, *paths):
-        self.ingester = Ingester(store.store, print)
-        self.tail = Tail(list(paths), self.ingester.inbox, self.ingester.stored_sources())
-        self.look, self.commit = self.tail.scan, self.ingester.step
-
-    def catch_up(self):
-        for _ in range(2):  # a piece that another ingester overtook is read again
-            self.look()
-            while self.commit():
-                pass
-
-    def kill(self):
-        self.tail.close()
-        self.ingester.close()
 
 
 def append(path, content):

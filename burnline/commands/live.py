@@ -54,9 +54,9 @@ def pull(
     db: Db = None,
 ) -> None:
     """Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read."""
+    from dashboard.exports.recording import recording_lines
     from ingest.api import pull as api
     from ingest.api.client import Access, Pace
-    from ingest.recording import recording_lines
 
     if not (sessions or since) or (agent and not since):
         raise BurnlineError("Name a session, or give --since DATE. --agent goes with --since.")

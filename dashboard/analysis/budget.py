@@ -65,7 +65,9 @@ def burn(db: Connection, trace: Row, stacking: Stacking = "category", in_tokens:
         total = Decimal(0)
         series[name] = [float(total := total + added.get(moment, 0)) for moment in moments]
     caps = fetch_rows(db, "SELECT set_at, usd FROM _caps WHERE trace_id = ? ORDER BY set_at NULLS FIRST", [trace_id])
-    reports = fetch_rows(db, "FROM _snapshots WHERE trace_id = ? ORDER BY taken_at, seq", [trace_id])
+    reports = fetch_rows(
+        db, "FROM _snapshots WHERE trace_id = ? AND taken_at IS NOT NULL ORDER BY taken_at, seq", [trace_id]
+    )
     # Thinned from the end, so that the last report is always drawn.
     reports = reports[:: -(len(reports) // _MOST_STEPS + 1)][::-1]
     end = moments[-1] if moments else None

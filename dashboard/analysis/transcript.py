@@ -64,8 +64,14 @@ def matching(db: Connection, trace: Row, wanted: Filter) -> list[int]:
         paired = "SELECT result_seq FROM _tool_calls WHERE trace_id = $trace AND result_seq <> seq"
         conditions.append(f"kind <> 'model_start' AND seq NOT IN ({paired})")
     query = f"""
-        SELECT list(seq ORDER BY occurred_at, seq)
-        FROM (FROM _events WHERE {_IN_TRACE}) LEFT JOIN _placements USING (trace_id, node_key)
+        SELECT list(seq ORDER BY place NULLS FIRST, seq)
+        FROM (
+            -- An event with no time stays behind the one that arrived before it.
+            SELECT trace_id, seq, kind, type, is_error, node_key,
+                last_value(occurred_at IGNORE NULLS) OVER (ORDER BY seq) AS place
+            FROM _events WHERE {_IN_TRACE}
+        )
+        LEFT JOIN _placements USING (trace_id, node_key)
         WHERE {" AND ".join(conditions)}
     """
     return list(fetch_value(db, query, values) or [])

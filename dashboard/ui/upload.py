@@ -12,7 +12,8 @@ from ingest.phrases import plural
 def drop_zone(page_to_open: str) -> None:
     drops = st.session_state.setdefault("drops", 0)
     files = st.file_uploader(
-        "Drop a Console download, a recording or a run.jsonl here. Drop files that belong together at once.",
+        "Drop a Console download, a recording, a run.jsonl or a Claude Code transcript here. "
+        "Drop files that belong together at once.",
         accept_multiple_files=True,
         key=f"drop_{drops}",
     )

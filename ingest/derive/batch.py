@@ -100,11 +100,11 @@ def read_traces(db: Connection) -> list[Derived]:
     rows = db.execute(
         """
         SELECT trace_id, format, seq, event_id, feed, node_key, occurred_at, type, detail
-        FROM work_all_events WHERE detail IS NOT NULL ORDER BY seq
+        FROM (FROM work_all_events WHERE detail IS NOT NULL UNION ALL BY NAME FROM work_details) ORDER BY seq, type DESC
         """
     ).fetchall()
     for trace_id, name, seq, event_id, feed, node_key, at, kind, detail in rows:
-        if name == batch[trace_id].format:
+        if name in (None, batch[trace_id].format):
             handed[trace_id].append(Event(seq, event_id, feed, node_key, at, kind, _parsed(detail)))
     return [each for each in batch.values() if _read(each, _in_time_order(handed[each.trace_id]))]
 
@@ -135,7 +135,7 @@ def _in_time_order(events: list[Event]) -> list[Event]:
     for event in events:
         latest = event.at or latest
         keyed.append((latest, event.seq, event))
-    return [event for _, _, event in sorted(keyed)]
+    return [event for _, _, event in sorted(keyed, key=lambda each: each[:2])]
 
 
 def _read(derived: Derived, events: list[Event]) -> bool:

@@ -37,6 +37,7 @@ class _Check:
     covers_until: datetime
     placed: Usage
     has_unpriced: bool
+    has_unfinished: bool
     runtime_usd: Decimal
     search_usd: Decimal  # for searches that no node accounts for
     computed_usd: Decimal
@@ -97,7 +98,7 @@ def _checks(snapshots: list[Snapshot], so_far: dict[datetime, Row]) -> list[_Che
         is_stale = usage is not None and usage.counts_less_than(placed)
         checks.append(
             _Check(
-                snapshot, covers_until, placed, bool(row["unpriced"]), runtime_usd(seconds),
+                snapshot, covers_until, placed, bool(row["unpriced"]), bool(row["unfinished"]), runtime_usd(seconds),
                 searches * USD_PER_SEARCH, computed, is_stale,
             )
         )  # fmt: skip
@@ -152,11 +153,12 @@ def _cause(trace: Trace, check: _Check) -> tuple[str, str]:
         return "differs", "the rates or the model in use here are dearer than the platform's"
     causes = [
         *(["some calls have no price"] if check.has_unpriced else []),
+        *(["some calls have no final usage"] if check.has_unfinished else []),
         *([f"no usage was recorded for {listing(threads)}"] if threads else []),
         *(["grader usage not reported"] if len(threads) < len(unrecorded) else []),
     ]
     if causes:
-        return "differs" if threads or check.has_unpriced else "explained", "; ".join(causes)
+        return "differs" if threads or check.has_unpriced or check.has_unfinished else "explained", "; ".join(causes)
     if usage is None or usage.total_tokens > check.placed.total_tokens:
         return "differs", "some calls are missing from the recording"
     return "differs", "the platform's rates are higher than ours, as with US-only inference"
@@ -171,7 +173,7 @@ def _lines(
     checks: list[_Check], totals: list[Decimal], category: str, basis: str, note: str | None = None
 ) -> list[Row]:
     return [
-        {"spent_at": check.snapshot.taken_at, "category": category, "basis": basis, "usd": total - before, "note": note}
+        {"spent_at": check.snapshot.dated, "category": category, "basis": basis, "usd": total - before, "note": note}
         for check, total, before in zip(checks, totals, [ZERO, *totals], strict=False)
         if total != before
     ]
@@ -181,7 +183,7 @@ def _snapshot_row(check: _Check) -> Row:
     snapshot = check.snapshot
     return {
         "seq": snapshot.seq,
-        "taken_at": snapshot.taken_at,
+        "taken_at": snapshot.dated,
         "reported_usd": snapshot.reported_usd,
         "computed_usd": check.computed_usd,
         "reported_tokens": snapshot.usage.total_tokens if snapshot.usage else None,

@@ -5,15 +5,17 @@ WITH since_last_moment AS (
         next.moment,
         sum(usd) AS usd,
         count(*) FILTER (usd IS NULL) AS unpriced,
+        count(*) FILTER (NOT is_final) AS unfinished,
         sum(COLUMNS('^((input|output|cache_read|cache_write)_tokens|web_searches)$'))
     FROM work_priced AS usage
-    ASOF JOIN work_moments AS next ON usage.trace_id = next.trace_id AND usage.spent_at <= next.moment
+    ASOF JOIN work_moments AS next ON usage.trace_id = next.trace_id AND 
+        coalesce(usage.spent_at, TIMESTAMP '1970-01-01') <= next.moment
     GROUP BY ALL
 )
 
 SELECT
     trace_id,
     moment,
-    sum(COLUMNS('^(usd|unpriced|.*_tokens|web_searches)$')) OVER (PARTITION BY trace_id ORDER BY moment)
+    sum(COLUMNS('^(usd|unpriced|unfinished|.*_tokens|web_searches)$')) OVER (PARTITION BY trace_id ORDER BY moment)
 FROM work_moments
 LEFT JOIN since_last_moment USING (trace_id, moment)

@@ -38,6 +38,11 @@ CREATE TEMP TABLE work_marks (
     seq BIGINT, label VARCHAR, peer_id VARCHAR
 );
 
+CREATE TEMP TABLE work_details (
+    trace_id VARCHAR, seq BIGINT, event_id VARCHAR, feed VARCHAR, node_key VARCHAR, occurred_at TIMESTAMP,
+    type VARCHAR, detail VARCHAR
+);
+
 CREATE TEMP TABLE work_placements (trace_id VARCHAR, node_key VARCHAR, node_id VARCHAR);
 
 -- What a node's calls are charged as, from a time on.

@@ -1,6 +1,7 @@
 """One reader per format. A record goes to the first that claims it."""
 
-from ingest.formats import managed_agents, run_log, span_log
+from ingest.formats import additions, claude_code, managed_agents, run_log, span_log
 from ingest.formats.base import Format
 
-FORMATS: dict[str, Format] = {each.name: each for each in (run_log.FORMAT, span_log.FORMAT, managed_agents.FORMAT)}
+_IN_ORDER = (additions, run_log, span_log, managed_agents, claude_code)
+FORMATS: dict[str, Format] = {each.FORMAT.name: each.FORMAT for each in _IN_ORDER}

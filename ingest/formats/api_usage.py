@@ -33,8 +33,8 @@ def has_unreadable_count(usage: dict[str, Any]) -> bool:
     return any(usage.get(key) is not None and count(usage[key]) is None for key in _COUNTERS)
 
 
-def add_message_usage(trace: Trace, work: Work, usage: dict[str, Any], advisor_model: str | None = None) -> None:
-    """Book a Messages API response as `work`, and each advisor pass in it as a node of its own."""
+def add_message_usage(trace: Trace, work: Work, usage: dict[str, Any], advisor_model: str | None = None) -> list[Node]:
+    """Book a Messages API response as `work`, and each advisor pass in it as a node of its own, which it returns."""
     passes = mappings(usage.get("iterations"))
     work.usage = read_usage(usage)
     work.is_final = work.is_final and not has_unreadable_count(usage)
@@ -56,16 +56,18 @@ def add_message_usage(trace: Trace, work: Work, usage: dict[str, Any], advisor_m
         work.note = f"has a pass of type {', '.join(sorted(unknown))}, which may not be counted"
         work.is_final = False
 
-    for index, each in enumerate(passes):
-        if each.get("type") == "advisor_message":
-            _add_advisor(trace, work, index, each, text(each.get("model")) or advisor_model)
+    return [
+        _add_advisor(trace, work, index, each, text(each.get("model")) or advisor_model)
+        for index, each in enumerate(passes)
+        if each.get("type") == "advisor_message"
+    ]
 
 
 def _usage_of(passes: list[dict[str, Any]], kind: str) -> list[Usage]:
     return [usage for each in passes if each.get("type") == kind and (usage := read_usage(each))]
 
 
-def _add_advisor(trace: Trace, caller: Work, index: int, usage: dict[str, Any], model: str | None) -> None:
+def _add_advisor(trace: Trace, caller: Work, index: int, usage: dict[str, Any], model: str | None) -> Node:
     node = trace.add(
         Node(
             f"{caller.node_id}/advisor-{len(trace.work)}-{index}",
@@ -92,3 +94,4 @@ def _add_advisor(trace: Trace, caller: Work, index: int, usage: dict[str, Any], 
             round=caller.round,
         )
     )
+    return node

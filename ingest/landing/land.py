@@ -44,6 +44,9 @@ def land(db: Connection, staged: Staged) -> Landed:
     run_script(db, sql_beside(__file__, "owners.sql"))
     run_script(db, sql_beside(__file__, "keep.sql"))
     new_records = int(fetch_value(db, "SELECT count(*) FROM work_new"))
+    for (name,) in db.execute("SELECT DISTINCT format FROM work_staged").fetchall():
+        if landed_sql := FORMATS[name].landed_sql:
+            run_script(db, landed_sql)
     merge_traces(db, links + shared_links(db))
     _keep_feed_versions(db, pieces)
     sources = {piece.source for piece in pieces}

@@ -30,7 +30,8 @@ opened AS (
         *,
         CASE WHEN contains(text, '"event"') OR contains(text, '"record"') THEN try(json_transform(text, '{
             "session_id": "VARCHAR", "thread_id": "VARCHAR", "event": "VARCHAR", "run_id": "VARCHAR",
-            "format": "VARCHAR", "trace_id": "VARCHAR", "path": "VARCHAR", "record": "VARCHAR", "type": "VARCHAR"
+            "format": "VARCHAR", "trace_id": "VARCHAR", "path": "VARCHAR", "record": "VARCHAR",
+            "record_id": "VARCHAR", "type": "VARCHAR"
         }')) END AS envelope
     FROM unframed
 ),
@@ -62,8 +63,8 @@ SELECT
     found.format,
     CASE WHEN is_wrapped THEN coalesce(envelope.trace_id, found.trace_id) ELSE found.trace_id END AS trace_id,
     found.feed,
-    found.record_id,
-    CASE WHEN found.format IS NOT NULL AND found.record_id IS NULL THEN md5(json(raw))[:20] END AS digest,
+    coalesce(CASE WHEN is_wrapped THEN nullif(envelope.record_id, '') END, found.record_id) AS record_id,
+    CASE WHEN found.format IS NOT NULL AND record_id IS NULL THEN md5(json(raw))[:20] END AS digest,
     found.quality,
     found.alias,
     k.type,

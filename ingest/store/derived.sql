@@ -20,6 +20,14 @@ CREATE OR REPLACE TABLE _events (
     cache_read_tokens BIGINT,
     cache_write_tokens BIGINT,
     speed VARCHAR,
+    -- For a format whose lines hold parts of a call, and several tool calls or results at once.
+    call_id VARCHAR USING COMPRESSION zstd,
+    model VARCHAR,
+    geo VARCHAR,
+    cache_write_1h_tokens BIGINT,
+    web_searches BIGINT,
+    has_passes BOOLEAN,
+    tools STRUCT(id VARCHAR, name VARCHAR, digest UBIGINT, is_error BOOLEAN)[],
     detail VARCHAR USING COMPRESSION zstd,  -- JSON for the format's Python reader; null on bulk events
     fault VARCHAR
 );

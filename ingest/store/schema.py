@@ -16,7 +16,7 @@ MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 # The tables that are not derived and whose rows belong to a trace.
 KEPT_BY_TRACE = (
     "_records", "_source_traces", "_source_owners", "_aliases", "_pending", "_assumptions", "_feed_versions",
-    "_notes", "_tags",
+    "_notes", "_tags", "_call_copies",
 )  # fmt: skip
 
 

@@ -10,6 +10,7 @@ from .run_plan import Item, RunPlan
 from .runs import ItemTruth, RunTruth, SimulatedRun, simulate_run
 from .session import SessionTruth, SimulatedSession, simulate_session
 from .spans import simulate_spans
+from .transcripts import SimulatedTranscripts, TranscriptPlan, simulate_transcripts
 from .wire import json_lines
 
 __all__ = [
@@ -26,12 +27,15 @@ __all__ = [
     "SessionTruth",
     "SimulatedRun",
     "SimulatedSession",
+    "SimulatedTranscripts",
     "Subagent",
     "Tokens",
+    "TranscriptPlan",
     "Workflow",
     "json_lines",
     "simulate_run",
     "simulate_session",
     "simulate_spans",
+    "simulate_transcripts",
     "write_bulk",
 ]

@@ -45,7 +45,9 @@ class TestStore:
     def contents(self):
         """Every public row, less the order of arrival, to compare two stores."""
         with self.store.read() as db:
-            return {
+            found = {
                 view: db.execute(f"SELECT COLUMNS(lambda name: name <> 'seq') FROM {view} ORDER BY ALL").fetchall()
                 for view in VIEWS
             }
+        found["events"] = [(*row[:-1], json.loads(row[-1])) for row in found["events"]]  # however it was spaced
+        return found

@@ -2,7 +2,7 @@
 
 from ingest.formats.base import Format
 from ingest.formats.managed_agents import identity
-from ingest.formats.managed_agents.describe import describe
+from ingest.formats.managed_agents.describe import REDACTION, describe
 from ingest.formats.managed_agents.reader import read_session
 from ingest.sql import sql_beside
 
@@ -14,6 +14,8 @@ FORMAT = Format(
     calls_sql=sql_beside(__file__, "calls.sql"),
     read=read_session,
     describe=describe,
+    redaction=REDACTION,
+    own_line=identity.recording_line,
     name_traces=identity.name_traces,
     link_neighbours=identity.link_by_folder,
 )

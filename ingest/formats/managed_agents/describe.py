@@ -1,13 +1,20 @@
-"""A session's events in words."""
+"""A session's events in words, and which of their fields are not content."""
 
 from typing import Any
 
 from ingest.formats.base import Content
 from ingest.formats.managed_agents.agents import ADVISOR_NAME
 from ingest.formats.managed_agents.budget import dollars
+from ingest.formats.managed_agents.outcomes import criteria_alone
+from ingest.formats.redaction import Redaction
 from ingest.formats.values import as_json, block_text, count, mapping, text
 from ingest.phrases import money
 
+REDACTION = Redaction(
+    kept=frozenset({"amount", "currency", "evaluated_permission", "iteration", "metadata", "version"}),
+    payloads=frozenset({"source", "input_schema"}),
+    shortened={"explanation": criteria_alone, "result": lambda word: word if word.isidentifier() else None},
+)
 _SPEAKERS = {"user.message": "User", "system.message": "System", "agent.message": "Agent"}
 
 

@@ -4,6 +4,7 @@ Events name neither. A file that gives no session id is stored under a stand-in 
 it with whichever trace turns out to share its events or threads.
 """
 
+import json
 import re
 from collections import defaultdict
 from pathlib import PurePath
@@ -107,3 +108,11 @@ def link_by_folder(db: Connection, sources: list[str]) -> list[Link]:
         if len(sessions) == 1 and not sessions[0]["has_feed"]:
             links.append((feeds.pop(), sessions[0]["trace_id"]))
     return links
+
+
+def recording_line(trace_id: str, feed: str | None, record_id: str, record: str) -> str:
+    """Objects stand as the API returns them, and events in an envelope that names their session and feed."""
+    is_object = record_id.startswith("object:")
+    if is_object and trace_id in (json.loads(record).get(key) for key in ("id", "session_id")):
+        return record
+    return f'{json.dumps({"session_id": trace_id, "thread_id": feed})[:-1]}, "event": {record}}}'

@@ -99,3 +99,8 @@ def _objections(explanation: str) -> list[str]:
     """Graders tend to give a line per criterion. Where one does not, its whole text is the objection."""
     unmet = [name.strip("* ") for name, verdict in _CRITERION.findall(explanation) if verdict.lower() != "met"]
     return list(dict.fromkeys(unmet)) or ([clip(explanation, 200)] if explanation.strip() else [])
+
+
+def criteria_alone(explanation: str) -> str:
+    """Each criterion and its verdict, without the reasons, which quote the work."""
+    return "\n".join(f"- {name} ({verdict})" for name, verdict in _CRITERION.findall(explanation))

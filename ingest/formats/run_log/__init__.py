@@ -1,7 +1,9 @@
 """An orchestrator's run.jsonl, and the run-state.json beside it."""
 
 from ingest.formats.base import Format
+from ingest.formats.redaction import Redaction
 from ingest.formats.run_log.describe import describe
+from ingest.formats.run_log.lines import ITEM_KEYS
 from ingest.formats.run_log.reader import read_run
 from ingest.sql import sql_beside
 
@@ -18,4 +20,21 @@ FORMAT = Format(
     events_sql=sql_beside(__file__, "events.sql"),
     read=read_run,
     describe=describe,
+    redaction=Redaction(
+        kept=frozenset(
+            {
+                *ITEM_KEYS,
+                "node",
+                "event",
+                "category",
+                "handler",
+                "stop",
+                "round",
+                "gate_rounds",
+                "pass",
+                "report",
+                "winner",
+            }
+        )
+    ),
 )

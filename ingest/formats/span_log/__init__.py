@@ -1,6 +1,7 @@
 """The span dialect of run logs: a line per span, written when the span ends."""
 
 from ingest.formats.base import Format
+from ingest.formats.redaction import Redaction
 from ingest.formats.span_log.reader import describe, read_spans
 from ingest.sql import sql_beside
 
@@ -11,4 +12,5 @@ FORMAT = Format(
     events_sql=sql_beside(__file__, "events.sql"),
     read=read_spans,
     describe=describe,
+    redaction=Redaction(kept=frozenset({"kind"}), payloads=frozenset({"tool_input", "tool_result"})),
 )

@@ -1,0 +1,60 @@
+"""200 MB of simulated Claude Code transcripts, beside ccusage's scan of them. It needs npm."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+
+from benchmarks.measure import Result, run_python
+from ingest.store.lease import Store
+from sample_traces.simulator import Tokens, TranscriptPlan, simulate_transcripts
+
+_BYTES = 200_000_000
+_CCUSAGE = "ccusage@20.0.24"
+_RUNS = 3
+
+
+def run(folder: Path) -> Iterator[Result]:
+    claude, store, truth = folder / "claude", folder / "store.duckdb", _write_sessions(folder / "claude" / "projects")
+    subprocess.run(["npm", "install", "--silent", "--prefix", folder / "npm", _CCUSAGE], check=True)
+    scans, loads = [], []
+    for _ in range(_RUNS):
+        scans.append(_scan(folder, claude))
+        store.unlink(missing_ok=True)
+        loads.append(run_python("-m", "burnline", "load", claude / "projects", "--db", store).seconds)
+    again = min(run_python("-m", "burnline", "load", claude / "projects", "--db", store).seconds for _ in range(_RUNS))
+
+    with Store.at(store).read() as db:
+        query = "SELECT sum(COLUMNS('^(input|output|cache_read|cache_write)_tokens$')) FROM traces"
+        (ours,) = db.execute(query).fetchall()
+    scan, theirs = min(scans)
+    if not ours == theirs == (truth.input, truth.output, truth.cache_read, truth.cache_write):
+        raise SystemExit(f"Token totals differ: ours {ours}, ccusage's {theirs}, the simulator's {truth}.")
+    yield Result("200 MB of transcripts: first load", min(loads), "s", scan, target=5)
+    yield Result("  the unchanged folder again", again, "s", scan, target=1)
+
+
+def _write_sessions(projects: Path) -> Tokens:
+    size, tokens, usual = 0, Tokens(), TranscriptPlan()
+    for seed in count():
+        plan = TranscriptPlan(usual.start + timedelta(hours=seed * 3), calls=25, output_lines=40)
+        made = simulate_transcripts(plan, seed)
+        size, tokens = size + made.write(projects / f"-synthetic-shop-{seed % 8}"), tokens + made.tokens
+        if size >= _BYTES:
+            break
+    return tokens
+
+
+def _scan(folder: Path, claude: Path) -> tuple[float, tuple[int, ...]]:
+    """With a home of its own, so that it finds nothing but the simulated folder."""
+    (folder / "home").mkdir(exist_ok=True)
+    environment = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "CLAUDE_CONFIG_DIR": str(claude)}
+    command = [folder / "npm" / "node_modules" / ".bin" / "ccusage", "daily", "--offline", "--json"]
+    began = time.perf_counter()
+    output = subprocess.run(command, env=environment, cwd=folder / "home", capture_output=True, check=True).stdout
+    seconds, totals = time.perf_counter() - began, json.loads(output)["totals"]
+    return seconds, tuple(totals[f"{key}Tokens"] for key in ("input", "output", "cacheRead", "cacheCreation"))

@@ -1,0 +1,37 @@
+"""What the user added to a trace, carried in its recording so that a colleague gets the same figures."""
+
+from ingest.formats.base import Content, Format
+from ingest.formats.redaction import Redaction
+
+_APPLY = """
+CREATE OR REPLACE TEMP TABLE work_additions AS
+SELECT trace_id,
+    json_transform(raw, '{"model": "VARCHAR", "input_share": "DOUBLE", "tags": "MAP(VARCHAR, VARCHAR)"}') AS added
+FROM work_staged WHERE format = 'burnline' AND position IN (SELECT position FROM work_new)
+QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY position DESC) = 1;
+
+-- What this store's own user has said stands.
+INSERT INTO _assumptions
+SELECT trace_id, added.model, added.input_share FROM work_additions ANTI JOIN _assumptions USING (trace_id)
+WHERE added.model IS NOT NULL AND added.input_share BETWEEN 0 AND 1;
+
+INSERT INTO _tags
+FROM (SELECT trace_id, unnest(map_entries(added.tags), recursive := true) FROM work_additions)
+ANTI JOIN _tags USING (trace_id, key)
+WHERE value IS NOT NULL;
+"""
+
+FORMAT = Format(
+    name="burnline",
+    keys=(),
+    claim_sql="""
+        CASE WHEN is_wrapped AND envelope.format = 'burnline' AND envelope.trace_id <> ''
+            THEN claim(envelope.trace_id, record_id := 'added:' || md5(json(raw)))
+        END
+    """,
+    landed_sql=_APPLY,
+    events_sql="SELECT seq FROM work_records WHERE false",
+    read=lambda trace_id, events, activity: None,
+    describe=lambda record: Content("Added by the user"),
+    redaction=Redaction(),
+)

@@ -1,0 +1,145 @@
+"""A session's threads: who started each, what it is called, and how it ended."""
+
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from ingest.formats.values import mapping, mappings, milliseconds, text
+from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
+
+MAIN = "main"
+IN_BACKGROUND = "in the background"
+ENDINGS: dict[str | None, Status] = {
+    "completed": "completed",
+    "done": "completed",
+    "failed": "failed",
+    "error": "failed",
+    "killed": "stopped",
+    "stopped": "stopped",
+}
+_SPAWNED_BY = "spawned-by:"
+
+
+def agent_in(path: str | None) -> str | None:
+    found = re.search(r"agent-([^/.]+)[^/]*$", path or "")
+    return found[1] if found else None
+
+
+def task_ending(event: Event) -> tuple[str | None, Status | None]:
+    """A background task's id and end, from a notice in a transcript or from a stream's line."""
+    notice = text(event.data.get("notice")) or ""
+    tags = dict(reversed(re.findall(r"<(task-id|status)>([^<]*)<", notice)))
+    stated = event.data.get("status") or mapping(event.data, "patch").get("status")
+    return tags.get("task-id") or text(event.data.get("task_id")), ENDINGS.get(tags.get("status") or text(stated))
+
+
+class Agents:
+    def __init__(self, trace: Trace, events: list[Event], activity: Mapping[str, Activity]) -> None:
+        self._trace, self._events, self._activity = trace, events, activity
+        self.main = trace.add(Node(MAIN, ROOT, "thread", "main"))
+        self.metas: dict[str, dict[str, Any]] = {}
+        self.files: dict[str, str] = {}
+        self._spawning_call: dict[str, str] = {}  # by agent
+        self._spawns: dict[str | None, tuple[Event, dict[str, Any]]] = {}  # by tool use id
+        for event in events:
+            self._learn(event)
+        by_call = {call: agent_id for agent_id, call in self._spawning_call.items()}
+        for key in activity.keys() - {ROOT}:
+            if key.startswith(_SPAWNED_BY):
+                call = key.removeprefix(_SPAWNED_BY)
+                trace.placements[key] = by_call.get(call, call)
+                self._spawning_call.setdefault(trace.placements[key], call)
+        for key in sorted(activity.keys() - {ROOT}):
+            self.node(trace.placements.get(key, key))
+
+    def node(self, agent_id: str) -> Node:
+        """Its parent is None until something links it."""
+        return self._trace.add(Node(agent_id, None, "thread", ""))
+
+    def caller_of(self, call: str | None) -> str:
+        key = self._spawns[call][0].node_key if call in self._spawns else MAIN
+        return self._trace.placements.get(key, key)
+
+    def finish(self) -> None:
+        """After the workflow runs have taken their agents."""
+        self._read_endings()
+        recorded = {self._trace.placements.get(key, key) for key in self._activity}
+        for node in [node for node in self._trace.nodes.values() if node.kind == "thread"]:
+            if node is not self.main:
+                self._link(node)
+            if node.node_id not in recorded and not node.node_id.startswith("unstarted:"):
+                node.is_unrecorded = True
+                node.notes.append("its transcript is not loaded, so its usage is unknown")
+
+    def _learn(self, event: Event) -> None:
+        line, launched = event.data, mapping(event.data, "launched")
+        agent_id, call = None, None
+        if event.type == "side" and (event.feed or "").endswith((".meta.json", ".meta.json.gz")):
+            agent_id, call = agent_in(event.feed), line.get("toolUseId")
+            self.metas[agent_id or ""] = line
+        elif launched:
+            agent_id, call = text(launched.get("agentId")), line.get("answers")
+        elif event.type == "system.task_started" and line.get("task_type", "local_agent") == "local_agent":
+            agent_id, call = text(line.get("task_id")), line.get("tool_use_id")
+        elif event.type == "@last":
+            agent_id = agent_in(event.feed)
+        elif event.type == "assistant":
+            for spawn in mappings(line.get("spawns")):
+                if text(spawn.get("id")) not in self._spawns or event.node_key == MAIN:
+                    self._spawns[text(spawn.get("id"))] = event, spawn
+        if agent_id:
+            self.node(agent_id)
+            if event.feed and agent_in(event.feed) == agent_id:
+                self.files[agent_id] = event.feed
+            if named := text(call):
+                self._spawning_call.setdefault(agent_id, named)
+
+    def _link(self, node: Node) -> None:
+        meta, call = self.metas.get(node.node_id, {}), self._spawning_call.get(node.node_id)
+        event, spawn = self._spawns[call] if call and call in self._spawns else (None, {})
+        names = (meta.get("description"), spawn.get("description"), spawn.get("type"), meta.get("agentType"))
+        node.name = node.name or next(filter(None, map(text, names)), "agent")
+        if event:
+            node.parent_id = self.caller_of(call)
+            self._trace.marks.append(Mark(node.parent_id, "handoff", event.at, event.at, event.seq, None, node.node_id))
+        elif (parent := text(meta.get("parentAgentId"))) in self._trace.nodes:
+            node.parent_id = parent
+        elif node.parent_id is None:
+            node.parent_id = MAIN
+            node.notes.append("unlinked: no call is known to have started it, so it is placed under the main thread")
+
+    def _read_endings(self) -> None:
+        """What its caller was told outranks how its own lines end, unless it went on afterwards."""
+        lasts = {self._trace.placements.get(e.node_key, e.node_key): e for e in self._events if e.type == "@last"}
+        for node_id, last in lasts.items():
+            node = self._trace.nodes[node_id]
+            node.status = node.status or _status_at(last.data)
+        for event in self._events:
+            launched = mapping(event.data, "launched")
+            agent_id, ending = task_ending(event)
+            if launched:
+                agent_id, ending = text(launched.get("agentId")), ENDINGS.get(text(launched.get("status")))
+            told = self._trace.nodes.get(agent_id or "")
+            if told is None or told.kind != "thread":
+                continue
+            if launched.get("status") == "async_launched":
+                told.status = told.status or "open"
+                self._trace.marks.append(
+                    Mark(MAIN, "handoff", event.at, event.at, event.seq, IN_BACKGROUND, told.node_id)
+                )
+            last_at = lasts[told.node_id].at if told.node_id in lasts else None
+            if ending and not (last_at and event.at and last_at > event.at):
+                told.status = ending
+            elapsed = milliseconds(launched.get("totalDurationMs"))
+            if told.node_id not in lasts and elapsed and event.at:
+                told.started_at, told.ended_at = event.at - timedelta(milliseconds=elapsed), event.at
+
+
+def _status_at(last: dict[str, Any]) -> Status:
+    if last.get("kind") == "error":
+        return "failed"
+    if last.get("stop") == "interrupted":
+        return "stopped"
+    has_answered = last.get("type") == "assistant" and last.get("kind") == "message" and last.get("stop") != "tool_use"
+    return "completed" if has_answered else "open"

@@ -1,0 +1,28 @@
+CASE
+    -- Bookkeeping, previews, and copies of requests that can be megabytes long.
+    WHEN k.type IN (
+        'progress', 'file-history-snapshot', 'last-prompt', 'mode', 'permission-mode', 'summary', 'stream_event'
+    ) OR starts_with(k.type, 'api-request') THEN claim(NULL, quality := -1)
+    WHEN k.type IS NOT NULL AND (
+        k.sessionId IS NOT NULL
+        OR k.session_id IS NOT NULL AND (k.uuid IS NOT NULL OR k.type IN ('system', 'result'))
+        OR k.type IN ('user', 'assistant') AND contains(raw, '"message"')
+    ) THEN claim(
+        coalesce(
+            -- A published sample may have a placeholder here.
+            CASE WHEN NOT starts_with(k.sessionId, '<') THEN nullif(k.sessionId, '') END,
+            nullif(k.session_id, ''), session_folder(path), regexp_extract(parse_filename(path), '^[^.]*')
+        ),
+        record_id := coalesce(nullif(k.uuid, ''), 'line:' || md5(json(raw))),
+        feed := side_file(path),
+        -- Of lines with one id: a transcript's over a stream's, the main thread's over a replay, then the fullest.
+        quality := CASE WHEN k.sessionId IS NULL THEN 0 WHEN side_file(path) IS NULL THEN 2e8 ELSE 1e8 END
+            + CASE WHEN k.type = 'assistant'
+                THEN coalesce(try_cast(regexp_extract(raw, '"output_tokens":\s*"?(\d{1,7})', 1) AS INTEGER), 0) ELSE 0
+            END
+    )
+    -- An agent's meta file, a journal's line and a run file name their session only by where they lie.
+    WHEN (k.agentType IS NOT NULL OR k.runId IS NOT NULL OR k.type IN ('launched', 'started', 'result', 'failed'))
+        AND side_file(path) IS NOT NULL AND coalesce(session_folder(path), envelope.trace_id) IS NOT NULL
+        THEN claim(session_folder(path), record_id := 'side:' || md5(side_file(path) || json(raw)), feed := side_file(path))
+END

@@ -1,0 +1,78 @@
+"""A transcript's lines in words, and which of their fields are not content."""
+
+import re
+from typing import Any
+
+from ingest.formats.base import Content
+from ingest.formats.redaction import Redaction
+from ingest.formats.values import amount, as_json, block_text, mapping, mappings, text
+from ingest.phrases import money
+
+
+def describe(line: dict[str, Any]) -> Content:
+    kind, content = str(line.get("type")), mapping(line, "message").get("content")
+    if kind == "result":
+        cost = money(amount(line.get("total_cost_usd")), unknown="no cost")
+        return Content(f"Result: {cost} so far", text(line.get("result")) or "")
+    if kind not in ("user", "assistant"):
+        title = str(line.get("subtype") or kind).replace("_", " ").replace("-", " ").capitalize()
+        return Content(title, as_json(line.get("content") or line.get("error") or line.get("description") or ""))
+    speaker = "Error" if line.get("isApiErrorMessage") else "Agent" if kind == "assistant" else "User"
+    speaker = "Summary of the compacted context" if line.get("isCompactSummary") else speaker
+    parts = [_block(block, speaker) for block in mappings(content)] or [Content(speaker, text(content) or "")]
+    return Content(", ".join(dict.fromkeys(part.title for part in parts)), "\n\n".join(part.text for part in parts))
+
+
+def _block(block: dict[str, Any], speaker: str) -> Content:
+    match block.get("type"):
+        case "tool_use" | "server_tool_use":
+            return Content(f"Tool call: {text(block.get('name'))}", as_json(block.get("input")))
+        case "tool_result":
+            return Content("Tool result", block_text(block.get("content")))
+        case "advisor_tool_result":
+            advice = mapping(block, "content")
+            return Content("Advice", text(advice.get("text") or advice.get("error_code")) or "[redacted]")
+        case "thinking" | "redacted_thinking":
+            return Content("Thinking", text(block.get("thinking")) or "")
+    return Content(speaker, block_text([block]))
+
+
+def _signals(words: str) -> str | None:
+    """The few phrases in messages that the reader goes by."""
+    if "<task-notification>" in words:
+        tags = re.findall(r"<(task-id|status)>([\w-]{1,64})<", words)
+        return "<task-notification>" + "".join(f"<{tag}>{value}</{tag}>" for tag, value in tags[:2])
+    found = re.match(r"\[Request interrupted|<(local-)?command-", words)
+    return found[0] if found else None
+
+
+REDACTION = Redaction(
+    kept=frozenset(
+        [
+            "uuid",
+            "parentUuid",
+            "subtype",
+            "operation",
+            "role",
+            "key",
+            "label",
+            "phase",
+            "phaseTitle",
+            "workflowPhase",
+            "workflowName",
+            "state",
+            "aiTitle",
+            "customTitle",
+            "agentType",
+            "subagent_type",
+            "task_type",
+            "advisorModel",
+            "defaultModel",
+            "version",
+            "claude_code_version",
+        ]
+    ),
+    payloads=frozenset({"input", "result", "attachment", "toolUseResult", "tool_use_result", "structured_output"}),
+    kept_in_payloads=frozenset({"agentId", "runId", "taskId", "status", "totalDurationMs", "subagent_type"}),
+    shortened={"content": _signals, "text": _signals},
+)

@@ -1,0 +1,112 @@
+"""One session's records to the trace model. Plain calls and tool calls never pass through here: see calls.sql."""
+
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+
+from ingest.formats.claude_code.agents import IN_BACKGROUND, MAIN, Agents
+from ingest.formats.claude_code.spending import read_spending
+from ingest.formats.claude_code.workflows import read_workflows
+from ingest.formats.values import block_text, mapping, milliseconds, text
+from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
+from ingest.phrases import clip, listing, plural
+
+_REASONS: dict[Status | None, str] = {
+    "completed": "Finished its turn",
+    "stopped": "Interrupted by the user",
+    "open": "No end is recorded: it is still running, or it was closed in the middle of a turn",
+    None: "Its main transcript is not loaded, so how it ended is not known",
+}
+
+
+def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace:
+    trace = Trace(trace_id, agent="claude-code")
+    trace.price_notes.append("These are list prices, which a subscriber does not pay.")
+    trace.add(Node(ROOT, None, "session", "session"))
+    # The agents that a copied call started belong to the session that it was copied from.
+    copied = {call for event in events if event.type == "@copied" for call in event.data.get("spawns") or [] if call}
+    events = [event for event in events if text(event.data.get("answers")) not in copied]
+    agents = Agents(trace, events, activity)
+    read_workflows(trace, agents, events)
+    agents.finish()
+    read_spending(trace, events)
+    _read_marks(trace, events)
+    _read_names(trace, events)
+    _read_ending(trace, events)
+    if unrecorded := [node.name for node in trace.nodes.values() if node.is_unrecorded]:
+        trace.gaps.append(
+            f"No transcript for {plural(len(unrecorded), 'thread or run', 'threads or runs')}: {listing(unrecorded)}."
+        )
+    _read_start(trace, events, activity)
+    return trace
+
+
+def _read_start(trace: Trace, events: list[Event], activity: Mapping[str, Activity]) -> None:
+    """A run file, or a stream's result, can tell of work from before the first line that has a time."""
+    starts = [node.started_at for node in trace.nodes.values()] + [each.first_at for each in activity.values()]
+    reported = sum(milliseconds(event.data.get("duration_ms")) or 0 for event in events if event.type == "result")
+    first, last = min(filter(None, starts), default=None), max((e.at for e in events if e.at), default=None)
+    main = trace.nodes[MAIN]
+    if first is None:
+        trace.root.duration_ms = main.duration_ms = reported or None
+    elif last and last - timedelta(milliseconds=reported) < first and reported:
+        first = main.started_at = last - timedelta(milliseconds=reported)
+        main.notes.append("a stream stamps few of its lines, so its start is worked back from its reported duration")
+    trace.root.started_at = first
+
+
+def _read_marks(trace: Trace, events: list[Event]) -> None:
+    for event in events:
+        line, error = event.data, event.data.get("error")
+        mark = Mark(event.node_key, "error", event.at, event.at, event.seq)
+        if event.type == "system.api_error":
+            wait = timedelta(milliseconds=min(milliseconds(line.get("retryInMs")) or 0, 3_600_000))
+            mark.kind, mark.ended_at = "retry", event.at + wait if event.at else None
+            mark.label = f"the API answered {status}" if (status := text(mapping(error).get("status"))) else "no answer"
+        elif event.type == "assistant" and (line.get("isApiErrorMessage") or error):
+            words = clip(block_text(mapping(line, "message").get("content")), 200)
+            mark.label = ": ".join(filter(None, (text(error), words)))
+        elif event.type == "system.compact_boundary":
+            mark.kind = "compaction"
+        elif line.get("interrupted") is True:
+            mark.kind = "interrupt"
+        else:
+            continue
+        trace.marks.append(mark)
+
+
+def _read_names(trace: Trace, events: list[Event]) -> None:
+    titles = {
+        key: title for event in events for key in ("aiTitle", "customTitle") if (title := text(event.data.get(key)))
+    }
+    for event in events:
+        if folder := text(event.data.get("cwd")):
+            trace.metadata.setdefault("project", re.split(r"[\\/]", folder.rstrip("\\/"))[-1] or folder)
+        trace.agent_version = trace.agent_version or text(
+            event.data.get("version") or event.data.get("claude_code_version")
+        )
+    untitled = " ".join(filter(None, (trace.metadata.get("project"), trace.workflow, trace.trace_id[:13])))
+    trace.title = titles.get("customTitle") or titles.get("aiTitle") or untitled
+    trace.root.name = clip(trace.title, 200)
+
+
+def _read_ending(trace: Trace, events: list[Event]) -> None:
+    main = trace.nodes[MAIN]
+    errors = [mark.label for mark in trace.marks if mark.kind == "error" and mark.node_id == MAIN]
+    endings = sorted((e for e in events if e.type in ("result", "@last") and e.node_key == MAIN), key=lambda e: e.seq)
+    if endings and endings[-1].type == "result":
+        result = endings[-1].data
+        main.status = "failed" if result.get("is_error") else "completed"
+        errors = errors or [text(result.get("subtype"))]
+        if result.get("subtype") == "error_max_budget_usd":
+            main.status = "paused"
+            trace.marks.append(
+                Mark(ROOT, "pause", trace.snapshots[-1].dated if trace.snapshots else None, None, endings[-1].seq)
+            )
+    trace.root.status, trace.stop_reason = main.status or "open", _REASONS.get(main.status, "Stopped at its budget")
+    background = {mark.peer_id for mark in trace.marks if mark.label == IN_BACKGROUND}
+    busy = [node.name for node in trace.nodes.values() if node.status == "open" and node.node_id in background]
+    if main.status == "failed":
+        trace.stop_reason = f"Ended on an error: {errors[-1] if errors else 'no message'}"
+    elif main.status == "completed" and busy:
+        trace.root.status, trace.stop_reason = "open", f"Idle, with no end recorded for {listing(busy)}"
