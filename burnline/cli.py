@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from burnline.commands import export, hand_over, live, look, serve, store
-from ingest.errors import BurnlineError
+from ingest.errors import BurnlineError, is_interrupt
 
 app = typer.Typer(
     help="See what multi-agent sessions and workflow runs did, and what they cost. With no command, serves.",
@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "report": hand_over.report,
     "check": hand_over.check,
     "export": export.export,
+    "forget": store.forget,
     "rebuild": store.rebuild,
 }
 for name, command in COMMANDS.items():
@@ -52,5 +53,9 @@ def main() -> None:
 
         warn(str(error))
         sys.exit(1)
+    except RuntimeError as error:
+        if not is_interrupt(error):
+            raise
+        sys.exit(130)
     except BrokenPipeError:  # piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

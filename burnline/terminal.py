@@ -72,3 +72,14 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
             bars[0].update(bars[0].task_ids[0], description=stage, completed=done, total=total)
 
         yield report
+
+
+@contextmanager
+def working(what: str) -> Iterator[None]:
+    """For work that cannot say how far it has come."""
+    with ExitStack() as stack:
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            stack.enter_context(Console(stderr=True).status(what))
+        yield

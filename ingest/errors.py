@@ -7,3 +7,8 @@ class BurnlineError(Exception):
 
 class StoreBusyError(BurnlineError):
     """Another program holds the database file."""
+
+
+def is_interrupt(error: Exception) -> bool:
+    """DuckDB turns a Ctrl-C during a query into a plain RuntimeError."""
+    return type(error) is RuntimeError and str(error) == "Query interrupted"

@@ -11,5 +11,8 @@ MAX_COUNT = 10**11
 
 # How much text is parsed and committed at once. It bounds memory, and the length of a lease.
 BATCH_BYTES = 24 * MIB
-# The same for deriving.
+MAX_BATCH_LINES = 500_000
+# Bad lines past this many in one batch of a file are counted, not listed.
+MAX_PROBLEMS = 10_000
+# How many records are derived at once.
 BATCH_RECORDS = 150_000

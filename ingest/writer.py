@@ -10,6 +10,8 @@ from typing import Self
 from ingest import formats, landing
 from ingest.derive.batch import waiting_records
 from ingest.derive.pipeline import derive_next
+from ingest.derive.set_aside import set_aside_next
+from ingest.errors import BurnlineError, is_interrupt
 from ingest.landing.land import Landed, land
 from ingest.landing.merge import merge_traces
 from ingest.landing.stage import Staged, stage
@@ -72,12 +74,26 @@ class Writer:
     def lease(self) -> AbstractContextManager[Connection]:
         return self.store.write(self._engine)
 
-    def commit(self, staged: Staged, and_derive: bool = False, with_findings: bool = True) -> Landed:
-        """Keep a batch's records and queue their traces. A live batch is derived under the same lease."""
+    def commit(self, staged: Staged) -> Landed:
+        """Keep a batch's records and queue their traces."""
         with self.lease() as db:
             landed = land(db, staged)
-            while and_derive and waiting_records(db):
-                derive_next(db, self.prices, with_findings=with_findings)
+        self._engine.execute(f"DROP TABLE {staged.table}")
+        return landed
+
+    def commit_and_derive(self, staged: Staged, with_findings: bool) -> Landed:
+        """Under one lease, which halves the time from a live line to its figures."""
+        try:
+            with self.lease() as db:
+                landed = land(db, staged)
+                while waiting_records(db):
+                    derive_next(db, self.prices, with_findings=with_findings)
+        except Exception as error:
+            if not _is_a_traces_fault(error):
+                raise
+            with self.lease() as db:
+                landed = land(db, staged)
+            self.derive()
         self._engine.execute(f"DROP TABLE {staged.table}")
         return landed
 
@@ -92,22 +108,40 @@ class Writer:
 
     def derive(self, progress: Progress = no_progress) -> None:
         """Bring every queued trace up to date, at most two bounded batches to a lease."""
-        done, waiting = 0, 1
+        done, waiting, size = 0, 1, BATCH_RECORDS
         while waiting:
-            with self.lease() as db:
-                waiting = waiting_records(db)
-                if waiting > BATCH_RECORDS:
-                    taken = self._derive_two(min(BATCH_RECORDS, waiting // 2 + 1))
-                else:
-                    taken = derive_next(db, self.prices)
+            try:
+                waiting, taken = self._derive_some(size)
+                size = min(size * 2, BATCH_RECORDS)
+            except Exception as error:
+                if not _is_a_traces_fault(error):
+                    raise
+                if size > 1:  # smaller batches close in on the trace at fault
+                    size = max(size // 16, 1)
+                    continue
+                with self.lease() as db:
+                    waiting, taken = waiting_records(db), set_aside_next(db, error)
             done, waiting = done + taken, waiting - taken
             progress("Working out figures", done, done + waiting)
+
+    def _derive_some(self, size: int) -> tuple[int, int]:
+        """How many records were waiting, and how many of them were taken."""
+        with self.lease() as db:
+            waiting = waiting_records(db)
+            if size == BATCH_RECORDS and waiting > BATCH_RECORDS // 4:
+                return waiting, self._derive_two(min(size, waiting // 2 + 1))
+            return waiting, derive_next(db, self.prices, size=size)
 
     def _derive_two(self, size: int) -> int:
         """Much of a batch runs on one core. Neither commits until both are done, so both see the same queue."""
         with second_transaction(self._second), ThreadPoolExecutor(1) as pool:
             second = pool.submit(derive_next, self._second, self.prices, 1, size)
             return derive_next(self._engine, self.prices, 0, size) + second.result()
+
+
+def _is_a_traces_fault(error: Exception) -> bool:
+    """As opposed to the store's or the machine's."""
+    return not (is_interrupt(error) or isinstance(error, BurnlineError | MemoryError))
 
 
 def _link_neighbours(db: Connection, sources: list[str]) -> None:

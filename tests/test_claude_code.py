@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from sample_traces.simulator import TranscriptPlan, json_lines, simulate_transcripts
-from tests.support.events import DISAGREEMENTS, MILLION, OPUS, SONNET, stamp, tokens
+from tests.support.events import DISAGREEMENTS, MILLION, OPUS, said, tokens
 from tests.support.stores import TestStore
 from tests.support.tails import Stepped
 
@@ -17,12 +17,6 @@ TOTALS = """
     SELECT sum(COLUMNS('^(calls|(input|output|cache_read|cache_write)_tokens)$')) FROM traces
 """
 TREE = "SELECT n.name, up.name AS parent, n.status FROM nodes AS n JOIN nodes AS up ON up.node_id = n.parent_id"
-
-
-def said(seconds, usage, message="msg_1", stop="end_turn", model=SONNET, **fields):
-    content = {"id": message, "model": model, "content": [{"type": "text", "text": "ok"}], "stop_reason": stop}
-    line = {"type": "assistant", "sessionId": "s1", "uuid": f"u{seconds}", "timestamp": stamp(seconds)}
-    return line | {"message": content | {"usage": usage}} | fields
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import typer
 from burnline.commands.look import reading
 from burnline.files import write_file
 from burnline.options import Db
-from burnline.terminal import warn
+from burnline.terminal import warn, working
 from ingest.errors import BurnlineError
 from ingest.phrases import plural
 from ingest.store.current import find_trace
@@ -35,7 +35,7 @@ def export(
 
     if (kind is Export.parquet) == bool(trace):
         raise BurnlineError("parquet takes the whole store, and no trace. otlp and recording need a trace.")
-    with reading(db) as connection:
+    with reading(db) as connection, working("Exporting"):
         if not trace:
             done = export_parquet(connection, output, redact)
             others = f"{done.unchanged:,} unchanged, {done.removed:,} removed"

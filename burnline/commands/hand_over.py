@@ -12,7 +12,7 @@ import typer
 from burnline.commands.look import reading
 from burnline.files import write_file
 from burnline.options import Db, Zone
-from burnline.terminal import say, warn
+from burnline.terminal import progress_bar, say, warn, working
 from dashboard.analysis.tables import local
 from dashboard.analysis.zones import zone_named
 from ingest.errors import BurnlineError
@@ -64,7 +64,7 @@ def _write_review(output: Path, scope: "Scope", store: Store) -> None:
     ending = output.suffix.lower()
     if ending not in (".html", ".htm", ".csv"):
         raise BurnlineError(f"A review is written as .html or .csv, and {output.name} is neither.")
-    with reading(store) as db:
+    with reading(store) as db, working("Writing the review"):
         write_file(output, spend_csv(db, scope) if ending == ".csv" else [html_review(db, store, scope)])
 
 
@@ -74,7 +74,7 @@ def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db
     zone, ending = zone_named(tz), output.suffix.lower()
     if ending not in (".html", ".htm", ".md"):
         raise BurnlineError(f"A post-mortem is written as .html or .md, and {output.name} is neither.")
-    with reading(db) as connection:
+    with reading(db) as connection, working("Writing the report"):
         trace_id = find_trace(connection, trace)
         is_summary = ending == ".md"
         text = (
@@ -141,7 +141,8 @@ def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None,
         return judge(own, [target])
     with TemporaryDirectory(prefix="burnline-check-") as folder:
         scratch = Store(Path(folder, "check.duckdb"), settings=own.settings_path)
-        loaded = load_paths(scratch, [Path(target)])
+        with progress_bar() as progress:
+            loaded = load_paths(scratch, [Path(target)], progress=progress)
         if loaded.failures or not loaded.trace_ids:
             raise BurnlineError(" ".join([*loaded.failures, *loaded.warnings]))
         return judge(scratch, loaded.trace_ids)

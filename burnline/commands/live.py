@@ -2,14 +2,13 @@
 
 import signal
 import threading
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from burnline.files import file_name, write_file
-from burnline.options import Db
+from burnline.options import Db, moment_named
 from burnline.terminal import progress_bar, say, warn
 from ingest.errors import BurnlineError
 from ingest.phrases import listing, plural
@@ -60,7 +59,7 @@ def pull(
 
     if not (sessions or since) or (agent and not since):
         raise BurnlineError("Name a session, or give --since DATE. --agent goes with --since.")
-    store, wanted = Store.at(db), api.Wanted(tuple(sessions or ()), _moment(since) if since else None, agent)
+    store, wanted = Store.at(db), api.Wanted(tuple(sessions or ()), moment_named(since) if since else None, agent)
     with progress_bar() as progress:
         pulled = api.pull(store, Access.from_environment(workspace), wanted, warn, Pace(rate), progress)
     for session_id in [*pulled.fetched, *pulled.unchanged] if save else []:
@@ -103,11 +102,3 @@ def _stoppable_ingester(db: Path | None) -> "Ingester":
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     return Ingester(Store.at(db), warn, stop)
-
-
-def _moment(text: str) -> datetime:
-    try:
-        parsed = datetime.fromisoformat(text)
-    except ValueError:
-        raise BurnlineError(f"{text} is not a date such as 2026-11-01, or a time such as 2026-11-01T09:00Z.") from None
-    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from burnline.options import Db
-from burnline.terminal import progress_bar, say, warn
+from burnline.commands.look import reading
+from burnline.options import Db, moment_named
+from burnline.terminal import progress_bar, say, warn, working
+from ingest.errors import BurnlineError
 from ingest.phrases import listing, plural
+from ingest.store.current import find_trace
 from ingest.store.lease import Store
 from ingest.tags import parse_pairs
 
@@ -56,3 +59,29 @@ def rebuild(db: Db = None) -> None:
     with progress_bar() as progress:
         writer.rebuild(Store.at(db), progress)
     say("Rebuilt every trace from its records.")
+
+
+def forget(
+    trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace to remove.")] = None,
+    before: Annotated[str | None, typer.Option(metavar="DATE", help="All whose last event is before then.")] = None,
+    db: Db = None,
+) -> None:
+    """Remove traces with their text and notes, and give the space back. This cannot be undone."""
+    from ingest import forget as forgetting
+
+    if bool(trace) == bool(before):
+        raise BurnlineError("Name either a trace or --before DATE.")
+    store = Store.at(db)
+    with reading(store) as connection:
+        if trace:
+            trace_ids = [find_trace(connection, trace)]
+        else:
+            trace_ids = forgetting.ended_before(connection, moment_named(before or "").replace(tzinfo=None))
+    size = store.path.stat().st_size
+    with working("Forgetting, and writing the store anew"):
+        forgetting.forget(store, trace_ids)
+    freed = max(size - store.path.stat().st_size, 0) / 1e6
+    say(
+        f"Forgot {plural(len(trace_ids), 'trace')} and freed {freed:,.1f} MB"
+        + (f": {listing(trace_ids, 5)}" if trace_ids else ".")
+    )

@@ -12,7 +12,6 @@ from ingest.api.client import Api, ApiError, Json, NotFoundError
 from ingest.formats.values import moment, text
 from ingest.live.inbox import Inbox, SourceState, State
 from ingest.live.ingester import Ingester
-from ingest.sources.containers import record_lines
 from ingest.sources.piece import Piece
 from ingest.sql import utc_now
 
@@ -58,7 +57,11 @@ class SessionSink:
         return f"api:{self.session_id}"
 
     async def put(self, records: Iterable[Json] = (), versions: Versions | None = None) -> None:
-        lines = "".join(f"{line}\n" for record in records for line in record_lines(record))
+        lines = (
+            "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
+            .encode(errors="replace")
+            .decode()
+        )
         while self.inbox.is_full:
             await asyncio.sleep(0.05)
         if lines or versions:

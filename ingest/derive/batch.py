@@ -9,11 +9,9 @@ from typing import Any
 
 from ingest.formats import FORMATS
 from ingest.limits import BATCH_RECORDS
-from ingest.model import ROOT, Activity, Event, Node, Trace
+from ingest.model import Activity, Event, Trace
 from ingest.sql import Connection, fetch_rows, fetch_value, insert_rows, run_script, sql_beside
 from ingest.store.schema import derived_tables
-
-UNREADABLE = "Burnline could not read this trace"
 
 
 @dataclass
@@ -139,11 +137,6 @@ def _in_time_order(events: list[Event]) -> list[Event]:
 
 
 def _read(derived: Derived, events: list[Event]) -> bool:
-    try:
-        trace = FORMATS[derived.format].read(derived.trace_id, events, derived.activity)
-    except Exception as error:  # one odd trace must not hold back the rest of the store
-        trace = Trace(derived.trace_id, stop_reason=UNREADABLE, gaps=[f"{UNREADABLE}: {error!r}."])
-        trace.add(Node(ROOT, None, "run", derived.trace_id, "failed", is_unrecorded=True))
-    if trace:
+    if trace := FORMATS[derived.format].read(derived.trace_id, events, derived.activity):
         derived.trace = trace
     return trace is not None

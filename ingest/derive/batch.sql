@@ -11,6 +11,12 @@ chosen AS (
     QUALIFY (sum(records) OVER (ORDER BY first_seq, trace_id ROWS UNBOUNDED PRECEDING) - records) // $size = $skip
 )
 
-SELECT chosen.*, old.first_seq AS first_old, old.last_seq AS last_old
+SELECT
+    chosen.* REPLACE (
+        CASE WHEN old.is_unread THEN old.first_seq ELSE chosen.first_seq END AS first_seq,
+        CASE WHEN old.is_unread THEN greatest(old.last_seq, chosen.last_seq) ELSE chosen.last_seq END AS last_seq
+    ),
+    old.first_seq AS first_old,
+    old.last_seq AS last_old
 FROM chosen
 LEFT JOIN _extents AS old USING (trace_id)

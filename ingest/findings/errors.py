@@ -2,21 +2,27 @@
 
 from collections.abc import Iterator
 
-from ingest.findings.base import Batch, Evidence, Finding, marks_of, times
+from ingest.findings.base import Batch, Claim, Evidence, Finding, marks_of, times
 from ingest.model import ROOT, Mark, Node, Trace
 from ingest.phrases import clip, duration, listing, plural
-from ingest.sql import fetch_rows
 
 RETRIES_TO_WARN = 3
 
 
 def errors(batch: Batch) -> Iterator[Finding]:
+    failed = {
+        key: [n for n in trace.nodes.values() if _is_hidden_failure(trace, n)] for key, trace in batch.traces.items()
+    }
+    node_ids = [node.node_id for nodes in failed.values() for node in nodes]
+    query = "SELECT rowid AS call_id, trace_id, node_id, usd FROM work_priced WHERE node_id IN (SELECT unnest(?))"
+    calls = batch.by_trace(query, [node_ids]) if node_ids else {}
     for trace in batch.traces.values():
-        hidden = [node for node in trace.nodes.values() if _is_hidden_failure(trace, node)]
+        hidden = failed[trace.trace_id]
         hidden_ids = {node.node_id for node in hidden}
         marks = marks_of(trace, "error")
         if hidden:
-            yield _failed_threads(batch, trace, hidden, [mark for mark in marks if mark.node_id in hidden_ids])
+            claim = batch.claim(call for call in calls.get(trace.trace_id, []) if call["node_id"] in hidden_ids)
+            yield _failed_threads(batch, trace, hidden, claim, [mark for mark in marks if mark.node_id in hidden_ids])
         if (own := [mark for mark in marks if mark.node_id not in hidden_ids]) or trace.root.status == "failed":
             yield _errors(batch, trace, own)
         if retries := marks_of(trace, "retry"):
@@ -35,9 +41,7 @@ def _causes(marks: list[Mark]) -> str:
     return listing([clip(mark.label or "error", 160).rstrip(".") for mark in marks], 2)
 
 
-def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], marks: list[Mark]) -> Finding:
-    query = "SELECT rowid AS call_id, usd FROM work_priced WHERE trace_id = ? AND node_id IN (SELECT unnest(?))"
-    claim = batch.claim(fetch_rows(batch.db, query, [trace.trace_id, [node.node_id for node in nodes]]))
+def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], claim: Claim, marks: list[Mark]) -> Finding:
     return Finding(
         trace.trace_id,
         "warning",

@@ -12,6 +12,8 @@ CREATE OR REPLACE TEMP MACRO claim(
     'alias': nullif(alias::VARCHAR, '')
 };
 
+CREATE OR REPLACE TEMP MACRO brackets(text) AS strlen(text) - strlen(replace(replace(text, '[', ''), '{', ''));
+
 CREATE OR REPLACE TEMP MACRO plausible_time(microseconds) AS
     CASE WHEN microseconds BETWEEN 946684800e6 AND 7258118400e6 THEN make_timestamp(microseconds::BIGINT) END;
 

@@ -8,7 +8,7 @@ from itertools import count
 from string import Template
 
 from ingest.formats import FORMATS
-from ingest.limits import MIB
+from ingest.limits import MAX_NESTING, MAX_PROBLEMS, MIB
 from ingest.sources.documents import scan_line
 from ingest.sources.piece import Piece, Problem
 from ingest.sql import Connection, sql_beside
@@ -39,7 +39,9 @@ def stage(engine: Connection, pieces: list[Piece]) -> Staged:
 
     if unwrapped:
         again = [
-            Piece(source, "\n".join(text for _, text in lines), line_numbers=[line for line, _ in lines])
+            Piece(
+                source, "\n".join(text for _, text in lines), line_numbers=[line for line, _ in lines], is_checked=True
+            )
             for source, lines in unwrapped.items()
         ]
         extra = _parse(engine, again)
@@ -55,14 +57,28 @@ def stage(engine: Connection, pieces: list[Piece]) -> Staged:
             """
         )
     records = engine.execute(f"SELECT source, count(format) FROM {table} GROUP BY source").fetchall()
-    with_problems = [replace(piece, problems=piece.problems + problems[piece.source]) for piece in pieces]
+    with_problems = [replace(piece, problems=_at_most(piece.problems + problems[piece.source])) for piece in pieces]
     return Staged(table, with_problems, Counter(dict(records)), sum(len(piece.text) for piece in pieces))
+
+
+def _at_most(problems: list[Problem]) -> list[Problem]:
+    if len(problems) <= MAX_PROBLEMS:
+        return problems
+    rest = f"{len(problems) - MAX_PROBLEMS:,} more bad lines from here on, past the limit for listing them"
+    return [*problems[:MAX_PROBLEMS], Problem(problems[MAX_PROBLEMS].line, rest)]
 
 
 def _parse(engine: Connection, pieces: list[Piece]) -> str:
     table = f"memory.staged_{next(_TABLE_NUMBERS)}"
     parts = [
-        {"source": p.source, "text": p.text, "first_line": p.first_line, "line_numbers": p.line_numbers} for p in pieces
+        {
+            "source": p.source,
+            "text": p.text,
+            "first_line": p.first_line,
+            "line_numbers": p.line_numbers,
+            "is_checked": p.is_checked,
+        }
+        for p in pieces
     ]
     engine.execute(f"CREATE TABLE {table} AS {_stage_sql()}", [parts])
     return table
@@ -87,4 +103,6 @@ def _why_unclaimed(text: str) -> str:
 def _stage_sql() -> str:
     keys = {key: "VARCHAR" for each in FORMATS.values() for key in each.keys}
     claims = ", ".join(each.claim_sql.replace("claim(", f"claim('{each.name}', ") for each in FORMATS.values())
-    return Template(sql_beside(__file__, "stage.sql")).substitute(keys=json.dumps(keys), claims=claims)
+    return Template(sql_beside(__file__, "stage.sql")).substitute(
+        keys=json.dumps(keys), claims=claims, nesting=MAX_NESTING
+    )

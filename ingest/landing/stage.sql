@@ -1,12 +1,15 @@
 -- Lines to records. The keys to read and the claims on them are filled in from the formats.
 WITH split AS (
-    SELECT piece.* EXCLUDE (text), string_split(piece.text, chr(10)) AS texts
+    SELECT piece.* EXCLUDE (text), string_split(piece.text, chr(10)) AS texts,
+        parse_path(piece.source)[-5:] AS own_path
     FROM (SELECT unnest(?) AS piece)
 ),
 
 lines AS (
     SELECT
         source,
+        own_path,
+        is_checked,
         unnest(coalesce(line_numbers::BIGINT[], range(first_line, first_line + len(texts)))) AS line,
         unnest(texts) AS text
     FROM split
@@ -16,7 +19,12 @@ lines AS (
 unframed AS (
     SELECT
         source,
+        own_path,
         line,
+        -- A line with enough brackets outside its strings to be nested too deep is left for Python to measure.
+        CASE WHEN NOT is_checked AND strlen(text) > 2 * $nesting AND brackets(text) > $nesting
+            THEN brackets(regexp_replace(text, '"(?:[^"\\]|\\.)*"', '', 'g')) > $nesting
+        END AS may_be_too_deep,
         CASE
             WHEN starts_with(text, '{') AND ends_with(text, '}') THEN text
             ELSE regexp_replace(trim(text, chr(9) || chr(13) || ' ' || chr(65279)), '^data:\s*', '')
@@ -28,7 +36,7 @@ unframed AS (
 opened AS (
     SELECT
         *,
-        CASE WHEN contains(text, '"event"') OR contains(text, '"record"') THEN try(json_transform(text, '{
+        CASE WHEN may_be_too_deep THEN NULL WHEN contains(text, '"event"') OR contains(text, '"record"') THEN try(json_transform(text, '{
             "session_id": "VARCHAR", "thread_id": "VARCHAR", "event": "VARCHAR", "run_id": "VARCHAR",
             "format": "VARCHAR", "trace_id": "VARCHAR", "path": "VARCHAR", "record": "VARCHAR",
             "record_id": "VARCHAR", "type": "VARCHAR"
@@ -40,6 +48,7 @@ unwrapped AS (
     SELECT
         source,
         line,
+        may_be_too_deep,
         envelope,
         coalesce(starts_with(envelope.record, '{') AND envelope.format IS NOT NULL, false) AS is_wrapped,
         CASE
@@ -48,11 +57,13 @@ unwrapped AS (
                 THEN envelope.event
             ELSE text
         END AS raw,
-        CASE WHEN is_wrapped THEN envelope.path ELSE source END AS path
+        CASE WHEN is_wrapped THEN parse_path(coalesce(envelope.path, '')) ELSE own_path END AS path  -- its last parts
     FROM opened
 ),
 
-keyed AS (SELECT *, try(json_transform(raw, '$keys')) AS k FROM unwrapped),
+keyed AS (
+    SELECT *, CASE WHEN may_be_too_deep IS NOT true THEN try(json_transform(raw, '$keys')) END AS k FROM unwrapped
+),
 
 claimed AS (SELECT *, coalesce($claims) AS found FROM keyed)
 

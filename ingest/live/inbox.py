@@ -78,7 +78,9 @@ class Inbox:
 
 
 def _continues(earlier: Piece, later: Piece) -> bool:
-    return later.kind == "session" or (later.start == earlier.end and later.line_numbers is None)
+    return later.kind == "session" or (
+        later.start == earlier.end and later.line_numbers is earlier.line_numbers is None
+    )
 
 
 def _joined(run: list[Piece]) -> Piece:

@@ -105,7 +105,7 @@ class Ingester:
 
     def _commit(self, staged: Staged) -> None:
         # While records come faster than they are committed, figures go first and findings wait.
-        commit = partial(self._writer.commit, staged, and_derive=True, with_findings=not self._is_behind)
+        commit = partial(self._writer.commit_and_derive, staged, with_findings=not self._is_behind)
         landed = self._patiently(commit)
         if self._is_behind:
             self._findings_owed_since = self._findings_owed_since or time.monotonic()

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from ingest.errors import BurnlineError
-from ingest.limits import BATCH_BYTES, MAX_RECORD_BYTES, MIB
+from ingest.limits import BATCH_BYTES, MAX_BATCH_LINES, MAX_RECORD_BYTES, MIB
 from ingest.sources.documents import DocumentScanner
 from ingest.sources.packed import Unpacker
 from ingest.sources.piece import TOO_LONG, Piece, Position, Problem
 
 _HEAD_BYTES = 256 * 1024
 _FINGERPRINT_BYTES = 4096
+_LONG_LINE = re.compile(r"[^\n]{30,}")
 _STARTS_A_RECORD = re.compile(r"^[ \t\0\ufeff]*(?:data:\s*)?(\{|\[\s*(?:\{|$))", re.MULTILINE)
 
 
@@ -156,10 +157,27 @@ def _line_pieces(
             block = block[:start_of_last] if is_growing else block
         offset = position.offset + consumed if can_resume else 0
         end = Position(offset, position.lines + newlines, fingerprint(file, offset) if can_resume else None)
-        yield Piece(source, _text(block), end, problems=problems)
+        if newlines > MAX_BATCH_LINES:
+            yield _without_short_lines(Piece(source, _text(block), end, problems=problems), position.lines + 1)
+        else:
+            yield Piece(source, _text(block), end, problems=problems)
         position = end
         if is_unfinished:
             return
+
+
+def _without_short_lines(piece: Piece, first_line: int) -> Piece:
+    """Millions of lines would fill the memory, and no record is so short that it takes millions to fill a piece."""
+    lines, numbers, number, at = [], [], first_line, 0
+    for found in _LONG_LINE.finditer(piece.text):
+        number, at = number + piece.text.count("\n", at, found.start()), found.start()
+        lines.append(found[0])
+        numbers.append(number)
+    if _LONG_LINE.sub("", piece.text).strip():
+        piece.problems.append(
+            Problem(first_line, f"skipped lines too short to be records, up to line {piece.end.lines}")
+        )
+    return replace(piece, text="\n".join(lines), line_numbers=numbers)
 
 
 def _text(block: bytes) -> str:
@@ -195,6 +213,6 @@ def _document_pieces(scanner: DocumentScanner, source: str) -> Iterator[Piece]:
         lines.append(found[1])
         size += len(found[1])
         if size >= BATCH_BYTES:
-            yield Piece(source, "\n".join(lines), Position(lines=numbers[-1]), numbers, problems)
+            yield Piece(source, "\n".join(lines), Position(lines=numbers[-1]), numbers, problems, is_checked=True)
             lines, numbers, problems, size = [], [], [], 0
-    yield Piece(source, "\n".join(lines), line_numbers=numbers, problems=problems)
+    yield Piece(source, "\n".join(lines), line_numbers=numbers, problems=problems, is_checked=True)

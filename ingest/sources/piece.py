@@ -36,6 +36,7 @@ class Piece:
     problems: list[Problem] = field(default_factory=list)
     start: Position | None = None  # None for the first piece of a source that is read from its start
     is_last: bool = True
+    is_checked: bool = False  # Python has parsed its lines, and found none nested too deep
     kind: str = "file"  # or "session": the API's records have no position, and are only ever added to
     feed_versions: dict[str, str] = field(default_factory=dict)  # the feeds that this piece completes
     keeps_old_problems: bool = False  # the file was emptied, so its earlier bad lines exist nowhere else

@@ -33,7 +33,12 @@ CREATE OR REPLACE TABLE _events (
 );
 
 -- The range of seq in which a trace's records lie, so that queries can skip the rest of the store.
-CREATE OR REPLACE TABLE _extents (trace_id VARCHAR, first_seq BIGINT, last_seq BIGINT);
+CREATE OR REPLACE TABLE _extents (
+    trace_id VARCHAR,
+    first_seq BIGINT,
+    last_seq BIGINT,
+    is_unread BOOLEAN  -- it was set aside, so none of them is in _events
+);
 
 CREATE OR REPLACE TABLE _placements (trace_id VARCHAR, node_key VARCHAR, node_id VARCHAR);
 

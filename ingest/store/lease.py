@@ -28,6 +28,17 @@ _THREAD_LOCKS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 # three full groups in a batch, a checkpoint does not compress them all again to merge the part-filled ones.
 _ROW_GROUP_SIZE = 16384
 
+_STORE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, duckdb.OutOfMemoryException)
+_CAUSES = {
+    "No space left|File too large|quota": "has no room to grow. Free some disk space; what was stored before is safe",
+    "Permission denied|Read-only file system": "is read-only, or not yours to open. Change that, or use --db",
+    "Out of Memory": "needs more memory than there is. What was stored before is safe",
+    "version number|newer version": "is from a newer version of DuckDB. Upgrade to open it",
+    "not a valid DuckDB|Corrupt|checksum|Could not read enough|deserializ": (
+        "is damaged, or is no store. It was left as it is: restore a copy, or move it away and load again"
+    ),
+}
+
 
 def default_path() -> Path:
     if named := os.environ.get("BURNLINE_DB"):
@@ -110,7 +121,27 @@ class Store:
                 yield own
             return
         with self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"), _transaction(engine):
+            # DuckDB would make its log readable by everyone, and traces hold prompts and tool output.
+            with suppress(OSError):
+                self.path.with_name(f"{self.path.name}.wal").touch(0o600)
             yield engine
+
+    def compact(self) -> None:
+        """DuckDB reuses the space of deleted rows, but neither wipes it nor gives it back. A copy has none."""
+        draft = self.path.with_name(f".{self.path.name}.{os.urandom(6).hex()}")
+        try:
+            with open_engine() as engine, self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"):
+                engine.execute(
+                    f"CHECKPOINT; ATTACH {sql_literal(str(draft))} AS copy (ROW_GROUP_SIZE {_ROW_GROUP_SIZE})"
+                )
+                draft.chmod(0o600)
+                engine.execute("COPY FROM DATABASE store TO copy; CHECKPOINT copy; DETACH copy")
+                draft.replace(self.path)
+        except OSError as error:
+            raise BurnlineError(f"The space in {self.path} could not be given back: {error.strerror}.") from error
+        finally:
+            for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
+                leftover.unlink(missing_ok=True)
 
     @contextmanager
     def _attached(self, engine: Connection, options: str) -> Iterator[None]:
@@ -118,7 +149,7 @@ class Store:
             self._attach(engine, options)
             try:
                 yield
-            except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+            except _STORE_ERRORS as error:
                 raise self._explained(error) from error
             finally:
                 with suppress(duckdb.Error):  # what was committed is in the write-ahead log already
@@ -129,14 +160,22 @@ class Store:
         statement = f"ATTACH {sql_literal(str(self.path))} AS store (TYPE duckdb, {options}); USE store"
         while True:
             try:
+                inode = self._inode()
                 engine.execute(statement)
-                return
+                if inode in (None, self._inode()):
+                    return
+                engine.execute("USE memory; DETACH store")  # compacted just now, so we may hold the old file
             except duckdb.Error as error:
                 if not _is_lock_conflict(error):
                     raise self._explained(error) from error
                 if time.monotonic() >= deadline:
                     raise StoreBusyError(self._busy_message(error)) from error
             time.sleep(random.uniform(0.005, 0.025))
+
+    def _inode(self) -> int | None:
+        with suppress(OSError):
+            return self.path.stat().st_ino
+        return None
 
     def _busy_message(self, error: duckdb.Error) -> str:
         holder = re.search(r"held in (.+? \(PID \d+\))", str(error))
@@ -146,8 +185,8 @@ class Store:
         )
 
     def _explained(self, error: duckdb.Error) -> BurnlineError:
-        cause = str(error).splitlines()[0]
-        return BurnlineError(f"The store {self.path} cannot be used: {cause}")
+        known = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, str(error), re.IGNORECASE))
+        return BurnlineError(f"The store {self.path} {next(known, f'cannot be used: {str(error).splitlines()[0]}')}.")
 
 
 def _is_lock_conflict(error: duckdb.Error) -> bool:

@@ -62,7 +62,7 @@ def _create(store: Store) -> None:
     """Build it under another name and link it into place, so that nobody sees half a store."""
     draft = Store(store.path.with_name(f".{store.path.name}.{os.urandom(6).hex()}"))
     try:
-        store.path.parent.mkdir(parents=True, exist_ok=True)
+        store.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with draft.write() as db:
             draft.path.chmod(0o600)  # traces hold prompts and tool output
             _migrate(db, draft)

@@ -107,3 +107,10 @@ def on_feed(thread_id, events):
 def line(node, kind, seconds=0, run_id="run-1", **fields):
     """A line of run.jsonl."""
     return {"ts": stamp(seconds), "run_id": run_id, "node": node, "event": kind, **fields}
+
+
+def said(seconds, usage, message="msg_1", stop="end_turn", model=SONNET, **fields):
+    """An assistant's line in a Claude Code transcript."""
+    content = {"id": message, "model": model, "content": [{"type": "text", "text": "ok"}], "stop_reason": stop}
+    line = {"type": "assistant", "sessionId": "s1", "uuid": f"u{seconds}", "timestamp": stamp(seconds)}
+    return line | {"message": content | {"usage": usage}} | fields

@@ -11,12 +11,12 @@ CASE
         coalesce(
             -- A published sample may have a placeholder here.
             CASE WHEN NOT starts_with(k.sessionId, '<') THEN nullif(k.sessionId, '') END,
-            nullif(k.session_id, ''), session_folder(path), regexp_extract(parse_filename(path), '^[^.]*')
+            nullif(k.session_id, ''), session_folder(path), split_part(path[-1], '.', 1)
         ),
         record_id := coalesce(nullif(k.uuid, ''), 'line:' || md5(json(raw))),
         feed := side_file(path),
         -- Of lines with one id: a transcript's over a stream's, the main thread's over a replay, then the fullest.
-        quality := CASE WHEN k.sessionId IS NULL THEN 0 WHEN side_file(path) IS NULL THEN 2e8 ELSE 1e8 END
+        quality := CASE WHEN k.sessionId IS NULL THEN 0 WHEN side_file(path) IS NULL THEN 200000000 ELSE 100000000 END
             + CASE WHEN k.type = 'assistant'
                 THEN coalesce(try_cast(regexp_extract(raw, '"output_tokens":\s*"?(\d{1,7})', 1) AS INTEGER), 0) ELSE 0
             END

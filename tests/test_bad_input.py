@@ -1,0 +1,196 @@
+"""One bad record never takes down a load, a page, or another trace's figures."""
+
+import copy
+import gzip
+import json
+import os
+import resource
+import subprocess
+import sys
+from datetime import UTC, datetime
+from random import Random
+
+import pytest
+
+from dashboard.analysis import compare, nodes, time_use, timeline, traces
+from dashboard.analysis.review.period import Period
+from dashboard.analysis.review.scope import Scope
+from dashboard.charts.timeline import timeline_chart
+from dashboard.exports.otlp import otlp_json
+from dashboard.exports.recording import recording_lines
+from dashboard.reports.post_mortem import html_report, markdown_report
+from dashboard.reports.review import html_review
+from ingest.derive import pipeline
+from ingest.derive.set_aside import UNREADABLE
+from sample_traces.catalogue import OVER_BUDGET
+from sample_traces.simulator import (
+    RunPlan,
+    TranscriptPlan,
+    json_lines,
+    simulate_run,
+    simulate_session,
+    simulate_spans,
+    simulate_transcripts,
+)
+from tests.support.events import DISAGREEMENTS, MILLION, agent, call, event, idle, line, session, stamp, thread
+
+ODD_VALUES = [
+    None, True, 0, -1, -5.5, 0.1, 10**11, 10**30, 1e308, "", " ", "abc", "NaN", "12", "\ud800", "a\0b", "root", "main",
+    "@primary", "0001-01-01T00:00:00Z", "2199-12-31T23:59:59Z", "2000-01-01", "yesterday", [], [None], [[1]], {},
+    {"type": {}}, "x" * 5000,
+]  # fmt: skip
+BYSTANDER = [session(id="sesn_bystander"), *call(1, MILLION), idle(2)]
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 2))
+MIB = 1024 * 1024
+
+
+def sound_files(kind, seed):
+    if kind == "session":
+        return {"session.jsonl": simulate_session(OVER_BUDGET, seed).recording()}
+    if kind == "run":
+        run = simulate_run(RunPlan(f"run-{seed}", model="claude-sonnet-5-5" if seed % 2 else None), seed)
+        return {"run.jsonl": run.lines, "run-state.json": [run.state]}
+    if kind == "spans":
+        return {"run.log.jsonl": simulate_spans(seed)}
+    made = simulate_transcripts(TranscriptPlan(calls=2), seed)
+    result = {"type": "result", "session_id": made.session_id, "total_cost_usd": 1, "duration_ms": 5, "modelUsage": {}}
+    return made.files | {"stream.jsonl": [result]}
+
+
+def places(value):
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(child)
+
+
+def damaged(records, random):
+    records = copy.deepcopy(records)
+    strings = [holder[key] for holder, key in places(records) if isinstance(holder[key], str)]
+    share = random.choice([0.02, 0.2, 1])
+    for record in records:
+        if random.random() < share:
+            holder, key = random.choice(list(places(record)))
+            if random.random() < 0.15:
+                del holder[key]
+            else:  # another record's value makes cycles and clashes
+                holder[key] = copy.deepcopy(random.choice(ODD_VALUES if random.random() < 0.8 else strings))
+    if random.random() < 0.3:
+        random.shuffle(records)
+    return records
+
+
+def assert_everything_opens(store, most=6):
+    assert store.rows("SELECT gaps FROM traces WHERE stop_reason = ?", UNREADABLE) == []
+    assert store.rows(DISAGREEMENTS) == []
+    with store.store.read() as db:
+        largest = db.execute("SELECT trace_id FROM _traces ORDER BY events DESC LIMIT ?", [most]).fetchall()
+        for (trace_id,) in largest:
+            trace = traces.trace_summary(db, trace_id)
+            spans = time_use.spans(db, trace)
+            if path := time_use.critical_path(spans, time_use.wall_ms(trace)):
+                timeline_chart(
+                    timeline.timeline(trace, timeline.lanes(db, trace_id)[:40], spans, path, None, True), UTC, ""
+                )
+            assert trace_id[:1] in html_report(db, trace_id, UTC, with_content=True) + markdown_report(
+                db, trace_id, UTC
+            )
+            json.loads(otlp_json(db, trace_id))
+            list(recording_lines(db, trace_id, is_redacted=True))
+            compare.node_changes(db, trace, traces.trace_summary(db, largest[0][0]))
+            nodes.node_table(db, trace_id, "model").as_csv()
+        html_review(db, store.store, Scope(Period.named("2026-11", None), UTC, datetime(2026, 11, 20)))
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("kind", ["session", "run", "spans", "transcripts"])
+def test_damaged_records(store, tmp_path, kind, seed):
+    """FUZZ_ROUNDS=50 makes it the long run."""
+    folder = tmp_path / "input"
+    for number in range(seed * 4, seed * 4 + 4):
+        random = Random(number)
+        for name, records in sound_files(kind, number).items():
+            (folder / str(number) / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / str(number) / name).write_text(
+                "".join(json.dumps(each) + "\n" for each in damaged(records, random))
+            )
+    (folder / "bystander.jsonl").write_text(json_lines(BYSTANDER))
+    store.load(folder)
+    assert store.one("SELECT cost_usd, status FROM traces WHERE trace_id = 'sesn_bystander'") == {
+        "cost_usd": 3,
+        "status": "completed",
+    }
+    assert_everything_opens(store, most=4)
+
+
+def test_chains_ten_thousand_deep_and_cycles(store):
+    threads = [thread(f"sthr_{n}", agent(), parent=f"sthr_{n - 1}" if n else None) for n in range(10_000)]
+    threads += [thread("sthr_a", agent(), parent="sthr_b"), thread("sthr_b", agent(), parent="sthr_a")]
+    span = {"ts": stamp(1), "trace_id": "spans", "kind": "agent_run", "duration_ms": 1}
+    spans = [span | {"span_id": f"s{n}", "parent_id": f"s{n - 1}" if n else None} for n in range(10_000)]
+    store.load_records([*threads, *spans])
+    depths = store.rows("SELECT count(*) AS nodes, max(depth) AS depth FROM nodes GROUP BY trace_id ORDER BY trace_id")
+    assert depths == [{"nodes": 10_003, "depth": 10_000}, {"nodes": 10_000, "depth": 9_999}]
+    assert_everything_opens(store)
+
+
+def test_a_trace_that_cannot_be_derived_is_set_aside(store, monkeypatch):
+    def failing(trace, activity):
+        return arrange(trace, activity) if trace.trace_id != "sesn_01" else 1 / 0
+
+    arrange = pipeline.arrange
+    monkeypatch.setattr(pipeline, "arrange", failing)
+    store.load_records([session(), *call(1, MILLION), *BYSTANDER])
+    found = {row["trace_id"]: (row["status"], row["cost_usd"]) for row in store.rows("FROM traces")}
+    assert found == {"sesn_01": ("failed", None), "sesn_bystander": ("completed", 3)}
+    with store.store.read() as db:
+        assert "ZeroDivisionError" in html_report(db, "sesn_01", UTC)
+    monkeypatch.undo()
+    store.load_records([session(), *call(2, MILLION)])
+    assert store.value("SELECT cost_usd FROM traces WHERE trace_id = 'sesn_01'") == 6
+
+
+def load_under_a_memory_cap(store, path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (2048 * MIB, 2048 * MIB))
+
+    command = [sys.executable, "-m", "burnline", "load", path, "--db", store.path]
+    return subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, timeout=120)
+
+
+def with_payload(text):
+    return json.dumps(line("draft", "note"))[:-1] + f', "payload": {text}}}\n'
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: with_payload('"' + "x" * 65 * MIB + '"'), "longer than the limit of 64 MiB"),
+        (lambda: with_payload("[" * 200 + "]" * 200), "nested deeper than the limit of 200"),
+        (lambda: with_payload("[[]," * 300 + "0" + "]" * 300), "nested deeper"),
+        (lambda: with_payload("[" * 20 * MIB + "]" * 20 * MIB), "nested deeper"),
+    ],
+)
+def test_a_line_past_a_limit_is_refused_and_the_rest_loads(store, tmp_path, make, words):
+    (tmp_path / "trace.jsonl").write_text(json_lines(BYSTANDER[:2]) + make() + json_lines(BYSTANDER[2:]))
+    result = load_under_a_memory_cap(store, tmp_path / "trace.jsonl")
+    assert (result.returncode, f"trace.jsonl:3: {words}" in result.stderr) == (0, True)
+    assert store.one("SELECT trace_id, cost_usd FROM traces") == {"trace_id": "sesn_bystander", "cost_usd": 3}
+
+
+def test_what_is_large_but_within_the_limits_loads(store, tmp_path):
+    result = event("agent.tool_result", 1, content='{"a": [1]}\n' * 2 * MIB)
+    (tmp_path / "trace.jsonl").write_text(json_lines([*BYSTANDER, result]) + with_payload("[" * 199 + "]" * 199))
+    assert load_under_a_memory_cap(store, tmp_path / "trace.jsonl").stderr == ""
+    assert json.loads(store.value("SELECT raw FROM events WHERE type = 'agent.tool_result'")) == result
+    assert_everything_opens(store)
+
+
+@pytest.mark.parametrize("filler", [b"\n", b"x", b"x\n"])
+def test_a_packed_file_that_unpacks_without_end(store, tmp_path, filler):
+    (tmp_path / "trace.gz").write_bytes(
+        gzip.compress(json_lines(BYSTANDER).encode()) + gzip.compress(filler * 16 * MIB) * 200
+    )
+    result = load_under_a_memory_cap(store, tmp_path / "trace.gz")
+    assert result.returncode == 0
+    assert store.rows("FROM problems WHERE message LIKE '%the limit%'")
+    assert store.value("SELECT cost_usd FROM traces") == 3

@@ -1,0 +1,80 @@
+"""The import direction, and a manual that covers the whole interface."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+from burnline.cli import app
+from dashboard.samples import SAMPLE_FOLDERS
+from ingest.findings.diagnose import RULES
+
+ROOT = Path(__file__).parents[1]
+MANUAL = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
+NO_PAGES = ("streamlit", "dashboard.ui")
+FORBIDDEN = {
+    "ingest": ("dashboard", "burnline", "sample_traces", "streamlit", "plotly"),
+    "ingest/derive": tuple(
+        f"ingest.formats.{name}" for name in ("managed_agents", "run_log", "span_log", "claude_code")
+    ),
+    "dashboard": (
+        "burnline",
+        *(f"ingest.formats.{name}" for name in ("managed_agents", "run_log", "span_log", "claude_code")),
+    ),
+    "dashboard/analysis": (*NO_PAGES, "dashboard.charts", "dashboard.markup", "dashboard.reports"),
+    "dashboard/charts": NO_PAGES,
+    "dashboard/markup": NO_PAGES,
+    "dashboard/reports": NO_PAGES,
+    "dashboard/exports": NO_PAGES,
+    "sample_traces": ("ingest", "dashboard", "burnline"),
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_imports_go_one_way(folder):
+    found = [(path.name, name) for path in (ROOT / folder).rglob("*.py") for name in imports(path)]
+    assert found
+    assert [each for each in found if each[1].startswith(FORBIDDEN[folder])] == []
+
+
+def test_every_command_and_option_is_documented():
+    commands = typer.main.get_command(app).commands
+    options = [[*each.opts, *each.secondary_opts] for command in commands.values() for each in command.params]
+    assert [name for name in commands if f"`burnline {name}" not in MANUAL["commands.md"]] == []
+    flags = [names for names in options if names[0].startswith("-")]
+    assert [
+        names for names in flags if not any(f"{name} " in MANUAL["commands.md"].replace("`", " ") for name in names)
+    ] == []
+
+
+def test_every_public_column_is_documented_and_every_query_runs(store):
+    store.load(*SAMPLE_FOLDERS)
+    sections = dict(re.findall(r"^## `(\w+)`\n(.*?)(?=^## |\Z)", MANUAL["views.md"], re.MULTILINE | re.DOTALL))
+    columns = store.rows(
+        "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'store' AND NOT internal"
+    )
+    public = [tuple(row.values()) for row in columns if not row["table_name"].startswith("_")]
+    assert {view for view, _ in public} == set(sections)
+    assert [(view, column) for view, column in public if f"`{column}`" not in sections[view]] == []
+    for query in re.findall(r"```sql\n(.*?)```", MANUAL["views.md"], re.DOTALL):
+        assert store.rows(query)
+
+
+def test_every_rule_is_documented():
+    assert [rule for rule in RULES if f"| `{rule}` |" not in MANUAL["findings.md"]] == []
+
+
+def test_every_link_leads_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, target) for page in pages for target in re.findall(r"\]\(([^)#]+)", page.read_text())]
+    assert [(page.name, target) for page, target in links if not (page.parent / target).exists()] == []
