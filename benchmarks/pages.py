@@ -16,7 +16,7 @@ from ingest.store.lease import Store
 from sample_traces.simulator import Outcome, Phase, SessionPlan, Subagent, Workflow, json_lines, simulate_session
 from tests.support.browser import free_port, serving, settle, wait_until_up
 
-_ROUNDS = 3
+_ROUNDS = 7
 # Each trace, and the most that its slowest page may take beside the bare one.
 TRACES = {
     "200 calls": (SessionPlan(calls=85, subagents=(Subagent("scout", calls=20),), outcome=Outcome()), 2.5),
@@ -91,7 +91,7 @@ def _bare_seconds() -> float:
             wait_until_up(f"http://127.0.0.1:{port}", server)
             page.goto(f"http://127.0.0.1:{port}")
             times = []
-            for _ in range(2 * _ROUNDS + 1):
+            for _ in range(_ROUNDS):
                 times.append(_click(page, "Chart", ".barlayer .point"))
                 _click(page, "Start", "body:not(:has(.barlayer))")
             return median(times)

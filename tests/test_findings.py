@@ -92,6 +92,13 @@ def routed(kind):
 CASES = {
     "a cache written again": ("cache_rewrite", rewrite(20_000), rewrite(19_999), "0.069", "after a gap of 10m 00s"),
     "part of a cache": ("cache_rewrite", rewrite(90_000, 50_000), rewrite(90_000, 90_000), "0.138", "partial"),
+    "an unknown count is no rewrite": (
+        "cache_rewrite",
+        rewrite(20_000),
+        [*rewrite(20_000)[:3], *call(601.5, read=-1, written=20_100)],
+        "0.069",
+        "20,000 tokens",
+    ),
     "a compaction is no rewrite": (
         "cache_rewrite",
         rewrite(90_000),

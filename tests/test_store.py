@@ -100,7 +100,7 @@ def test_someone_elses_file_is_left_alone(store):
     with pytest.raises(BurnlineError, match="not a Burnline store"):
         bring_up_to_date(store.store)
     store.path.write_text("notes")
-    with pytest.raises(BurnlineError, match="cannot be used"):
+    with pytest.raises(BurnlineError, match="is damaged, or is no store"):
         bring_up_to_date(store.store)
     assert store.path.read_text() == "notes"
 

@@ -98,7 +98,7 @@ def category_table(db: Connection, trace: Row) -> Table:
         """
         SELECT category, sum(usd) AS cost_usd, string_agg(DISTINCT basis, ', ' ORDER BY basis) AS basis,
             max(note) FILTER (category = 'unattributed') AS note
-        FROM spend WHERE trace_id = ? GROUP BY category ORDER BY list_position(?, category)
+        FROM _rows_of(_spend, ?) GROUP BY category ORDER BY list_position(?, category)
         """,
         [trace["trace_id"], list(CATEGORY_NAMES)],
     )
@@ -141,11 +141,11 @@ def pace_facts(db: Connection, trace: Row) -> list[Fact]:
     since = max(start, end - _RATE_WINDOW) if is_live else start
     minutes = Decimal((end - since).total_seconds()) / 60
     over = f"over the last {duration(float(minutes) * 60_000)}" if is_live else "on average"
-    within = "WHERE trace_id = ? AND spent_at BETWEEN ? AND ?", [trace["trace_id"], since, end]
+    within = "WHERE spent_at BETWEEN ? AND ?", [trace["trace_id"], since, end]
     if trace["cost_usd"] is None:
-        tokens = fetch_value(db, f"SELECT sum(total_tokens) FROM _usage {within[0]}", within[1]) or 0
+        tokens = fetch_value(db, f"SELECT sum(total_tokens) FROM _rows_of(_usage, ?) {within[0]}", within[1]) or 0
         return [Fact("Burn rate", f"{compact(tokens / float(minutes))} tokens/min", over)]
-    rate = (fetch_value(db, f"SELECT sum(usd) FROM spend {within[0]}", within[1]) or 0) / minutes
+    rate = (fetch_value(db, f"SELECT sum(usd) FROM _rows_of(_spend, ?) {within[0]}", within[1]) or 0) / minutes
     facts = [Fact("Burn rate", f"{money(rate, trace['is_lower_bound'])}/min", over)]
     if trace["budget_usd"] is not None and trace["status"] == "open":
         left = max(trace["budget_usd"] - trace["cost_usd"], 0)
@@ -189,7 +189,7 @@ def reconciliation_table(db: Connection, trace: Row) -> Table:
             sum(usd) FILTER (category IN ('runtime', 'web_search') AND is_covered) AS other,
             sum(usd) FILTER (category = 'unattributed') AS unattributed,
             sum(usd) FILTER (NOT is_covered AND category <> 'unattributed') AS later
-        FROM (SELECT *, coalesce(spent_at <= ?, true) AS is_covered FROM spend WHERE trace_id = ?)
+        FROM (SELECT *, coalesce(spent_at <= ?, true) AS is_covered FROM _rows_of(_spend, ?))
         """,
         [trace["confirmed_until"], trace["trace_id"]],
     )

@@ -1,9 +1,9 @@
 -- What was added to each series at each moment. Moments are merged until few enough are left to draw.
 WITH amounts AS (
-    SELECT node_id, category, spent_at, usd AS amount FROM spend WHERE trace_id = $trace AND NOT $in_tokens
+    SELECT node_id, category, spent_at, usd AS amount FROM _rows_of(_spend, $trace) WHERE NOT $in_tokens
     UNION ALL
-    SELECT node_id, category, spent_at, total_tokens FROM _usage
-    WHERE trace_id = $trace AND $in_tokens AND total_tokens > 0
+    SELECT node_id, category, spent_at, total_tokens FROM _rows_of(_usage, $trace)
+    WHERE $in_tokens AND total_tokens > 0
 ),
 
 named AS (

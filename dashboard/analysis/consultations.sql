@@ -4,10 +4,10 @@ advisors AS (SELECT *, coalesce(ended_at, started_at, TIMESTAMP '9999-01-01') AS
 
 at_callers_rate AS (
     SELECT node_id, sum(caller_usd) AS caller_usd
-    FROM _usage WHERE trace_id = $trace AND category = 'advisor' GROUP BY node_id
+    FROM _rows_of(_usage, $trace) WHERE category = 'advisor' GROUP BY node_id
 ),
 
-tools AS (SELECT node_id, name, started_at FROM _tool_calls WHERE trace_id = $trace)
+tools AS (SELECT node_id, name, started_at FROM _rows_of(_tool_calls, $trace))
 
 SELECT
     advisor.node_id,

@@ -6,15 +6,14 @@ facts AS (
         node_id, model AS own_model, calls AS model_calls, is_error, input_tokens, output_tokens,
         cache_read_tokens, cache_write_tokens, total_tokens AS tokens, duration_ms AS latency_ms,
         usd + coalesce(search_usd, 0) AS usd, is_lower_bound AS is_short
-    FROM _usage
-    WHERE trace_id = $trace
+    FROM _rows_of(_usage, $trace)
     UNION ALL BY NAME
-    SELECT node_id, 1 AS tool_calls, is_error FROM _tool_calls WHERE trace_id = $trace
+    SELECT node_id, 1 AS tool_calls, is_error FROM _rows_of(_tool_calls, $trace)
     UNION ALL BY NAME
     -- A failed model call is counted above, and is usually followed by its error event.
     SELECT node_id, true AS is_error FROM _marks
     WHERE trace_id = $trace AND kind IN ('error', 'retry')
-        AND node_id NOT IN (SELECT node_id FROM _usage WHERE trace_id = $trace AND is_error)
+        AND node_id NOT IN (SELECT node_id FROM _rows_of(_usage, $trace) WHERE is_error)
     UNION ALL BY NAME
     SELECT 'root' AS node_id, 'not for tokens' AS own_model, usd FROM _charges WHERE trace_id = $trace
     UNION ALL BY NAME

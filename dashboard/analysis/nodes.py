@@ -91,7 +91,7 @@ def tool_table(db: Connection, trace_id: str) -> Table:
         SELECT coalesce(name, 'unnamed') AS name, count(*) AS calls, count(*) FILTER (is_error) AS errors,
             errors / count(*) AS error_rate, count(DISTINCT node_id) AS nodes, median(duration_ms) AS median_ms,
             quantile_disc(duration_ms, 0.95) AS p95_ms, max(duration_ms) AS max_ms, sum(duration_ms) AS total_ms
-        FROM calls WHERE trace_id = ? AND kind = 'tool' GROUP BY 1 ORDER BY total_ms DESC NULLS LAST, calls DESC
+        FROM _rows_of(_calls, ?) WHERE kind = 'tool' GROUP BY 1 ORDER BY total_ms DESC NULLS LAST, calls DESC
         """,
         [trace_id],
     )
@@ -127,10 +127,10 @@ def call_table(db: Connection, trace_id: str, node_ids: list[str], offset: int, 
             SELECT node_id, CASE WHEN is_call THEN 'model call' ELSE 'usage total' END AS what, model AS name,
                 coalesce(started_at, spent_at) AS started_at, duration_ms, is_error, context_tokens, output_tokens,
                 total_tokens, usd AS cost_usd, is_lower_bound, seq, note
-            FROM _usage WHERE trace_id = $trace AND (is_call OR total_tokens IS DISTINCT FROM 0)
+            FROM _rows_of(_usage, $trace) WHERE is_call OR total_tokens IS DISTINCT FROM 0
             UNION ALL BY NAME
             SELECT node_id, 'tool call' AS what, name, started_at, duration_ms, is_error, seq, note
-            FROM calls WHERE trace_id = $trace AND kind = 'tool'
+            FROM _rows_of(_calls, $trace) WHERE kind = 'tool'
         )
         SELECT *, CASE WHEN is_error THEN 'failed' END AS status, count(*) OVER () AS total
         FROM everything WHERE node_id IN (SELECT unnest($nodes))

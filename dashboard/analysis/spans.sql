@@ -2,7 +2,7 @@
 WITH stretches AS (
     SELECT node_id, 'model' AS kind, started_at, started_at + to_microseconds((duration_ms * 1000)::BIGINT) AS ended_at,
         seq, model AS label
-    FROM _usage WHERE trace_id = $trace AND duration_ms IS NOT NULL
+    FROM _rows_of(_usage, $trace) WHERE duration_ms IS NOT NULL
     UNION ALL
     SELECT
         node_id,
@@ -11,10 +11,10 @@ WITH stretches AS (
         CASE WHEN waits_for IS NULL THEN coalesce(ended_at, started_at) ELSE wait_ended_at END,
         seq,
         name
-    FROM _tool_calls WHERE trace_id = $trace
+    FROM _rows_of(_tool_calls, $trace)
     UNION ALL
     SELECT node_id, 'tool', wait_ended_at, ended_at, seq, name
-    FROM _tool_calls WHERE trace_id = $trace AND waits_for = 'person' AND ended_at > wait_ended_at
+    FROM _rows_of(_tool_calls, $trace) WHERE waits_for = 'person' AND ended_at > wait_ended_at
     UNION ALL
     SELECT node_id, CASE WHEN kind IN ('work', 'open_call') THEN 'model' ELSE kind END, started_at,
         -- A call that was left open in a trace that went on says nothing about how long it took.
@@ -28,7 +28,7 @@ WITH stretches AS (
     WHERE trace_id = $trace AND (
         kind IN ('phase', 'workflow_run', 'step')
         OR kind IN ('thread', 'advisor') AND depth > 1 AND duration_ms IS NOT NULL
-            AND node_id NOT IN (SELECT node_id FROM _usage WHERE trace_id = $trace AND duration_ms IS NOT NULL)
+            AND node_id NOT IN (SELECT node_id FROM _rows_of(_usage, $trace) WHERE duration_ms IS NOT NULL)
     )
 )
 SELECT

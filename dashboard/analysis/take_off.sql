@@ -1,7 +1,7 @@
 WITH amounts AS (
     SELECT node_id, seq, spent_at, CASE WHEN $in_tokens THEN total_tokens ELSE usd END AS amount
-    FROM _usage
-    WHERE trace_id = $trace AND spent_at IS NOT NULL AND amount > 0
+    FROM _rows_of(_usage, $trace)
+    WHERE spent_at IS NOT NULL AND amount > 0
 ),
 peak AS (
     SELECT

@@ -116,7 +116,7 @@ def threads_with_calls(db: Connection, trace_id: str) -> list[Row]:
     query = """
         SELECT node_id, name, own_calls FROM _nodes
         WHERE trace_id = $trace
-            AND node_id IN (SELECT node_id FROM _usage WHERE trace_id = $trace AND context_tokens > 0)
+            AND node_id IN (SELECT node_id FROM _rows_of(_usage, $trace) WHERE context_tokens > 0)
         ORDER BY kind = 'advisor', own_usd DESC NULLS LAST, own_tokens DESC, position
     """
     return fetch_rows(db, query, {"trace": trace_id})
@@ -132,7 +132,7 @@ def call_history(db: Connection, trace_id: str, node_id: str) -> list[Row]:
         numbered AS (
             SELECT seq, spent_at, context_tokens, usd::DOUBLE AS usd, row_number() OVER calls AS number,
                 ntile($most) OVER calls AS stretch, lag(spent_at) OVER calls AS previous_at
-            FROM _usage WHERE trace_id = $trace AND node_id = $node AND context_tokens > 0
+            FROM _rows_of(_usage, $trace) WHERE node_id = $node AND context_tokens > 0
             WINDOW calls AS (ORDER BY spent_at, seq)
         )
         SELECT seq, number, context_tokens, usd,

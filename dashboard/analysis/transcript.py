@@ -36,7 +36,7 @@ def find_event(db: Connection, trace: Row, event_id: str | None, seq: int | None
         db,
         f"""
         SELECT seq, event_id, coalesce(node_id, node_key) AS node_id, coalesce(
-            (SELECT min(seq) FROM _tool_calls WHERE trace_id = $trace AND result_seq = e.seq), seq
+            (SELECT min(seq) FROM _rows_of(_tool_calls, $trace) WHERE result_seq = e.seq), seq
         ) AS shown_at
         FROM (FROM _events WHERE {_IN_TRACE} AND (event_id = $id OR seq = $seq)) AS e
         LEFT JOIN _placements USING (trace_id, node_key)
@@ -61,7 +61,7 @@ def matching(db: Connection, trace: Row, wanted: Filter) -> list[int]:
     if wanted.without_calls:
         conditions.append(f"kind NOT IN {_CALL_KINDS}")
     if not (wanted.types or wanted.errors_only or wanted.search):
-        paired = "SELECT result_seq FROM _tool_calls WHERE trace_id = $trace AND result_seq <> seq"
+        paired = "SELECT result_seq FROM _rows_of(_tool_calls, $trace) WHERE result_seq <> seq"
         conditions.append(f"kind <> 'model_start' AND seq NOT IN ({paired})")
     query = f"""
         SELECT list(seq ORDER BY place NULLS FIRST, seq)
@@ -92,11 +92,13 @@ def entries(db: Connection, seqs: list[int], most: int | None = LISTED_CHARACTER
     """These events in words, each tool call with its result. Long text is clipped, near `around` if it holds that."""
     if not seqs:
         return []
-    chosen = _among(seqs)
-    tools = fetch_rows(db, f"SELECT seq, result_seq FROM _tool_calls WHERE {chosen} OR {_among(seqs, 'result_seq')}")
+    # With OR in place of UNION, DuckDB would skip no row group.
+    sides = [f"SELECT seq, result_seq FROM _tool_calls WHERE {_among(seqs, side)}" for side in ("seq", "result_seq")]
+    tools = fetch_rows(db, f"{' UNION '.join(sides)} ORDER BY ALL")
     pairs = {seq: (tool["seq"], tool["result_seq"]) for tool in tools for seq in tool.values() if seq}
     needed = _among([*seqs, *pairs])
-    raws = dict(db.execute(f"SELECT seq, raw FROM _records WHERE {needed}").fetchall())
+    records = db.execute(f"SELECT seq, raw, trace_id FROM _records WHERE {needed}").fetchall()
+    raws = {seq: raw for seq, raw, _ in records}
     rows = {
         row["seq"]: row
         for row in fetch_rows(
@@ -105,15 +107,20 @@ def entries(db: Connection, seqs: list[int], most: int | None = LISTED_CHARACTER
             WITH e AS (
                 SELECT trace_id, seq, event_id, format, type, kind, occurred_at, is_error,
                     coalesce(node_id, node_key) AS node_id
-                FROM (FROM _events WHERE {needed}) LEFT JOIN _placements USING (trace_id, node_key)
+                FROM (FROM _events WHERE {needed})
+                LEFT JOIN (FROM _placements WHERE trace_id IN $traces) USING (trace_id, node_key)
             ),
             used AS (
                 SELECT seq, sum(total_tokens) AS total_tokens, sum(usd) AS usd, max(duration_ms) AS duration_ms
                 FROM _usage WHERE {needed} GROUP BY seq
             )
-            SELECT e.*, used.* EXCLUDE (seq), _nodes.name AS node, coalesce(title, trace_id) AS trace
-            FROM e LEFT JOIN used USING (seq) LEFT JOIN _nodes USING (trace_id, node_id) JOIN _traces USING (trace_id)
+            SELECT e.*, used.* EXCLUDE (seq), n.name AS node, coalesce(title, trace_id) AS trace
+            FROM e
+            LEFT JOIN used USING (seq)
+            LEFT JOIN (FROM _nodes WHERE trace_id IN $traces) AS n USING (trace_id, node_id)
+            JOIN (FROM _traces WHERE trace_id IN $traces) USING (trace_id)
             """,
+            {"traces": list({trace_id for _, _, trace_id in records})},
         )
     }
 

@@ -22,10 +22,10 @@ def otlp_json(db: Connection, trace_id: str) -> str:
         node["started_at"] = node["started_at"] or nodes.get(node["parent_id"], {}).get("started_at") or _EPOCH
     calls = fetch_rows(
         db,
-        "FROM _usage WHERE trace_id = ? AND (is_call OR total_tokens > 0) ORDER BY spent_at, seq, node_id",
+        "FROM _rows_of(_usage, ?) WHERE is_call OR total_tokens > 0 ORDER BY spent_at, seq, node_id",
         [trace_id],
     )
-    tools = fetch_rows(db, "FROM _tool_calls WHERE trace_id = ? ORDER BY started_at, seq, name", [trace_id])
+    tools = fetch_rows(db, "FROM _rows_of(_tool_calls, ?) ORDER BY started_at, seq, name", [trace_id])
     parts = [
         *((f"node {key}", node["parent_id"], _node_span(node)) for key, node in nodes.items()),
         *((f"call {n}", call["node_id"], _model_span(call, nodes[call["node_id"]])) for n, call in enumerate(calls)),

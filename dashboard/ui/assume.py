@@ -18,7 +18,7 @@ def offer_to_assume(trace: Row) -> None:
             SELECT bool_or(basis = 'assumed') AS is_assumed,
                 bool_or(basis = 'unpriced' AND (model IS NULL OR input_tokens IS NULL)) AS is_needed,
                 bool_or(input_tokens IS NULL) AS has_bare_totals
-            FROM _usage WHERE trace_id = ? AND category <> 'advisor' AND total_tokens > 0
+            FROM _rows_of(_usage, ?) WHERE category <> 'advisor' AND total_tokens > 0
             """,
             [trace["trace_id"]],
         )

@@ -43,7 +43,15 @@ def derive_next(
 
     insert_rows(db, "_traces", (row | {"has_old_findings": not with_findings} for row in summaries))
     insert_rows(db, "_nodes", (row for rows in nodes.values() for row in rows))
-    insert_rows(db, "_charges", ({"trace_id": key, **row} for key, each in settled.items() for row in each.charges))
+    insert_rows(
+        db,
+        "_charges",
+        (
+            {"trace_id": d.trace_id, "first_seq": d.first_seq, **row}
+            for d in batch
+            for row in settled[d.trace_id].charges
+        ),
+    )
     insert_rows(db, "_snapshots", ({"trace_id": key, **row} for key, each in settled.items() for row in each.snapshots))
     insert_rows(db, "_caps", _rows(traces, "caps"))
     insert_rows(db, "_items", _rows(traces, "items"))

@@ -70,5 +70,7 @@ INSERT INTO _usage BY NAME
 SELECT
     trace_id, node_id, seq, is_call, calls, category, model, started_at, spent_at, duration_ms, is_error,
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, total_tokens,
-    context_tokens, web_searches, item, round, basis, usd, caller_usd, search_usd, is_lower_bound, note
-FROM work_priced;
+    context_tokens, web_searches, item, round, basis, usd, caller_usd, search_usd, is_lower_bound, note,
+    first_seq
+FROM work_priced
+JOIN _extents USING (trace_id);

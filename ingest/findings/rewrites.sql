@@ -10,6 +10,7 @@ WITH calls AS (
         least(cache_write_tokens, was_cached - cache_read_tokens) AS rewritten
     FROM work_priced
     WHERE is_call AND context_tokens > 0 AND category = 'agent' AND item IS NULL
+        AND cache_read_tokens + cache_write_tokens IS NOT NULL
     WINDOW earlier AS (PARTITION BY trace_id, node_id ORDER BY spent_at, seq)
 )
 SELECT *, (rewritten * (cache_write_usd / cache_write_tokens - read_rate))::DECIMAL(38, 12) AS part_usd

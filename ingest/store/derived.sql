@@ -40,11 +40,16 @@ CREATE OR REPLACE TABLE _extents (
     is_unread BOOLEAN  -- it was set aside, so none of them is in _events
 );
 
+-- One trace's rows of a large table. Ids are random, so a filter on trace_id would open every row group.
+CREATE OR REPLACE MACRO _rows_of(source, trace) AS TABLE
+FROM query_table(source) WHERE first_seq = (SELECT first_seq FROM _extents WHERE trace_id = trace);
+
 CREATE OR REPLACE TABLE _placements (trace_id VARCHAR, node_key VARCHAR, node_id VARCHAR);
 
 -- One row per model call, and per total that stands in for calls that were not recorded.
 CREATE OR REPLACE TABLE _usage (
     trace_id VARCHAR,
+    first_seq BIGINT,  -- the trace's, as in _extents
     node_id VARCHAR,
     seq BIGINT,
     is_call BOOLEAN,
@@ -75,6 +80,7 @@ CREATE OR REPLACE TABLE _usage (
 
 CREATE OR REPLACE TABLE _tool_calls (
     trace_id VARCHAR,
+    first_seq BIGINT,  -- the trace's, as in _extents
     node_id VARCHAR,
     seq BIGINT,
     result_seq BIGINT,
@@ -91,7 +97,8 @@ CREATE OR REPLACE TABLE _tool_calls (
 
 -- Spend that belongs to no call: running time, searches known only in total, and the unattributed rest.
 CREATE OR REPLACE TABLE _charges (
-    trace_id VARCHAR, spent_at TIMESTAMP, category VARCHAR, basis VARCHAR, usd DECIMAL(38, 12), note VARCHAR
+    trace_id VARCHAR, first_seq BIGINT, spent_at TIMESTAMP, category VARCHAR, basis VARCHAR, usd DECIMAL(38, 12),
+    note VARCHAR
 );
 
 -- Spend summed by the quarter hour, for questions across many traces. Cache writes here are 5-minute ones only.

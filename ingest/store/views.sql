@@ -14,20 +14,22 @@ SELECT
     own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position, depth, note
 FROM _nodes;
 
-CREATE OR REPLACE VIEW calls AS
+CREATE OR REPLACE VIEW _calls AS
 SELECT
-    trace_id, node_id, 'model' AS kind, model AS name, started_at, duration_ms, is_error, input_tokens,
+    first_seq, trace_id, node_id, 'model' AS kind, model AS name, started_at, duration_ms, is_error, input_tokens,
     output_tokens, cache_read_tokens, cache_write_tokens, total_tokens, usd AS cost_usd, seq, note
 FROM _usage
 WHERE is_call
 UNION ALL BY NAME
 SELECT
-    trace_id, node_id, 'tool' AS kind, name, started_at,
+    first_seq, trace_id, node_id, 'tool' AS kind, name, started_at,
     CASE WHEN ended_at IS NOT NULL AND started_at IS NOT NULL
         THEN greatest(date_diff('microsecond', started_at, ended_at), 0) / 1000
     END AS duration_ms,
     is_error, seq, note
 FROM _tool_calls;
+
+CREATE OR REPLACE VIEW calls AS SELECT * EXCLUDE (first_seq) FROM _calls;
 
 CREATE OR REPLACE VIEW items AS
 SELECT trace_id, item, category, handler, gate_rounds, stop, status, title, is_inferred
@@ -37,17 +39,19 @@ CREATE OR REPLACE VIEW gate_rounds AS
 SELECT trace_id, item, round, passed, report, total_tokens, cost_usd, is_lower_bound, objections, checked_at
 FROM _rounds;
 
-CREATE OR REPLACE VIEW spend AS
-SELECT trace_id, node_id, spent_at, category, model, basis, usd, note
+CREATE OR REPLACE VIEW _spend AS
+SELECT first_seq, trace_id, node_id, spent_at, category, model, basis, usd, note
 FROM _usage
 WHERE usd > 0
 UNION ALL
-SELECT trace_id, node_id, spent_at, 'web_search', NULL, 'computed', search_usd, NULL
+SELECT first_seq, trace_id, node_id, spent_at, 'web_search', NULL, 'computed', search_usd, NULL
 FROM _usage
 WHERE search_usd > 0
 UNION ALL
-SELECT trace_id, 'root', spent_at, category, NULL, basis, usd, note
+SELECT first_seq, trace_id, 'root', spent_at, category, NULL, basis, usd, note
 FROM _charges;
+
+CREATE OR REPLACE VIEW spend AS SELECT * EXCLUDE (first_seq) FROM _spend;
 
 CREATE OR REPLACE VIEW events AS
 SELECT
