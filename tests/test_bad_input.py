@@ -22,6 +22,8 @@ from dashboard.reports.post_mortem import html_report, markdown_report
 from dashboard.reports.review import html_review
 from ingest.derive import pipeline
 from ingest.derive.set_aside import UNREADABLE
+from ingest.derive.tree import arrange
+from ingest.model import ROOT, Node, Trace
 from sample_traces.catalogue import OVER_BUDGET
 from sample_traces.simulator import (
     RunPlan,
@@ -133,11 +135,15 @@ def test_chains_ten_thousand_deep_and_cycles(store):
     assert_everything_opens(store)
 
 
+def test_a_cycle_through_the_root():
+    trace = Trace("trace", nodes={ROOT: Node(ROOT, "a", "run", "run"), "a": Node("a", ROOT, "thread", "a")})
+    assert [(node.node_id, node.parent_id) for node, _ in arrange(trace, {})] == [(ROOT, None), ("a", ROOT)]
+
+
 def test_a_trace_that_cannot_be_derived_is_set_aside(store, monkeypatch):
     def failing(trace, activity):
         return arrange(trace, activity) if trace.trace_id != "sesn_01" else 1 / 0
 
-    arrange = pipeline.arrange
     monkeypatch.setattr(pipeline, "arrange", failing)
     store.load_records([session(), *call(1, MILLION), *BYSTANDER])
     found = {row["trace_id"]: (row["status"], row["cost_usd"]) for row in store.rows("FROM traces")}

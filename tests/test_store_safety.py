@@ -22,7 +22,7 @@ from tests.support.tails import Stepped
 from tests.support.waiting import eventually
 
 KEPT = [session(id="sesn_kept"), *call(90_000, MILLION), idle(90_001)]
-RELEASED = sorted((Path(__file__).parent / "released_stores").glob("*.duckdb.gz"))
+RELEASED = Path(__file__).parent / "released_stores"
 
 
 @pytest.fixture(scope="module")
@@ -133,10 +133,10 @@ def test_a_fork_counts_its_calls_once_the_original_is_forgotten(store):
     assert store.value("SELECT cost_usd FROM traces") == 3
 
 
-@pytest.mark.parametrize("packed", RELEASED, ids=lambda path: path.name)
-def test_a_store_from_a_release_opens_whole(store, packed):
-    store.path.write_bytes(gzip.decompress(packed.read_bytes()))
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_store_from_a_release_opens_whole(store, release):
+    store.path.write_bytes(gzip.decompress((RELEASED / f"{release}.duckdb.gz").read_bytes()))
     bring_up_to_date(store.store)
-    for query, expected in json.loads(packed.with_name(packed.name.replace(".duckdb.gz", ".json")).read_text()).items():
+    for query, expected in json.loads((RELEASED / f"{release}.json").read_text()).items():
         assert [list(row.values()) for row in store.rows(query)] == expected
     assert store.load_records(KEPT).trace_ids == ["sesn_kept"]

@@ -33,6 +33,7 @@ def _add_times(trace: Trace, activity: Mapping[str, Activity]) -> None:
 
 
 def _adopt_orphans(trace: Trace) -> None:
+    trace.root.parent_id = None  # a record may have used the root's id for an agent, and given it a parent
     attached = {ROOT}
     for node in trace.nodes.values():
         path: dict[str, Node] = {}
