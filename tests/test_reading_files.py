@@ -148,3 +148,9 @@ def test_other_files_in_a_folder_are_only_a_warning(store, tmp_path):
     loaded = store.load(folder)
     assert (loaded.failures, loaded.problems) == ([], [])
     assert "notes.md" in loaded.warnings[0]
+
+
+def test_a_file_is_one_source_however_its_path_is_spelled(store, tmp_path):
+    (tmp_path / "run.jsonl").write_text('{"torn": \n' + json.dumps(line("draft", "node_start")) + "\n")
+    store.load(tmp_path / "run.jsonl", store.folder / ".." / "run.jsonl")
+    assert store.value("SELECT source FROM problems") == str(tmp_path / "run.jsonl")

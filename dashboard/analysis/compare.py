@@ -89,7 +89,11 @@ def node_changes(db: Connection, this: Row, other: Row) -> Table:
         Column("only", "Only in", unknown=""),
         *(Column(f"{key}_change", label, "change", detail=f"{key}_sides") for key, (label, _) in _FIGURES.items()),
     ]
-    return Table(columns, sorted(rows, key=lambda row: -row["size"]))
+    return _trimmed(Table(columns, sorted(rows, key=lambda row: -row["size"])))
+
+
+def _trimmed(table: Table) -> Table:
+    return table if any(row["only"] for row in table.rows) else table.without("only")
 
 
 def _only(is_here: bool, is_there: bool) -> str | None:
@@ -121,7 +125,7 @@ def item_changes(db: Connection, this: Row, other: Row) -> Table:
         Column("total_tokens", "Tokens", "change"),
         Column("cost_usd", "Cost", "change"),
     )
-    return Table(columns, sorted(rows, key=lambda row: row["is_same"]), "Neither trace went through a gate.")
+    return _trimmed(Table(columns, sorted(rows, key=lambda row: row["is_same"]), "Neither trace went through a gate."))
 
 
 def summary(nodes: Table, items: Table) -> str:

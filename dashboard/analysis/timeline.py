@@ -30,7 +30,10 @@ class Timeline:
 
 
 def lanes(db: Connection, trace_id: str) -> list[Row]:
-    query = "SELECT node_id, name, depth FROM _nodes WHERE trace_id = ? AND started_at IS NOT NULL ORDER BY position"
+    query = """
+        SELECT node_id, CASE WHEN depth = 0 THEN 'whole ' || kind ELSE name END AS name, depth
+        FROM _nodes WHERE trace_id = ? AND started_at IS NOT NULL ORDER BY position
+    """
     return fetch_rows(db, query, [trace_id])
 
 

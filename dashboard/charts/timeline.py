@@ -71,6 +71,7 @@ def timeline_chart(timeline: Timeline, zone: tzinfo, revision: str) -> Figure:
         xaxis={
             "type": "date",
             "anchor": "y2",
+            "tickangle": 0,
             "range": [at(edge) for edge in timeline.window],
             "rangebreaks": [{"bounds": [start, end]} for start, end, _ in folds],
             "title": {"text": f"Time ({zone})"},
@@ -81,7 +82,7 @@ def timeline_chart(timeline: Timeline, zone: tzinfo, revision: str) -> Figure:
             "title": {"text": "At once"},
             "rangemode": "tozero",
             "fixedrange": True,
-            "nticks": 3,
+            "tickvals": [0, max((count for _, count in timeline.at_once), default=1)],
             "tickformat": "d",
         },
         shapes=[

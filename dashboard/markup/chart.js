@@ -1,5 +1,5 @@
 // Draws a figure in the page's own font and colours. The dashboard and the reports both use it.
-function drawChart(element, figure) {
+async function drawChart(element, figure) {
   const style = getComputedStyle(element);
   const axis = { gridcolor: "rgba(138,148,163,0.2)", zerolinecolor: "rgba(138,148,163,0.5)", automargin: true };
   const template = {
@@ -14,5 +14,19 @@ function drawChart(element, figure) {
     },
   };
   const config = { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "autoScale2d", "toImage"]] };
-  return Plotly.react(element, figure.data, { ...figure.layout, template }, config);
+  await Plotly.react(element, figure.data, { ...figure.layout, template }, config);
+  if (!figure.layout.xaxis?.rangebreaks?.length) return;
+  element.removeAllListeners("plotly_afterplot");
+  element.on("plotly_afterplot", () => hideCrowdedTicks(element));
+  hideCrowdedTicks(element);
+}
+
+// Plotly draws the ticks on either side of a folded gap on top of each other.
+function hideCrowdedTicks(element) {
+  let taken = -Infinity;
+  const ticks = [...element.querySelectorAll(".xtick")].map((tick) => [tick, tick.getBoundingClientRect()]);
+  for (const [tick, box] of ticks.sort((a, b) => a[1].left - b[1].left)) {
+    tick.style.visibility = box.left < taken ? "hidden" : "";
+    if (box.left >= taken) taken = box.right + 6;
+  }
 }

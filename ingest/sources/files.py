@@ -43,7 +43,7 @@ def _could_be_a_trace(name: str) -> bool:
 
 
 def source_name(path: Path) -> str:
-    return str(path.absolute()).encode(errors="replace").decode()
+    return os.path.normpath(path.absolute()).encode(errors="replace").decode()
 
 
 def stamp_of(status: os.stat_result) -> str:

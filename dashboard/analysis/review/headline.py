@@ -25,7 +25,7 @@ def headline(db: Connection, scope: Scope, burn: Burn) -> list[Fact]:
     spent = money(None if is_short and not burn.list_usd else burn.list_usd, is_short)
     facts = [Fact("Spent, at list price", spent, runs + (" so far" if scope.is_under_way else ""))]
     if burn.discounted_usd != burn.list_usd:
-        facts.append(Fact("After discount", money(burn.discounted_usd, is_short), "the rest is at list price"))
+        facts.append(Fact("After discount", money(burn.discounted_usd, is_short), "other figures are at list price"))
     facts.append(_against_plan(burn))
     if before:
         change = burn.list_usd - before
