@@ -1,6 +1,9 @@
 WITH all_nodes AS (FROM _nodes WHERE trace_id = $trace),
 
-advisors AS (SELECT *, coalesce(ended_at, started_at, TIMESTAMP '9999-01-01') AS answered_at FROM all_nodes WHERE kind = 'advisor'),
+advisors AS (
+    SELECT *, coalesce(ended_at, started_at, TIMESTAMP '9999-01-01') AS answered_at
+    FROM all_nodes WHERE kind = 'advisor'
+),
 
 at_callers_rate AS (
     SELECT node_id, sum(caller_usd) AS caller_usd

@@ -4,10 +4,13 @@ WITH reached AS (
     FROM _source_traces JOIN _traces USING (trace_id)
     GROUP BY 1
 ),
-faults AS (SELECT replace(source, ' (before it was emptied)', '') AS source, count(*) AS problems FROM problems GROUP BY 1),
+faults AS (
+    SELECT replace(source, ' (before it was emptied)', '') AS source, count(*) AS problems FROM problems GROUP BY 1
+),
 told AS (
     -- An ingester renews its rows twice a minute.
-    SELECT source, kind, state AS said, detail, lag_ms, seen_at > $now - INTERVAL 90 SECOND AS is_fresh FROM _source_states
+    SELECT source, kind, state AS said, detail, lag_ms, seen_at > $now - INTERVAL 90 SECOND AS is_fresh
+    FROM _source_states
 )
 SELECT
     source,

@@ -13,7 +13,8 @@ async function drawChart(element, figure) {
       yaxis: axis,
     },
   };
-  const config = { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "autoScale2d", "toImage"]] };
+  const modeBarButtons = [["zoom2d", "pan2d", "autoScale2d", "toImage"]];
+  const config = { responsive: true, displaylogo: false, modeBarButtons };
   await Plotly.react(element, figure.data, { ...figure.layout, template }, config);
   if (!figure.layout.xaxis?.rangebreaks?.length) return;
   element.removeAllListeners("plotly_afterplot");

@@ -1,6 +1,7 @@
 function loadPlotly(url) {
   return (window.burnlinePlotly ??= new Promise((resolve, reject) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: url, onload: resolve, onerror: reject }));
+    const script = document.createElement("script");
+    document.head.append(Object.assign(script, { src: url, onload: resolve, onerror: reject }));
   }));
 }
 

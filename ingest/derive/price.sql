@@ -50,7 +50,8 @@ rated AS (
         ON tier.model = priced_as AND tier.day = chosen.day AND tier.speed = chosen.speed AND tier.geo = chosen.geo
     LEFT JOIN work_rates AS rates
         ON rates.model = tier.model AND rates.day = tier.day AND rates.speed = tier.speed AND rates.geo = tier.geo
-        AND rates.is_long = coalesce(is_call AND coalesce(context_tokens, prompt_tokens) > tier.long_prompt_tokens, false)
+        AND rates.is_long
+            = coalesce(is_call AND coalesce(context_tokens, prompt_tokens) > tier.long_prompt_tokens, false)
     LEFT JOIN (FROM work_rates WHERE NOT is_long) AS caller
         ON caller.model = caller_model AND caller.day = chosen.day AND caller.speed = chosen.speed
         AND caller.geo = chosen.geo

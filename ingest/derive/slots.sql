@@ -44,7 +44,8 @@ SELECT
     trace_id,
     slot_of(spent_at) AS slot,
     category,
-    CASE WHEN spent_at <= confirmed_until OR category = 'unattributed' THEN 'confirmed' ELSE 'computed' END AS certainty,
+    CASE WHEN spent_at <= confirmed_until OR category = 'unattributed' THEN 'confirmed' ELSE 'computed' END
+        AS certainty,
     sum(usd) AS usd
 FROM other JOIN confirmed USING (trace_id)
 GROUP BY ALL;

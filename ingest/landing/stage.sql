@@ -36,7 +36,8 @@ unframed AS (
 opened AS (
     SELECT
         *,
-        CASE WHEN may_be_too_deep THEN NULL WHEN contains(text, '"event"') OR contains(text, '"record"') THEN try(json_transform(text, '{
+        CASE WHEN may_be_too_deep THEN NULL
+        WHEN contains(text, '"event"') OR contains(text, '"record"') THEN try(json_transform(text, '{
             "session_id": "VARCHAR", "thread_id": "VARCHAR", "event": "VARCHAR", "run_id": "VARCHAR",
             "format": "VARCHAR", "trace_id": "VARCHAR", "path": "VARCHAR", "record": "VARCHAR",
             "record_id": "VARCHAR", "type": "VARCHAR"

@@ -2,10 +2,13 @@
 CREATE OR REPLACE TEMP TABLE code_times AS
 SELECT
     seq,
-    coalesce(max(occurred_at) OVER (PARTITION BY trace_id, feed ORDER BY seq), min(occurred_at) OVER (PARTITION BY trace_id))
-        AS filled_at
+    coalesce(
+        max(occurred_at) OVER (PARTITION BY trace_id, feed ORDER BY seq), min(occurred_at) OVER (PARTITION BY trace_id)
+    ) AS filled_at
 FROM work_events
-WHERE trace_id IN (SELECT trace_id FROM work_events WHERE occurred_at IS NULL AND type IN ('assistant', 'result', 'cost-state'))
+WHERE trace_id IN (
+    SELECT trace_id FROM work_events WHERE occurred_at IS NULL AND type IN ('assistant', 'result', 'cost-state')
+)
 QUALIFY occurred_at IS NULL;
 
 -- A call that several sessions hold is counted in the one that did not copy it, else in the earliest.
@@ -46,10 +49,14 @@ SELECT
     (max(fullest) OVER same)[3] AS seq
 FROM copies
 WINDOW same AS (PARTITION BY trace_id, call_id)
-QUALIFY row_number() OVER (same ORDER BY node_key <> 'main', first_at, contains(node_key, 'side_question'), node_key) = 1;
+QUALIFY row_number() OVER (
+    same ORDER BY node_key <> 'main', first_at, contains(node_key, 'side_question'), node_key
+) = 1;
 
 CREATE OR REPLACE TEMP TABLE code_usage AS
-WITH inputs AS (SELECT trace_id, node_key, occurred_at FROM work_events WHERE call_id IS NULL AND occurred_at IS NOT NULL),
+WITH inputs AS (
+    SELECT trace_id, node_key, occurred_at FROM work_events WHERE call_id IS NULL AND occurred_at IS NOT NULL
+),
 timed AS (
     SELECT
         call.*,
@@ -59,7 +66,8 @@ timed AS (
     FROM code_calls AS call
     LEFT JOIN work_events AS parent ON parent.trace_id = call.trace_id AND parent.event_id = call.parent_id
     ASOF LEFT JOIN inputs AS earlier
-        ON earlier.trace_id = call.trace_id AND earlier.node_key = call.node_key AND call.first_at >= earlier.occurred_at
+        ON earlier.trace_id = call.trace_id AND earlier.node_key = call.node_key
+        AND call.first_at >= earlier.occurred_at
 )
 SELECT
     timed.trace_id, timed.node_key AS node_id, seq, true AS is_call, 1 AS calls, model, speed, geo, input_tokens,
@@ -87,7 +95,9 @@ WITH uses AS (
 results AS (
     SELECT trace_id, id, min(seq) AS result_seq, min(occurred_at) AS ended_at, bool_or(is_error) AS has_failed,
         min(digest) AS result_digest
-    FROM (SELECT trace_id, seq, occurred_at, unnest(tools, recursive := true) FROM work_events WHERE kind = 'tool_result')
+    FROM (
+        SELECT trace_id, seq, occurred_at, unnest(tools, recursive := true) FROM work_events WHERE kind = 'tool_result'
+    )
     GROUP BY ALL
 )
 SELECT
@@ -103,12 +113,14 @@ QUALIFY id IS NULL OR row_number() OVER (PARTITION BY trace_id, id ORDER BY seq)
 -- For the reader: calls of several passes, how each thread stands, reported totals, and what is counted elsewhere.
 INSERT INTO work_details BY NAME
 SELECT trace_id, seq, call_id AS event_id, node_id AS node_key, spent_at AS occurred_at, '@call' AS type,
-    json_merge_patch(detail, json_object('model', model, 'began_at', started_at, 'ms', duration_ms, 'is_final', is_final))
-        ::VARCHAR AS detail
+    json_merge_patch(
+        detail, json_object('model', model, 'began_at', started_at, 'ms', duration_ms, 'is_final', is_final)
+    )::VARCHAR AS detail
 FROM code_usage WHERE has_passes
 UNION ALL BY NAME
 SELECT trace_id, node_key, max(seq) AS seq, max(feed) AS feed, max(occurred_at) AS occurred_at, '@last' AS type,
-    arg_max(json_object('type', type, 'kind', kind, 'stop', name), (coalesce(occurred_at, filled_at), seq))::VARCHAR AS detail
+    arg_max(json_object('type', type, 'kind', kind, 'stop', name), (coalesce(occurred_at, filled_at), seq))::VARCHAR
+        AS detail
 FROM work_events LEFT JOIN code_times USING (seq)
 WHERE type IN ('user', 'assistant') AND kind <> 'other'
 GROUP BY trace_id, node_key

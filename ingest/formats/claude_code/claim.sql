@@ -24,5 +24,7 @@ CASE
     -- An agent's meta file, a journal's line and a run file name their session only by where they lie.
     WHEN (k.agentType IS NOT NULL OR k.runId IS NOT NULL OR k.type IN ('launched', 'started', 'result', 'failed'))
         AND side_file(path) IS NOT NULL AND coalesce(session_folder(path), envelope.trace_id) IS NOT NULL
-        THEN claim(session_folder(path), record_id := 'side:' || md5(side_file(path) || json(raw)), feed := side_file(path))
+        THEN claim(
+            session_folder(path), record_id := 'side:' || md5(side_file(path) || json(raw)), feed := side_file(path)
+        )
 END

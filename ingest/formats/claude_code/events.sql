@@ -42,7 +42,8 @@ sorted AS (
         END AS words,
         CASE
             WHEN is_side OR e.type IN ('attachment', 'ai-title', 'custom-title', 'cost-state') THEN 'object'
-            WHEN e.isApiErrorMessage OR e.subtype = 'api_error' OR e.type = 'assistant' AND e.error IS NOT NULL THEN 'error'
+            WHEN e.isApiErrorMessage OR e.subtype = 'api_error' OR e.type = 'assistant' AND e.error IS NOT NULL
+                THEN 'error'
             WHEN len(blocks) > 0 THEN blocks[1].type
             WHEN e.message.content[-1].type IN ('thinking', 'redacted_thinking') THEN 'thinking'
             -- What a slash command prints, and the summary after a compaction, are no prompts.
@@ -65,7 +66,8 @@ SELECT
         CASE WHEN e.isSidechain THEN 'sidechain' ELSE 'main' END
     ) END AS node_key,
     as_time(e.timestamp) AS occurred_at,
-    CASE WHEN is_side THEN 'side' ELSE concat_ws('.', e.type, CASE WHEN e.type = 'system' THEN e.subtype END) END AS type,
+    CASE WHEN is_side THEN 'side' ELSE concat_ws('.', e.type, CASE WHEN e.type = 'system' THEN e.subtype END) END
+        AS type,
     kind,
     CASE WHEN starts_with(words, '[Request interrupted') THEN 'interrupted' ELSE e.message.stop_reason END AS name,
     e.parentUuid AS ref,
@@ -100,8 +102,9 @@ SELECT
             THEN json_object('notice', left(raw ->> 'content', 2000))::VARCHAR
         WHEN starts_with(words, '<task-notification>') THEN json_object('notice', words)::VARCHAR
         WHEN starts_with(words, '[Request interrupted') THEN '{"interrupted": true}'
-        WHEN coalesce(e.toolUseResult.agentId, e.toolUseResult.runId, e.tool_use_result.agentId, e.tool_use_result.runId)
-            IS NOT NULL THEN json_object(
+        WHEN coalesce(
+            e.toolUseResult.agentId, e.toolUseResult.runId, e.tool_use_result.agentId, e.tool_use_result.runId
+        ) IS NOT NULL THEN json_object(
                 'answers', blocks[1].tool_use_id,
                 'launched', json_merge_patch(
                     coalesce(raw -> 'toolUseResult', raw -> 'tool_use_result'), '{"content": null, "prompt": null}'
