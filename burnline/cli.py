@@ -1,5 +1,6 @@
 """The command's entry point. Each command imports what it needs only when it runs, to start quickly."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -46,6 +47,9 @@ def with_command_first(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    # Imports and loads make many objects and few cycles, so frequent collections only cost time.
+    gc.freeze()
+    gc.set_threshold(50_000)
     try:
         app(with_command_first(sys.argv[1:]), prog_name="burnline")
     except BurnlineError as error:

@@ -15,4 +15,4 @@ MAX_BATCH_LINES = 500_000
 # Bad lines past this many in one batch of a file are counted, not listed.
 MAX_PROBLEMS = 10_000
 # How many records are derived at once.
-BATCH_RECORDS = 150_000
+BATCH_RECORDS = 200_000

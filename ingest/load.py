@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from stat import S_ISREG
 from typing import BinaryIO
 
 from ingest.assumptions import Assumption, record_assumption
@@ -36,7 +37,7 @@ class Input:
     @classmethod
     def of_path(cls, path: Path, is_named: bool) -> "Input":
         status = path.stat()
-        if not path.is_file():  # a pipe cannot be read twice
+        if not S_ISREG(status.st_mode):  # a pipe cannot be read twice
             return cls.of_bytes(source_name(path), path.read_bytes())
         return cls(source_name(path), lambda: path.open("rb"), status.st_size, stamp_of(status), is_named)
 

@@ -83,4 +83,5 @@ SELECT
     CASE WHEN found.trace_id IS NULL THEN as_time(k.processed_at) END AS time,
     raw
 FROM claimed
-WHERE found IS NULL OR found.quality >= 0
+-- DuckDB would push a WHERE down, and so work out every claim twice.
+QUALIFY found IS NULL OR found.quality >= 0
