@@ -4,10 +4,15 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from burnline.commands import export, hand_over, live, look, serve, store
+from burnline.terminal import warn
 from ingest.errors import BurnlineError, is_interrupt
 
 app = typer.Typer(
@@ -34,8 +39,20 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "forget": store.forget,
     "rebuild": store.rebuild,
 }
+
+
+class _Check(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """A usage error would exit 2, which from `check` means that there is no verdict yet."""
+        try:
+            return super().parse_args(ctx, args)
+        except typer.TyperException as error:
+            error.exit_code = 3
+            raise
+
+
 for name, command in COMMANDS.items():
-    app.command(name)(command)
+    app.command(name, cls=_Check if name == "check" else None)(command)
 
 
 def with_command_first(arguments: list[str]) -> list[str]:
@@ -43,6 +60,8 @@ def with_command_first(arguments: list[str]) -> list[str]:
         return [arguments[2], *arguments[:2], *arguments[3:]]
     if arguments and arguments[0] in (*COMMANDS, "-h", "--help"):
         return arguments
+    if arguments and (close := get_close_matches(arguments[0], COMMANDS, n=1)) and not Path(arguments[0]).exists():
+        raise BurnlineError(f"{arguments[0]} is neither a command nor a path. Did you mean {close[0]}?")
     return ["serve", *arguments]
 
 
@@ -51,10 +70,10 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     try:
+        if (settings := os.environ.get("BURNLINE_SETTINGS")) and not Path(settings).exists():
+            warn(f"BURNLINE_SETTINGS names {settings}, which does not exist. No settings are in use.")
         app(with_command_first(sys.argv[1:]), prog_name="burnline")
     except BurnlineError as error:
-        from burnline.terminal import warn
-
         warn(str(error))
         sys.exit(1)
     except RuntimeError as error:

@@ -48,6 +48,7 @@ def burnline(store):
 
     def run(*arguments, **options):
         command = [sys.executable, "-m", "burnline", *map(str, arguments), "--db", str(store.path)]
+        options.setdefault("stdin", subprocess.DEVNULL)
         return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
 
     return run

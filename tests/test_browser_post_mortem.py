@@ -91,3 +91,26 @@ def test_a_traces_text_stays_text(page, store, burnline, tmp_path):
     assert HOSTILE in burnline("show", "sesn_01").stdout
     exported = burnline("sql", "SELECT name FROM nodes WHERE kind = 'step'", "--format", "csv").stdout
     assert list(csv.reader(io.StringIO(exported)))[1] == [f"'{HOSTILE}"]
+
+
+def test_moving_between_pages_and_back(page, store):
+    store.load(SAMPLE_FOLDERS[0])
+    with serving("serve", "--db", store.path) as address:
+        page.goto(address)
+        page.get_by_label("Search").fill("over budget")
+        page.get_by_label("Search").press("Enter")
+        expect(page.get_by_role("link", name="healthy")).to_have_count(0)
+        page.get_by_role("link", name="over budget").click()
+        failed = page.locator(".finding").filter(has_text="thread failed")
+        for link, shown in (("in the tree", "tr.selected"), ("verify-worker", ".raw")):
+            failed.get_by_role("link", name=link).click()
+            expect(page.locator(shown)).to_be_in_viewport()
+            settle(page)
+            page.go_back()
+            expect(failed).to_be_visible()
+        go_to(page, "Events")
+        expect(page.get_by_label("Search")).to_have_value("")
+        page.go_back()
+        expect(failed).to_be_visible()
+        page.go_forward()
+        expect(page.locator(".entry").first).to_be_visible()

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 
 import pytest
 
@@ -86,3 +87,21 @@ def test_rebuild(burnline, store, one_session):
     before = store.contents()
     assert burnline("rebuild").returncode == 0
     assert store.contents() == before
+
+
+def test_slips_of_the_hand_are_named(burnline, store, one_session):
+    assert_refused(burnline("lsit"), "Did you mean list?")
+    assert_refused(burnline("load", store.folder, "--input-share", "0.5"), "goes with --model")
+    assert_refused(burnline("export", "sesn_01", "--format", "recording", "-o", store.path), "would be lost")
+    assert burnline("check", "sesn_01", "--max-usd", "$5").returncode == 3
+    assert "does not exist" in burnline("list", env=os.environ | {"BURNLINE_SETTINGS": "nowhere.toml"}).stderr
+
+
+@pytest.mark.parametrize(("answer", "left"), [(b"n\n", 1), (b"y\n", 0)])
+def test_forget_asks_first_on_a_terminal(burnline, store, one_session, answer, left):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, answer)
+    assert "Forget 1 trace" in burnline("forget", "--before", "2062-01-01", stdin=terminal).stderr
+    os.close(keyboard)
+    os.close(terminal)
+    assert store.value("SELECT count(*) FROM traces") == left

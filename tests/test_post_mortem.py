@@ -166,3 +166,19 @@ def test_check_on_a_stored_run_that_never_ended(burnline, store):
     )
     assert burnline("check", "synthetic-crashed").returncode == 1
     assert burnline("check", "no-such-trace").returncode == 3
+
+
+def test_search_finds_json_as_it_is_shown(store, tmp_path):
+    use = event("agent.tool_use", 2, name="grep", input={"pattern": "Payment"})
+    (tmp_path / "trace.jsonl").write_text(json.dumps(use, separators=(",", ":")))
+    store.load(tmp_path / "trace.jsonl")
+    with store.store.read() as db:
+        assert transcript.search_everywhere(db, '"pattern": "Payment"', 0, 5)[1] == 1
+
+
+def test_a_call_under_way_is_no_gap_while_the_trace_is_live(store):
+    store.load_records([session(), event("session.status_running"), call(1)[0]])
+    with store.store.read() as db:
+        trace = traces.trace_summary(db, "sesn_01")
+    assert traces.trust(trace)[0].value == "Incomplete recording"
+    assert traces.trust(trace | {"activity": "live"})[0].value == "Complete so far"

@@ -91,6 +91,7 @@ def test_an_override_changes_only_its_rates_and_days(book_with):
         ("[[price]\n", "cannot be read.*line 1"),
         ('[price]\nmodel = "m"', "two pairs of brackets"),
         ("[[price]]\ninput = 1", r"price\[1\].model is missing"),
+        ('[[price]]\nmodel = "claude-opus-5.5"\ninput = 1', "unless you meant claude-opus-5-5"),
         ('[[price]]\nmodel = "m"\nimput = 1', "imput is not a setting"),
         ('[[price]]\nmodel = "m"\ninput = "$3"', "input must be a plain number"),
         ('[[price]]\nmodel = "m"\ninput = -1', "input must be a plain number"),

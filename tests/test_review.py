@@ -256,3 +256,31 @@ def test_tags_the_csv_and_check_from_the_command_line(burnline, store, tmp_path)
     for usd, code in ((3, 0), (2.99, 1)):
         store.store.settings_path.write_text(f'[[plan]]\nperiod = "month"\nteam = "search"\nusd = {usd}\n')
         assert burnline("check", "--period", "2026-11").returncode == code
+
+
+def test_unpriced_spend_is_never_compared_as_nothing(store):
+    store.load_records(run("2026-10-05", MILLION) + run("2026-11-05", MILLION, model="in-house"))
+    store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nusd = 50\n')
+    whole = reviewed(store, scope_of("2026-11"))
+    assert [fact.value for fact in whole.headline] == ["unpriced", "unknown", "unknown"]
+    assert whole.waterfall.sentence.startswith("The change is not known")
+
+    store.load_records(run("2026-11-06", 2 * MILLION))
+    whole, by_agent = reviewed(
+        store, scope_of("2026-11"), lambda db: headline.breakdown(db, scope_of("2026-11"), "agent")
+    )
+    assert [fact.value for fact in whole.headline] == ["at least $6.00", "at least 12%", "+100%"]
+    assert whole.headline[2].detail.endswith("priced spend only")
+    assert whole.waterfall.sentence.startswith("Of what has a price: Spend rose by $3.00")
+    assert by_agent.rows[0]["change"] == "+$3.00 priced"
+    assert "from at least $6.00" in reviewed(store, scope_of("2026-12")).headline[2].detail
+
+
+def test_what_would_read_as_no_spend_gets_a_warning(burnline, store, tmp_path):
+    store.load_records(run("2026-11-05", MILLION, model="in-house"), tags={"team": "search"})
+    store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nteam = "serach"\nusd = 5\n')
+    assert "Did you mean team=search?" in burnline("check", "--period", "2026-11").stdout
+    command = ("report", "--period", "2026-11", "-o", tmp_path / "spend.csv", "--filter")
+    assert "No trace in the store has taem=search" in burnline(*command, "taem=search").stderr
+    warning, _ = burnline(*command, "team=search").stderr.splitlines()
+    assert "leave out 1 call with no price" in warning

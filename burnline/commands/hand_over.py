@@ -59,13 +59,19 @@ def _scope(period: str, tz: str, filters: list[str] | None = None) -> "Scope":
 
 
 def _write_review(output: Path, scope: "Scope", store: Store) -> None:
-    from dashboard.reports.review import html_review, spend_csv
+    from dashboard.analysis.review.burn import burn
+    from dashboard.analysis.review.scope import unmatched
+    from dashboard.analysis.review.settings import ReviewSettings
+    from dashboard.reports.review import csv_shortfall, html_review, spend_csv
 
     ending = output.suffix.lower()
     if ending not in (".html", ".htm", ".csv"):
         raise BurnlineError(f"A review is written as .html or .csv, and {output.name} is neither.")
     with reading(store) as db, working("Writing the review"):
         write_file(output, spend_csv(db, scope) if ending == ".csv" else [html_review(db, store, scope)])
+        shortfall = csv_shortfall(burn(db, scope, ReviewSettings([], []))) if ending == ".csv" else None
+        for sentence in filter(None, [*unmatched(db, scope.filters), shortfall]):
+            warn(sentence)
 
 
 def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db: Path | None) -> None:
@@ -74,6 +80,8 @@ def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db
     zone, ending = zone_named(tz), output.suffix.lower()
     if ending not in (".html", ".htm", ".md"):
         raise BurnlineError(f"A post-mortem is written as .html or .md, and {output.name} is neither.")
+    if with_content and ending == ".md":
+        warn("A .md summary holds no content. --with-content adds it to .html only.")
     with reading(db) as connection, working("Writing the report"):
         trace_id = find_trace(connection, trace)
         is_summary = ending == ".md"
@@ -119,7 +127,8 @@ def _period_reasons(scope: "Scope", store: Store) -> list["Reason"]:
 
     with reading(store) as db:
         burns = plan_burns(db, scope, ReviewSettings.read(store.settings_path))
-    no_plan = Reason(Code.passed, f"{store.settings_path} has no plan for {scope.period.name}, so none is exceeded.")
+    lack = f"has no plan for {scope.period.name}" if store.settings_path.exists() else "does not exist"
+    no_plan = Reason(Code.passed, f"{store.settings_path} {lack}, so no plan is exceeded.")
     return [plan_reason(burn, scope.period.name) for burn in burns] or [no_plan]
 
 

@@ -46,7 +46,8 @@ def list_traces(tz: Zone = "UTC", db: Db = None) -> None:
     with reading(db) as connection:
         table = traces.trace_list(connection)
     columns = [Column("trace_id", "Id"), *table.columns[1:], Column("title", "Title", unknown="")]
-    print_table(Table(columns, table.rows, "The store is empty. Add to it with `burnline load PATH`."), zone_named(tz))
+    empty = f"The store {Store.at(db).path} is empty. Add to it with `burnline load PATH`."
+    print_table(Table(columns, table.rows, empty), zone_named(tz))
 
 
 def show(trace: TraceName, tz: Zone = "UTC", db: Db = None) -> None:

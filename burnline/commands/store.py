@@ -1,5 +1,6 @@
 """Commands that change the store."""
 
+import sys
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +9,7 @@ import typer
 
 from burnline.commands.look import reading
 from burnline.options import Db, moment_named
-from burnline.terminal import progress_bar, say, warn, working
+from burnline.terminal import printable, progress_bar, say, warn, working
 from ingest.errors import BurnlineError
 from ingest.phrases import listing, plural
 from ingest.store.current import find_trace
@@ -23,16 +24,19 @@ def load(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
     model: Annotated[str | None, typer.Option(metavar="ID", help="The model to assume where none is named.")] = None,
     input_share: Annotated[
-        float, typer.Option(min=0, max=1, help="With --model: the share of a bare token total that is input.")
-    ] = 0.8,
+        float | None, typer.Option(min=0, max=1, help="With --model: the input's share of a bare token total [0.8].")
+    ] = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label for these traces.")] = None,
     db: Db = None,
 ) -> None:
     """Load recordings and run logs. Exits 1 if a path gave nothing."""
-    from ingest.assumptions import Assumption
+    from ingest.assumptions import DEFAULT_INPUT_SHARE, Assumption
     from ingest.load import load_paths
 
-    assumption = Assumption(model, Decimal(str(input_share))) if model else None
+    if input_share is not None and not model:
+        raise BurnlineError("--input-share goes with --model.")
+    share = DEFAULT_INPUT_SHARE if input_share is None else Decimal(str(input_share))
+    assumption = Assumption(model, share) if model else None
     with progress_bar() as progress:
         loaded = load_paths(Store.at(db), paths, assumption, progress, dict(parse_pairs(tag or [])))
     report_load(loaded)
@@ -64,6 +68,7 @@ def rebuild(db: Db = None) -> None:
 def forget(
     trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace to remove.")] = None,
     before: Annotated[str | None, typer.Option(metavar="DATE", help="All whose last event is before then.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, even on a terminal.")] = False,
     db: Db = None,
 ) -> None:
     """Remove traces with their text and notes, and give the space back. This cannot be undone."""
@@ -77,6 +82,9 @@ def forget(
             trace_ids = [find_trace(connection, trace)]
         else:
             trace_ids = forgetting.ended_before(connection, moment_named(before or "").replace(tzinfo=None))
+    if trace_ids and sys.stdin.isatty() and not yes:
+        question = f"Forget {plural(len(trace_ids), 'trace')} for good ({listing(trace_ids)})?"
+        typer.confirm(printable(question), abort=True, err=True)
     size = store.path.stat().st_size
     with working("Forgetting, and writing the store anew"):
         forgetting.forget(store, trace_ids)

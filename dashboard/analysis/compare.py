@@ -31,17 +31,20 @@ _PARTS = """
 """
 
 
-def likely_twins(db: Connection, trace: Row) -> list[Row]:
-    """The other traces, with the good runs of the same agent or workflow first."""
+def likely_twins(db: Connection, trace: Row) -> dict[str, str]:
+    """The other traces in words, by id, with the good runs of the same agent or workflow first."""
     query = """
-        SELECT trace_id, coalesce(title, trace_id) AS name, status, started_at FROM _traces WHERE trace_id <> $trace
+        SELECT trace_id, coalesce(title, trace_id) AS name, status, cost_usd, is_lower_bound
+        FROM _traces WHERE trace_id <> $trace
         ORDER BY (agent, workflow) IS NOT DISTINCT FROM ($agent::VARCHAR, $workflow::VARCHAR) DESC,
             source = $source DESC, status = 'completed' DESC, started_at DESC
         LIMIT 500
     """
-    return fetch_rows(
-        db, query, {"trace": trace["trace_id"]} | {key: trace[key] for key in ("agent", "workflow", "source")}
-    )
+    values = {"trace": trace["trace_id"]} | {key: trace[key] for key in ("agent", "workflow", "source")}
+    return {
+        trace_id: f"{clip(name, 45)} · {in_words(status)} · {money(usd, is_short)}"
+        for trace_id, name, status, usd, is_short in db.execute(query, values).fetchall()
+    }
 
 
 def _change(key: str, this: Any, other: Any) -> str:
@@ -116,6 +119,8 @@ def item_changes(db: Connection, this: Row, other: Row) -> Table:
         row = {"name": name, "only": _only(bool(here), bool(there)), "this": result(here), "other": result(there)}
         for key in ("total_tokens", "cost_usd"):
             row[key] = _change(key, here[key] if here else 0, there[key] if there else 0)
+        if row["cost_usd"] != UNKNOWN and any(item and item["is_lower_bound"] for item in (here, there)):
+            row["cost_usd"] += " as recorded"
         rows.append(row | {"is_same": (row["this"] == row["other"], row["total_tokens"] == "same")})
     columns = (
         Column("name", "Item", "name"),

@@ -123,14 +123,15 @@ def headline(trace: Row) -> list[Fact]:
 
 def trust(trace: Row) -> list[Fact]:
     """Whether the recording is complete, whether it agrees with the platform, and what its prices rest on."""
-    gaps = list(trace["gaps"])
+    is_live = trace["activity"] == "live"  # so what has not ended is under way
+    gaps = [gap for gap in trace["gaps"] if not (is_live and "never ended" in gap)]
     if trace["skipped_lines"]:
         gaps.append(f"{plural(trace['skipped_lines'], 'line')} of its files could not be read.")
     label, tone = _AGREEMENTS[trace["agreement"]]
     facts = [
         Fact("Recording", "Incomplete recording", " ".join(gaps[:5]), "warning")
         if gaps
-        else Fact("Recording", "Complete recording", "", "good"),
+        else Fact("Recording", "Complete so far" if is_live else "Complete recording", "", "good"),
         Fact(
             "Platform", label, "" if trace["agreement"] in ("agrees", "unreported") else trace["agreement_note"], tone
         ),

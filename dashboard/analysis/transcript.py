@@ -161,9 +161,11 @@ def _spellings(words: str) -> str:
     def ways(character: str) -> str:
         cases = (character, character.lower(), character.upper())
         written = {json.dumps(case, ensure_ascii=escapes)[1:-1] for case in cases for escapes in (False, True)}
-        return "|".join(re.escape(each) for each in sorted({each.lower() for each in written}))
+        return "|".join(re.escape(each) for each in sorted({each.lower() for each in (*written, character)}))
 
-    return "".join(f"(?:{ways(character)})" for character in words[:200])
+    # JSON is shown with a space after each colon and comma, and is usually stored with none.
+    parts = re.split(r"(?<=[:,]) ", words[:200])
+    return " ?".join("".join(f"(?:{ways(character)})" for character in part) for part in parts)
 
 
 def _extent(trace: Row) -> Row:

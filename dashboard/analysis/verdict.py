@@ -70,4 +70,5 @@ def plan_reason(burn: Burn, period: str) -> Reason:
         *([f"forecast {money(burn.forecast.likely[-1])}"] if burn.forecast else []),
         *([f"out on {burn.runs_out_on}"] if burn.runs_out_on else []),
     ]
-    return Reason(code, f"{period}, {burn.plan.name}: {burn.status.replace('_', ' ')}; {', '.join(parts)}")
+    sentence = f"{period}, {burn.plan.name}: {burn.status.replace('_', ' ')}; {', '.join(parts)}"
+    return Reason(code, ". ".join([sentence, *burn.warnings]))

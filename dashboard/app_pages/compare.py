@@ -10,9 +10,7 @@ from ingest.store.current import find_trace
 
 trace = trace_header()
 with context.reading() as db:
-    names = {
-        row["trace_id"]: f"{row['name']} · {traces.in_words(row['status'])}" for row in compare.likely_twins(db, trace)
-    }
+    names = compare.likely_twins(db, trace)
     if named := st.query_params.get("with"):
         st.query_params["with"] = named = find_trace(db, named)
         names.setdefault(named, named)
@@ -28,7 +26,8 @@ panel("sentence.html", "summary", text=compare.summary(node_changes, item_change
 facts(compare.total_facts(trace, other), "changes")
 st.header("By agent and step")
 st.caption(
-    "Each figure is this trace less the other. A thread counts its own work; a step or phase, all that is in it."
+    "Each figure is this trace less the other. A thread counts its own work; a step or phase, all that is in it. "
+    "The largest change comes first, taking all four columns as shares of the traces' totals."
 )
 show_table(node_changes, "node_changes", page_rows=20)
 st.header("By item")

@@ -6,7 +6,7 @@ from dashboard.analysis.review.scope import keys
 from dashboard.analysis.review.settings import ReviewSettings
 from dashboard.analysis.review.whole import review
 from dashboard.charts.review import period_chart, waterfall_chart
-from dashboard.reports.review import html_review, spend_csv
+from dashboard.reports.review import csv_shortfall, html_review, spend_csv
 from dashboard.ui import context, trials
 from dashboard.ui.charts import show_chart
 from dashboard.ui.choose import choose
@@ -41,7 +41,8 @@ show_table(whole.plans, "plans")
 
 st.header("Why it changed")
 panel("sentence.html", "why", text=whole.waterfall.sentence)
-show_chart(waterfall_chart(whole), "waterfall")
+if whole.waterfall.is_known:
+    show_chart(waterfall_chart(whole), "waterfall")
 
 st.header("Who spent it")
 choose("Break down by", "by", {key: key for key in dimensions}, width=240)
@@ -92,3 +93,5 @@ st.header("For finance")
 with st.container(horizontal=True):
     report_button("Download the review", f"{scope.period.name}.html", lambda db: html_review(db, store, scope))
     report_button("Spend rows as CSV", f"{scope.period.name}.csv", lambda db: "".join(spend_csv(db, scope)))
+if shortfall := csv_shortfall(whole.burn):
+    st.caption(shortfall)

@@ -15,7 +15,7 @@ with context.reading() as db:
     version = traces.version(db)
     statuses, sources = traces.choices(db, "status"), traces.choices(db, "source")
 with st.container(horizontal=True):
-    search = st.text_input("Search", placeholder="Title, id, agent or metadata", key="q", bind="query-params")
+    search = st.text_input("Search", placeholder="Title, id, agent or metadata", key="search", bind="query-params")
     chosen = st.multiselect("Status", statuses, format_func=traces.in_words, key="status", bind="query-params")
     source = st.selectbox(
         "Source", sources, index=None, format_func=traces.in_words, placeholder="All", key="source", bind="query-params"

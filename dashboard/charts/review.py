@@ -12,7 +12,7 @@ from dashboard.analysis.review.whole import Review
 from dashboard.charts.style import figure_of, label
 from ingest.phrases import money, signed_money
 
-_DOLLARS = {"tickformat": "$,.2~f", "hoverformat": "$,.2f", "rangemode": "tozero"}
+_DOLLARS = {"tickformat": "$,.4~f", "hoverformat": "$,.2f", "rangemode": "tozero"}
 
 
 def period_chart(review: Review) -> Figure:
@@ -63,14 +63,15 @@ def _forecast(ahead: Forecast, until_yesterday: float) -> list[dict[str, Any]]:
 
 def waterfall_chart(review: Review) -> Figure:
     steps, scope = review.waterfall, review.scope
+    ends = money(steps.before, steps.was_short), money(steps.now, steps.is_short)
+    levels = [0, *map(float, accumulate(steps.parts.values(), initial=steps.before))]
+    room = (max(levels) - min(levels)) * 0.12 or 1  # for the labels, above and below the bars
     series = {
         "type": "waterfall",
         "x": ["Before", *steps.parts, "Now"],
         "y": [float(usd) for usd in (steps.before, *steps.parts.values(), steps.now)],
         "measure": ["absolute", *["relative"] * len(steps.parts), "absolute"],
-        "text": [
-            label(text) for text in (money(steps.before), *map(signed_money, steps.parts.values()), money(steps.now))
-        ],
+        "text": [label(text) for text in (ends[0], *map(signed_money, steps.parts.values()), ends[1])],
         "hovertext": [scope.earlier_title, *steps.parts, scope.period.title],
         "hoverinfo": "text",
         "textposition": "outside",
@@ -80,4 +81,4 @@ def waterfall_chart(review: Review) -> Figure:
         "totals": {"marker": {"color": palette.BLUE}},
         "connector": {"line": {"color": palette.GREY, "width": 1}},
     }
-    return figure_of([series], height=320, yaxis=_DOLLARS)
+    return figure_of([series], height=320, yaxis=_DOLLARS | {"range": [min(levels) - room, max(levels) + room]})

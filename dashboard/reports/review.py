@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from dashboard.analysis.review import headline, results
+from dashboard.analysis.review.burn import Burn
 from dashboard.analysis.review.scope import Scope, filter_sql, keys
 from dashboard.analysis.review.settings import ReviewSettings
 from dashboard.analysis.review.whole import review
 from dashboard.analysis.tables import csv_text
 from dashboard.charts.review import period_chart, waterfall_chart
 from dashboard.reports.document import document
+from ingest.phrases import plural
 from ingest.pricing.book import PriceBook
 from ingest.sql import Connection, Row
 from ingest.store.lease import Store
@@ -29,6 +31,11 @@ def html_review(db: Connection, store: Store, scope: Scope) -> str:
         dearest=headline.run_table(db, 0, _MOST_ROWS)[0],
         correlation=results.CORRELATION,
     )
+
+
+def csv_shortfall(burn: Burn) -> str | None:
+    calls = plural(burn.unpriced_calls, "call")
+    return f"The spend rows fall short: they leave out {calls} with no price." if burn.unpriced_calls else None
 
 
 def spend_csv(db: Connection, scope: Scope) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Dropping files on the page."""
 
 import hashlib
+import re
 
 import streamlit as st
 
@@ -18,7 +19,7 @@ def drop_zone(page_to_open: str) -> None:
         key=f"drop_{drops}",
     )
     for level, sentence in st.session_state.pop("drop_messages", []):
-        getattr(st, level)(context.plain(sentence))
+        getattr(st, level)(context.plain(re.sub(r"upload-\w{8}/", "", sentence)))
     if not files:
         return
     from ingest.load import Input, load_inputs

@@ -48,7 +48,11 @@ def context_growth(batch: Batch) -> Iterator[Finding]:
     for trace_id, calls in batch.by_trace(sql_beside(__file__, "growth.sql"), limits).items():
         peak, claim = max(calls, key=lambda call: call["context_tokens"]), batch.claim(calls)
         others = len({call["node_id"] for call in calls}) - 1
-        cost = f" Sending the part above {LARGE_CONTEXT_TOKENS:,} cost {claim}." if claim.usd is not None else ""
+        cost = (
+            f" Reading the part above {LARGE_CONTEXT_TOKENS:,} on each call cost {claim}."
+            if claim.usd is not None
+            else ""
+        )
         yield Finding(
             trace_id,
             "warning",

@@ -33,7 +33,8 @@ def straggler(batch: Batch) -> Iterator[Finding]:
         if not held:
             continue
         delay, slow, count = max(held, key=lambda each: each[0])
-        others = f" {plural(len(held) - 1, 'other fan-out')} had one too." if len(held) > 1 else ""
+        whole_ms, more = sum(each[0] / _MILLISECOND for each in held), plural(len(held) - 1, "other fan-out")
+        others = f" With {more}, stragglers took {duration(whole_ms)}." if len(held) > 1 else ""
         query = "SELECT arg_max(seq, (occurred_at, seq)) FROM work_all_events WHERE trace_id = ? AND node_key IN (?, ?)"
         keys = [slow.node_id, next((key for key, to in trace.placements.items() if to == slow.node_id), None)]
         ((last_seq,),) = batch.db.execute(query, [trace.trace_id, *keys]).fetchall()
@@ -45,7 +46,7 @@ def straggler(batch: Batch) -> Iterator[Finding]:
             "Split the largest piece of work, start it first, or give workers a time limit.",
             slow.node_id,
             [Evidence("its last event", last_seq)],
-            duration_ms=sum(each[0] / _MILLISECOND for each in held),
+            duration_ms=whole_ms,
         )
 
 

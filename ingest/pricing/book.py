@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from difflib import get_close_matches
 from pathlib import Path
 
 from ingest.pricing.catalogue import catalogue_cards
@@ -20,7 +21,10 @@ class PriceBook:
     def __init__(self, settings_path: Path | None = None) -> None:
         self._entries = [("overlay", entry) for entry in price_entries(SettingsFile.read(_OVERLAY))]
         if settings_path:
-            self._entries += [("settings", entry) for entry in price_entries(SettingsFile.read(settings_path))]
+            settings = SettingsFile.read(settings_path)
+            entries = price_entries(settings)
+            _check_models(settings, entries, self.models())
+            self._entries += [("settings", entry) for entry in entries]
         self._listed: dict[tuple[str, date], Card | None] = {}
 
     def models(self) -> list[str]:
@@ -52,6 +56,16 @@ class PriceBook:
             if entry.covers(day):
                 card = _overridden(card or Card(model, _NO_RATES, origin), entry, origin)
         return card
+
+
+def _check_models(settings: SettingsFile, entries: list[PriceEntry], known: list[str]) -> None:
+    """A change to a misspelt model would change nothing, without a word."""
+    defined = {*known, *(entry.model for entry in entries if {"input", "output"} <= entry.rates.keys())}
+    for table, entry in zip(settings.tables("price"), entries, strict=True):
+        if entry.model not in defined:
+            close = get_close_matches(entry.model, known, n=1)
+            hint = f", unless you meant {close[0]}" if close else ""
+            raise table.mistake("model", f"is a new one, so it needs both input and output{hint}")
 
 
 def _overridden(card: Card, entry: PriceEntry, origin: str) -> Card:

@@ -8,7 +8,7 @@ from math import sqrt
 from statistics import fmean, stdev
 
 from dashboard.analysis.review.period import DAY, midnight
-from dashboard.analysis.review.scope import Scope, days_with_spend, filter_sql
+from dashboard.analysis.review.scope import Scope, days_with_spend, filter_sql, unmatched
 from dashboard.analysis.review.settings import Plan, ReviewSettings
 from dashboard.analysis.tables import Column, Table, local
 from ingest.phrases import money, plural
@@ -38,6 +38,12 @@ class Burn:
     unpriced_calls: int
     forecast: Forecast | None
     plan: Plan | None
+    warnings: list[str]  # about its filters
+
+    @property
+    def is_unknown(self) -> bool:
+        """There was work, and none of it has a price."""
+        return bool(self.unpriced_calls and not self.list_usd)
 
     @property
     def is_discounted(self) -> bool:
@@ -91,6 +97,7 @@ def burn(db: Connection, scope: Scope, settings: ReviewSettings) -> Burn:
         sum(calls for _, _, calls in slots),
         forecast(scope, daily, recorded[0]) if recorded else None,
         plan,
+        [] if slots else unmatched(db, scope.filters),
     )
 
 
@@ -131,9 +138,10 @@ def plan_table(burns: list[Burn]) -> Table:
     rows = [
         {
             "name": each.plan.name,
+            "note": " ".join(each.warnings),
             "basis": "discounted" if each.is_discounted else "list",
             "plan_usd": each.plan.usd,
-            "spent_usd": each.spent,
+            "spent_usd": None if each.is_unknown else each.spent,
             "is_short": each.unpriced_calls,
             "forecast_usd": each.forecast.likely[-1] if each.forecast else None,
             "runs_out_on": each.runs_out_on,
@@ -147,7 +155,7 @@ def plan_table(burns: list[Burn]) -> Table:
         Column("status", "Status", "status"),
         Column("basis", "Prices"),
         Column("plan_usd", "Planned", "usd"),
-        Column("spent_usd", "Spent", "usd", at_least="is_short"),
+        Column("spent_usd", "Spent", "usd", at_least="is_short", unknown="unpriced"),
         Column("forecast_usd", "Forecast", "usd", at_least="is_short"),
         Column("runs_out_on", "Runs out on"),
     )

@@ -1,12 +1,12 @@
 """Why spend changed. One factor at a time is moved from the earlier period to this one, so the parts add up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
-from dashboard.analysis.review.scope import total
+from dashboard.analysis.review.scope import has_unpriced, total
 from ingest.phrases import clip, money, signed_money
 from ingest.pricing.rates import RATE_NAMES
 from ingest.sql import Connection, Row, fetch_rows
@@ -25,6 +25,12 @@ class Waterfall:
     parts: dict[str, Decimal]
     now: Decimal
     sentence: str
+    was_short: bool  # some calls have no price
+    is_short: bool
+
+    @property
+    def is_known(self) -> bool:
+        return bool((self.before or not self.was_short) and (self.now or not self.is_short))
 
 
 def waterfall(db: Connection) -> Waterfall:
@@ -44,7 +50,13 @@ def waterfall(db: Connection) -> Waterfall:
     else:
         levels = [before, *[now] * len(PARTS)]
     parts = {name: later - level for name, (level, later) in zip(PARTS, pairwise(levels), strict=True)}
-    return Waterfall(before, parts, now, _sentence(db, now - before, parts))
+    shortfalls = has_unpriced(db, is_now=False), has_unpriced(db, is_now=True)
+    found = Waterfall(before, parts, now, _sentence(db, now - before, parts), *shortfalls)
+    if not found.is_known:
+        return replace(found, sentence="The change is not known, since one period has work and none of it has a price.")
+    if any(shortfalls):
+        return replace(found, sentence=f"Of what has a price: {found.sentence} Unpriced calls could change that.")
+    return found
 
 
 def _levels(earlier: list[Row], current: list[Row], more_runs: Fraction) -> list[Fraction]:

@@ -5,10 +5,10 @@ from decimal import Decimal
 from dashboard import palette
 from dashboard.analysis.budget import CATEGORY_NAMES
 from dashboard.analysis.review.burn import Burn
-from dashboard.analysis.review.scope import Scope, value_sql
+from dashboard.analysis.review.scope import Scope, has_unpriced, value_sql
 from dashboard.analysis.tables import Column, Link, Table
 from dashboard.analysis.traces import Fact, Tone
-from ingest.phrases import compact, money, percent, plural, signed_money
+from ingest.phrases import UNKNOWN, compact, money, percent, plural, signed_money
 from ingest.sql import Connection, Row, fetch_rows, fetch_value
 
 _CERTAINTIES: dict[str, tuple[str, Tone]] = {
@@ -20,21 +20,13 @@ _CERTAINTIES: dict[str, tuple[str, Tone]] = {
 
 def headline(db: Connection, scope: Scope, burn: Burn) -> list[Fact]:
     is_short = bool(burn.unpriced_calls)
-    before = fetch_value(db, "SELECT sum(usd) FROM review_spend WHERE NOT is_now")
     runs = plural(fetch_value(db, "SELECT count(*) FROM review_runs"), "run")
-    spent = money(None if is_short and not burn.list_usd else burn.list_usd, is_short)
+    spent = money(None if burn.is_unknown else burn.list_usd, is_short)
     facts = [Fact("Spent, at list price", spent, runs + (" so far" if scope.is_under_way else ""))]
     if burn.discounted_usd != burn.list_usd:
         facts.append(Fact("After discount", money(burn.discounted_usd, is_short), "other figures are at list price"))
     facts.append(_against_plan(burn))
-    if before:
-        change = burn.list_usd - before
-        detail = (
-            f"{signed_money(change)}, from {money(before)} {'' if scope.is_under_way else 'in '}{scope.earlier_title}"
-        )
-        facts.append(Fact("Against the period before", f"{change / before:+.0%}".replace("-", "−"), detail))
-    else:
-        facts.append(Fact("Against the period before", "–", f"nothing priced in {scope.period.before().title}"))
+    facts.append(_against_before(db, scope, burn))
     if ahead := burn.forecast:
         label = "Forecast, after discount" if burn.is_discounted else "Forecast"
         tone: Tone = "bad" if burn.status in ("exceeded", "forecast_over") else "neutral"
@@ -44,13 +36,28 @@ def headline(db: Connection, scope: Scope, burn: Burn) -> list[Fact]:
     return facts
 
 
+def _against_before(db: Connection, scope: Scope, burn: Burn) -> Fact:
+    label, before = "Against the period before", fetch_value(db, "SELECT sum(usd) FROM review_spend WHERE NOT is_now")
+    if not before:
+        return Fact(label, UNKNOWN, f"nothing priced in {scope.period.before().title}")
+    was_short = has_unpriced(db, is_now=False)
+    earlier = f"{money(before, was_short)} {'' if scope.is_under_way else 'in '}{scope.earlier_title}"
+    if burn.is_unknown:
+        return Fact(label, "unknown", earlier)
+    change, only = burn.list_usd - before, "; priced spend only" if was_short or burn.unpriced_calls else ""
+    return Fact(label, f"{change / before:+.0%}".replace("-", "−"), f"{signed_money(change)}, from {earlier}{only}")
+
+
 def _against_plan(burn: Burn) -> Fact:
     if burn.plan is None:
         return Fact("Against plan", "–", "no plan is set for this")
     share, detail = float(burn.spent / burn.plan.usd) if burn.plan.usd else None, f"of {burn.plan.amount}"
     if day := burn.runs_out_on:
         detail += f"; {'ran' if burn.status == 'exceeded' else 'runs'} out on {day.day} {day:%B}"
-    return Fact("Against plan", percent(share), detail, "bad" if burn.status == "exceeded" else "neutral", share)
+    if burn.is_unknown:
+        return Fact("Against plan", "unknown", detail)
+    used = ("at least " if burn.unpriced_calls else "") + percent(share)
+    return Fact("Against plan", used, detail, "bad" if burn.status == "exceeded" else "neutral", share)
 
 
 def certainty(db: Connection, burn: Burn) -> list[Fact]:
@@ -81,6 +88,7 @@ def breakdown(db: Connection, scope: Scope, key: str) -> Table:
             count(DISTINCT trace_id) FILTER (is_now) AS runs,
             sum(review_spend.total_tokens) FILTER (is_now) AS total_tokens,
             coalesce(bool_or(is_now AND certainty = 'unpriced'), false) AS is_short,
+            bool_or(certainty = 'unpriced') AS is_either_short,
             coalesce(sum(usd) FILTER (is_now), CASE WHEN NOT is_short THEN 0 END) AS usd,
             coalesce(sum(review_spend.usd) FILTER (NOT is_now), 0) AS usd_before
         FROM review_spend JOIN _traces USING (trace_id)
@@ -92,7 +100,8 @@ def breakdown(db: Connection, scope: Scope, key: str) -> Table:
     for row in rows:
         share = row["usd"] / whole if whole and row["usd"] is not None else None
         row |= {"name": row["value"], "share": share, "bar": (0, min(max(float(share or 0), 0), 1))}
-        row["change"] = None if row["usd"] is None else signed_money(row["usd"] - row["usd_before"])
+        only = " priced" if row["is_either_short"] else ""
+        row["change"] = None if row["usd"] is None else signed_money(row["usd"] - row["usd_before"]) + only
         row["link"] = scope.link(key, (key, row["value"]))
         if key == "category":
             row |= {"name": CATEGORY_NAMES[row["value"]], "colour": palette.CATEGORY[row["value"]]}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from decimal import Decimal
+from difflib import get_close_matches
 
 from dashboard.analysis.review.period import DAY, Period, midnight
 from dashboard.analysis.tables import Link, local
@@ -105,6 +106,28 @@ def select_spend(db: Connection, scope: Scope) -> None:
         ) USING (trace_id)
         """
     )
+
+
+def has_unpriced(db: Connection, is_now: bool) -> bool:
+    return bool(
+        fetch_value(db, "SELECT 1 FROM review_spend WHERE certainty = 'unpriced' AND is_now = ? LIMIT 1", [is_now])
+    )
+
+
+def unmatched(db: Connection, filters: Filters) -> list[str]:
+    """A sentence for each filter that fits nothing in the whole store, which is what a typo looks like."""
+    sentences = []
+    for key, value in sorted(filters):
+        values: Row = {}
+        table = "_slots" if key in ("model", "category") else "_traces"
+        if not fetch_value(
+            db, f"SELECT 1 FROM {table} WHERE {filter_sql(frozenset({(key, value)}), values)} LIMIT 1", values
+        ):
+            close = get_close_matches(f"{key}={value}", filter_choices(db), n=1, cutoff=0.8)
+            sentences.append(
+                f"No trace in the store has {key}={value}." + (f" Did you mean {close[0]}?" if close else "")
+            )
+    return sentences
 
 
 def keys(db: Connection) -> list[str]:

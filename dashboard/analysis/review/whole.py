@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dashboard.analysis.review import burn, change, headline, rates, results, trials
-from dashboard.analysis.review.scope import Scope, select_spend
+from dashboard.analysis.review.scope import Scope, select_spend, unmatched
 from dashboard.analysis.review.settings import ReviewSettings
 from dashboard.analysis.tables import Table
 from dashboard.analysis.traces import Fact
@@ -37,7 +37,7 @@ def review(db: Connection, scope: Scope, settings: ReviewSettings, prices: Price
     burnt = burn.burn(db, scope, settings)
     return Review(
         scope,
-        _basis(scope, settings),
+        " ".join([_basis(scope, settings), *unmatched(db, scope.filters)]),
         burnt,
         burn.method(scope, burnt),
         headline.headline(db, scope, burnt),
@@ -62,4 +62,5 @@ def _basis(scope: Scope, settings: ReviewSettings) -> str:
         f"{period.first} to {period.last}, in {scope.zone}. List prices in US dollars"
         + (f", except where it says after discount ({discount})." if discounts else ".")
         + (f" Only {', '.join(f'{key} {value}' for key, value in sorted(scope.filters))}." if scope.filters else "")
+        + (" Rework, waste and caps count whole runs." if {"model", "category"} & dict(scope.filters).keys() else "")
     )
