@@ -271,7 +271,7 @@ def test_unpriced_spend_is_never_compared_as_nothing(store):
     )
     assert [fact.value for fact in whole.headline] == ["at least $6.00", "at least 12%", "+100%"]
     assert whole.headline[2].detail.endswith("priced spend only")
-    assert whole.waterfall.sentence.startswith("Of what has a price: Spend rose by $3.00")
+    assert whole.waterfall.sentence.startswith("Priced spend rose by $3.00")
     assert by_agent.rows[0]["change"] == "+$3.00 priced"
     assert "from at least $6.00" in reviewed(store, scope_of("2026-12")).headline[2].detail
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from dashboard.samples import SAMPLE_FOLDERS
 from sample_traces.catalogue import OVER_BUDGET
 from sample_traces.simulator import Advisor, Fault, Outcome, SessionPlan, Subagent, Workflow, simulate_session
 from tests.support import saved_forms
@@ -146,3 +147,10 @@ def test_a_latency_of_microseconds_is_unmeasured(store):
     start, end = call(1, 10)
     store.load_records([start | {"processed_at": end["processed_at"].replace("+", ".000000+")}, end])
     assert store.value("SELECT duration_ms FROM calls") is None
+
+
+def test_a_graders_calls_are_unknown_and_not_nil(store):
+    store.load(SAMPLE_FOLDERS[0])
+    assert store.rows("SELECT DISTINCT calls, total_tokens > 0 AS used FROM nodes WHERE kind = 'grader'") == [
+        {"calls": None, "used": True}
+    ]

@@ -35,7 +35,8 @@ with context.reading() as db:
 refresh_on_change(traces.version, version, least_seconds=15)
 
 panel("review_headline.html", "headline", review=whole)
-show_chart(period_chart(whole), "period_burn")
+if not whole.burn.is_unknown:
+    show_chart(period_chart(whole), "period_burn")
 st.caption(context.plain(whole.method))
 show_table(whole.plans, "plans")
 

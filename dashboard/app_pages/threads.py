@@ -13,7 +13,7 @@ trace_id = trace["trace_id"]
 with context.reading() as db:
     tree = nodes.tree(db, trace_id)
 node = next((row for row in tree.rows if row["node_id"] == st.query_params.get("node")), tree.rows[0])
-with st.container(height=430 if len(tree.rows) > 12 else "content", border=False):
+with st.container(height=430 if len(tree.rows) > 12 else "content", border=False, key="tree"):
     show_tree(tree, context.key_for("tree", trace_id), node)
 
 panel("node.html", "node", node=node)

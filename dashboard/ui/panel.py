@@ -17,6 +17,9 @@ Action = dict[str, Any]
 _PAGE_STYLE = """
 [data-testid="stMainBlockContainer"] { padding-inline: 2rem; }
 [data-testid="stElementContainer"][data-stale="true"] { opacity: 1; }
+.st-key-tree .bl .scroll { overflow: visible; }
+.st-key-tree .bl th { position: sticky; top: 0; z-index: 1; background: var(--st-background-color); opacity: 1; }
+.st-key-tree .bl tr { scroll-margin-block: 2.2rem; }
 [class*="st-key-refresh"], :has(> [class*="st-key-refresh"]) { display: none; }
 """
 

@@ -123,6 +123,8 @@ def forecast(scope: Scope, daily: dict[date, Decimal], first_recorded: date) -> 
 
 
 def method(scope: Scope, burnt: Burn) -> str:
+    if burnt.is_unknown:
+        return "None of this period's work has a price. Name a model on a trace's Budget page, or add a [[price]]."
     if burnt.forecast:
         return burnt.forecast.method
     if scope.today > scope.period.last:

@@ -51,11 +51,10 @@ def waterfall(db: Connection) -> Waterfall:
         levels = [before, *[now] * len(PARTS)]
     parts = {name: later - level for name, (level, later) in zip(PARTS, pairwise(levels), strict=True)}
     shortfalls = has_unpriced(db, is_now=False), has_unpriced(db, is_now=True)
-    found = Waterfall(before, parts, now, _sentence(db, now - before, parts), *shortfalls)
+    subject = "Priced spend" if any(shortfalls) else "Spend"
+    found = Waterfall(before, parts, now, f"{subject} {_what_it_did(db, now - before, parts)}", *shortfalls)
     if not found.is_known:
         return replace(found, sentence="The change is not known, since one period has work and none of it has a price.")
-    if any(shortfalls):
-        return replace(found, sentence=f"Of what has a price: {found.sentence} Unpriced calls could change that.")
     return found
 
 
@@ -101,9 +100,9 @@ def _rounded(level: Fraction) -> Decimal:
     return Decimal(round(level * _PLACES)) / _PLACES
 
 
-def _sentence(db: Connection, change: Decimal, parts: dict[str, Decimal]) -> str:
+def _what_it_did(db: Connection, change: Decimal, parts: dict[str, Decimal]) -> str:
     if not change:
-        return "Spend did not change."
+        return "did not change."
     direction = 1 if change > 0 else -1
     cause = max(parts, key=lambda name: parts[name] * direction)
     query = """
@@ -112,7 +111,7 @@ def _sentence(db: Connection, change: Decimal, parts: dict[str, Decimal]) -> str
     """
     owner = max(fetch_rows(db, query), key=lambda row: row["usd"] * direction)
     return (
-        f"Spend {'rose' if change > 0 else 'fell'} by {money(abs(change))}. "
+        f"{'rose' if change > 0 else 'fell'} by {money(abs(change))}. "
         f"The largest cause is {cause.lower()} ({signed_money(parts[cause])})"
         + (f", and {clip(owner['owner'], 60)} changed most ({signed_money(owner['usd'])})." if owner["owner"] else ".")
     )

@@ -45,7 +45,7 @@ def _against_before(db: Connection, scope: Scope, burn: Burn) -> Fact:
     if burn.is_unknown:
         return Fact(label, "unknown", earlier)
     change, only = burn.list_usd - before, "; priced spend only" if was_short or burn.unpriced_calls else ""
-    return Fact(label, f"{change / before:+.0%}".replace("-", "−"), f"{signed_money(change)}, from {earlier}{only}")
+    return Fact(label, f"{change / before:+,.0%}".replace("-", "−"), f"{signed_money(change)}, from {earlier}{only}")
 
 
 def _against_plan(burn: Burn) -> Fact:
@@ -99,7 +99,7 @@ def breakdown(db: Connection, scope: Scope, key: str) -> Table:
     whole = sum(row["usd"] or 0 for row in rows)
     for row in rows:
         share = row["usd"] / whole if whole and row["usd"] is not None else None
-        row |= {"name": row["value"], "share": share, "bar": (0, min(max(float(share or 0), 0), 1))}
+        row |= {"name": row["value"], "share": share, "bar": (0, min(max(float(share), 0), 1)) if share else None}
         only = " priced" if row["is_either_short"] else ""
         row["change"] = None if row["usd"] is None else signed_money(row["usd"] - row["usd_before"]) + only
         row["link"] = scope.link(key, (key, row["value"]))

@@ -63,7 +63,7 @@ def _close_round(trace: Trace, item: Item, grader: Node, event: Event, attempt_f
     usage = read_usage(mapping(event.data, "usage"))
     is_reported = bool(usage and usage.total_tokens)  # all zeros means unreported, not free
     if is_reported:
-        trace.work.append(Work(grader.node_id, usage, event.at, event.seq, calls=0, item=item.item, round=iteration))
+        trace.work.append(Work(grader.node_id, usage, event.at, event.seq, item=item.item, round=iteration))
     if result == "interrupted":
         return
     if not is_reported and not grader.is_unrecorded:
