@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, tzinfo
 from time import monotonic
@@ -11,6 +11,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from dashboard.analysis.tables import Table
+from ingest.progress import Progress
 
 # Escape sequences and direction overrides in a trace's text must not reach the terminal.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -54,7 +55,7 @@ def print_table(table: Table, zone: tzinfo = UTC, title: str | None = None) -> N
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+def progress_bar() -> Iterator[Progress]:
     """Shows only on a terminal, and only once the work has taken a moment."""
     began = monotonic()
     with ExitStack() as stack:
@@ -65,9 +66,9 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
                 return
             if not bars:
                 from rich.console import Console
-                from rich.progress import Progress
+                from rich.progress import Progress as Bar
 
-                bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
+                bars.append(stack.enter_context(Bar(console=Console(stderr=True), transient=True)))
                 bars[0].add_task(stage)
             bars[0].update(bars[0].task_ids[0], description=stage, completed=done, total=total)
 

@@ -1,6 +1,5 @@
 """The one way records get into a store. Loading, tailing and the API all write through it."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -18,17 +17,11 @@ from ingest.landing.stage import Staged, stage
 from ingest.limits import BATCH_RECORDS
 from ingest.pricing.book import PriceBook
 from ingest.pricing.rates import USD_PER_SEARCH
+from ingest.progress import Progress, no_progress
 from ingest.sources.piece import Piece
 from ingest.sql import Connection, sql_beside
 from ingest.store.lease import Store, open_engine, second_transaction
 from ingest.store.schema import prepare, reset_derived
-
-# Told the name of a stage, how much of it is done, and how much there is.
-Progress = Callable[[str, int, int], None]
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    return None
 
 
 class Writer:

@@ -30,13 +30,15 @@ def load(
     db: Db = None,
 ) -> None:
     """Load recordings and run logs. Exits 1 if a path gave nothing."""
-    from ingest.assumptions import DEFAULT_INPUT_SHARE, Assumption
     from ingest.load import load_paths
 
     if input_share is not None and not model:
         raise BurnlineError("--input-share goes with --model.")
-    share = DEFAULT_INPUT_SHARE if input_share is None else Decimal(str(input_share))
-    assumption = Assumption(model, share) if model else None
+    assumption = None
+    if model:
+        from ingest.assumptions import DEFAULT_INPUT_SHARE, Assumption
+
+        assumption = Assumption(model, DEFAULT_INPUT_SHARE if input_share is None else Decimal(str(input_share)))
     with progress_bar() as progress:
         loaded = load_paths(Store.at(db), paths, assumption, progress, dict(parse_pairs(tag or [])))
     report_load(loaded)

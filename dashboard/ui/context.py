@@ -1,7 +1,7 @@
 """What a page is looking at: the store, the trace and the time zone. The URL is the source of the last two."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
 from zlib import crc32
@@ -13,6 +13,7 @@ from dashboard.analysis.tables import Link
 from dashboard.analysis.traces import NEWEST_FIRST, has_traces
 from dashboard.analysis.zones import zone_named
 from ingest.errors import BurnlineError
+from ingest.progress import Progress
 from ingest.sql import Connection, fetch_value
 from ingest.store.current import bring_up_to_date, find_trace
 from ingest.store.lease import Store
@@ -41,7 +42,7 @@ def choose_store() -> None:
     st.session_state["store"] = own if is_filled else samples.sample_store()
 
 
-def _show_progress() -> Callable[[str, int, int], None]:
+def _show_progress() -> Progress:
     place = st.empty()
 
     def show(stage: str, done: int, total: int) -> None:

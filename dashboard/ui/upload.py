@@ -22,7 +22,8 @@ def drop_zone(page_to_open: str) -> None:
         getattr(st, level)(context.plain(re.sub(r"upload-\w{8}/", "", sentence)))
     if not files:
         return
-    from ingest.load import Input, load_inputs
+    from ingest.load import load_inputs
+    from ingest.sources.inputs import Input
 
     # Each drop is a folder of its own, named after its content so that a second drop changes nothing.
     digest = hashlib.sha256(b"".join(hashlib.sha256(file.getvalue()).digest() for file in files)).hexdigest()[:8]

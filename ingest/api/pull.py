@@ -13,8 +13,8 @@ from ingest.api.feeds import Feed, SessionSink, Versions, failure_sentence, stor
 from ingest.api.tasks import run_until
 from ingest.live.inbox import Inbox
 from ingest.live.ingester import Ingester
+from ingest.progress import Progress, no_progress
 from ingest.store.lease import Store
-from ingest.writer import Progress, no_progress
 
 _AT_ONCE = 4
 

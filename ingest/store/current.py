@@ -1,20 +1,19 @@
 """Opening a store for reading. It is cheap to import, and does the writer's work only if some is waiting."""
 
-from collections.abc import Callable
-
 from ingest.errors import BurnlineError
+from ingest.progress import Progress, no_progress
 from ingest.sql import Connection
 from ingest.store.lease import Store
 from ingest.store.schema import prepare
 
 
-def bring_up_to_date(store: Store, progress: Callable[[str, int, int], None] | None = None) -> None:
+def bring_up_to_date(store: Store, progress: Progress = no_progress) -> None:
     """Finish what an upgrade, a change of prices or an interrupted load left to do."""
     if prepare(store):
-        from ingest.writer import Writer, no_progress
+        from ingest.writer import Writer
 
         with Writer(store) as writer:
-            writer.derive(progress or no_progress)
+            writer.derive(progress)
 
 
 def find_trace(db: Connection, name: str) -> str:
