@@ -10,7 +10,7 @@ from tests.support.browser import serving, settle
 
 def test_from_the_headline_to_a_post_mortem(page, store, tmp_path):
     with serving("serve", "--db", store.path) as address:
-        page.goto(f"{address}/review?by=team")
+        page.goto(f"{address}/review?by=team&rewrites=2")
         expect(page.get_by_text("The largest cause is cache use")).to_be_visible()
         page.locator(".st-key-breakdown").get_by_role("link", name="search").click()
         page.wait_for_url("**filter=team%3Dsearch*")
@@ -20,6 +20,7 @@ def test_from_the_headline_to_a_post_mortem(page, store, tmp_path):
         spent = page.locator(".fact .value").first.inner_text()
         assert "period=20" in page.url
         assert "tz=UTC" in page.url
+        assert "rewrites=2" in page.url
 
         with page.expect_download() as rows:
             page.get_by_role("button", name="Spend rows as CSV").click()

@@ -205,7 +205,7 @@ def test_what_it_bought_and_what_might_have_been(store):
     assert [fact.value for fact in whole.results] == ["$9.00", "33%", "$9.00", "$3.00"]
     assert [(row["name"], row["checks"]) for row in whole.objections.rows] == [("long", 3), ("tone", 1)]
     assert other_model.value == "+$12.00"
-    assert (fewer.value, fewer.detail) == ("$3.00", "saved on 1 round, and 1 pass lost")
+    assert (fewer.value, fewer.detail) == ("−$3.00", "1 round saved, and 1 pass lost")
     assert "stopped 1 run of work, 0 of them successful, and saved about $8.00" in capped
 
 
@@ -284,3 +284,10 @@ def test_what_would_read_as_no_spend_gets_a_warning(burnline, store, tmp_path):
     assert "No trace in the store has taem=search" in burnline(*command, "taem=search").stderr
     warning, _ = burnline(*command, "team=search").stderr.splitlines()
     assert "leave out 1 call with no price" in warning
+
+
+def test_a_mistyped_store_never_reads_as_no_spend(burnline, store, tmp_path):
+    checked = burnline("check", "--period", "2026-11")
+    assert (checked.returncode, store.path.exists()) == (3, False)
+    assert f"There is no store at {store.path}" in checked.stdout
+    assert "There was no store at" in burnline("report", "--period", "2026-11", "-o", tmp_path / "spend.csv").stderr

@@ -125,6 +125,8 @@ def _period_reasons(scope: "Scope", store: Store) -> list["Reason"]:
     from dashboard.analysis.review.settings import ReviewSettings
     from dashboard.analysis.verdict import Code, Reason, plan_reason
 
+    if not store.path.exists():  # a mistyped path would pass every plan
+        raise BurnlineError(f"There is no store at {store.path}, so there is no spend to check.")
     with reading(store) as db:
         burns = plan_burns(db, scope, ReviewSettings.read(store.settings_path))
     lack = f"has no plan for {scope.period.name}" if store.settings_path.exists() else "does not exist"

@@ -16,7 +16,7 @@ import duckdb
 import typer
 
 from burnline.options import Db, TraceName, Zone
-from burnline.terminal import print_grid, print_table, progress_bar, say
+from burnline.terminal import print_grid, print_table, progress_bar, say, warn
 from dashboard.analysis import traces
 from dashboard.analysis.tables import Column, Table, clock, csv_text
 from dashboard.analysis.zones import zone_named
@@ -35,6 +35,8 @@ class Output(StrEnum):
 @contextmanager
 def reading(db: Store | Path | None) -> Iterator[Connection]:
     store = db if isinstance(db, Store) else Store.at(db)
+    if not store.path.exists():
+        warn(f"There was no store at {store.path}, so an empty one is made there.")
     with progress_bar() as progress:
         bring_up_to_date(store, progress)
     with store.read() as connection:

@@ -30,7 +30,7 @@ with context.reading() as db:
     version, dimensions = traces.version(db), keys(db)
     whole = review(db, scope, ReviewSettings.read(store.settings_path), prices)
     by = named if (named := st.query_params.get("by")) in dimensions else dimensions[0]
-    breakdown, tried = headline.breakdown(db, scope, by), trials.run_trials(db, whole, prices)
+    breakdown, tried = headline.breakdown(db, scope, by, trials.in_url()), trials.run_trials(db, whole, prices)
     runs, run_count = headline.run_table(db, page_start(runs_key, PAGE_ROWS), PAGE_ROWS)
 refresh_on_change(traces.version, version, least_seconds=15)
 

@@ -14,6 +14,7 @@ from ingest.pricing.rates import CENT
 from ingest.sql import Connection
 
 _DEFAULT_REWRITES = 1
+_PARAMETERS = ("cap_agent", "cap", "agent_on", "advisor_on", "rewrites")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ def run_trials(db: Connection, review: Review, prices: PriceBook) -> Trials:
         if (model := st.query_params.get(f"{category}_on"))
     ]
     return Trials(agent, cap, sentence, stopped, [*estimates, trials.with_fewer_rounds(db, rewrites())])
+
+
+def in_url() -> dict[str, str]:
+    return {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
 
 
 def rewrites() -> int:

@@ -79,7 +79,8 @@ def certainty(db: Connection, burn: Burn) -> list[Fact]:
     return facts
 
 
-def breakdown(db: Connection, scope: Scope, key: str) -> Table:
+def breakdown(db: Connection, scope: Scope, key: str, kept: dict[str, str] | None = None) -> Table:
+    """Each row links to the review narrowed to it, with the `kept` URL parameters."""
     values: Row = {}
     rows = fetch_rows(
         db,
@@ -102,7 +103,7 @@ def breakdown(db: Connection, scope: Scope, key: str) -> Table:
         row |= {"name": row["value"], "share": share, "bar": (0, min(max(float(share), 0), 1)) if share else None}
         only = " priced" if row["is_either_short"] else ""
         row["change"] = None if row["usd"] is None else signed_money(row["usd"] - row["usd_before"]) + only
-        row["link"] = scope.link(key, (key, row["value"]))
+        row["link"] = scope.link(key, (key, row["value"]), kept or {})
         if key == "category":
             row |= {"name": CATEGORY_NAMES[row["value"]], "colour": palette.CATEGORY[row["value"]]}
     columns = (

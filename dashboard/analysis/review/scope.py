@@ -55,9 +55,9 @@ class Scope:
     def earlier_title(self) -> str:
         return ("this far into " if self.is_under_way else "") + self.period.before().title
 
-    def link(self, by: str, also: tuple[str, str]) -> Link:
+    def link(self, by: str, also: tuple[str, str], kept: dict[str, str]) -> Link:
         filters = [f"{key}={value}" for key, value in sorted(self.filters | {also})]
-        return Link("review", {"period": self.period.name, "by": by, "filter": filters})
+        return Link("review", {"period": self.period.name, "by": by, "filter": filters, **kept})
 
 
 def value_sql(key: str, values: Row) -> str:

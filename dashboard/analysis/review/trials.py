@@ -91,6 +91,9 @@ def with_fewer_rounds(db: Connection, most_rewrites: int) -> Fact:
         """,
         [most_rewrites],
     )
-    saved = money(row["usd"] if row["rounds"] else 0, row["is_short"])
-    detail = f"saved on {plural(row['rounds'], 'round')}, and {plural(row['lost'], 'pass', 'passes')} lost"
-    return Fact(f"Estimate: at most {plural(most_rewrites, 'rewrite')}", saved, detail)
+    saved = row["usd"] if row["rounds"] else Decimal(0)
+    detail = f"{plural(row['rounds'], 'round')} saved, and {plural(row['lost'], 'pass', 'passes')} lost"
+    if row["is_short"] and saved is not None:
+        detail += "; the saving may be larger"
+    change = money(None) if saved is None else signed_money(-saved)  # signed like the estimates beside it
+    return Fact(f"Estimate: at most {plural(most_rewrites, 'rewrite')}", change, detail)
