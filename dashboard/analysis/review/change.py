@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
-from dashboard.analysis.review.scope import has_unpriced, total
+from dashboard.analysis.review.scope import total
 from ingest.phrases import clip, money, signed_money
 from ingest.pricing.rates import RATE_NAMES
 from ingest.sql import Connection, Row, fetch_rows
@@ -50,9 +50,11 @@ def waterfall(db: Connection) -> Waterfall:
     else:
         levels = [before, *[now] * len(PARTS)]
     parts = {name: later - level for name, (level, later) in zip(PARTS, pairwise(levels), strict=True)}
-    shortfalls = has_unpriced(db, is_now=False), has_unpriced(db, is_now=True)
-    subject = "Priced spend" if any(shortfalls) else "Spend"
-    found = Waterfall(before, parts, now, f"{subject} {_what_it_did(db, now - before, parts)}", *shortfalls)
+    query = "SELECT is_now, bool_or(certainty = 'unpriced') FROM review_spend GROUP BY 1"
+    shortfalls = dict(db.execute(query).fetchall())
+    was_short, is_short = shortfalls.get(False, False), shortfalls.get(True, False)
+    subject = "Priced spend" if was_short or is_short else "Spend"
+    found = Waterfall(before, parts, now, f"{subject} {_what_it_did(db, now - before, parts)}", was_short, is_short)
     if not found.is_known:
         return replace(found, sentence="The change is not known, since one period has work and none of it has a price.")
     return found

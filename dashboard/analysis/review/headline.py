@@ -5,7 +5,8 @@ from decimal import Decimal
 from dashboard import palette
 from dashboard.analysis.budget import CATEGORY_NAMES
 from dashboard.analysis.review.burn import Burn
-from dashboard.analysis.review.scope import Scope, has_unpriced, value_sql
+from dashboard.analysis.review.change import Waterfall
+from dashboard.analysis.review.scope import Scope, value_sql
 from dashboard.analysis.tables import Column, Link, Table
 from dashboard.analysis.traces import Fact, Tone
 from ingest.phrases import UNKNOWN, compact, money, percent, plural, signed_money
@@ -18,7 +19,7 @@ _CERTAINTIES: dict[str, tuple[str, Tone]] = {
 }
 
 
-def headline(db: Connection, scope: Scope, burn: Burn) -> list[Fact]:
+def headline(db: Connection, scope: Scope, burn: Burn, waterfall: Waterfall) -> list[Fact]:
     is_short = bool(burn.unpriced_calls)
     runs = plural(fetch_value(db, "SELECT count(*) FROM review_runs"), "run")
     spent = money(None if burn.is_unknown else burn.list_usd, is_short)
@@ -26,7 +27,7 @@ def headline(db: Connection, scope: Scope, burn: Burn) -> list[Fact]:
     if burn.discounted_usd != burn.list_usd:
         facts.append(Fact("After discount", money(burn.discounted_usd, is_short), "other figures are at list price"))
     facts.append(_against_plan(burn))
-    facts.append(_against_before(db, scope, burn))
+    facts.append(_against_before(scope, burn, waterfall))
     if ahead := burn.forecast:
         label = "Forecast, after discount" if burn.is_discounted else "Forecast"
         tone: Tone = "bad" if burn.status in ("exceeded", "forecast_over") else "neutral"
@@ -36,11 +37,10 @@ def headline(db: Connection, scope: Scope, burn: Burn) -> list[Fact]:
     return facts
 
 
-def _against_before(db: Connection, scope: Scope, burn: Burn) -> Fact:
-    label, before = "Against the period before", fetch_value(db, "SELECT sum(usd) FROM review_spend WHERE NOT is_now")
+def _against_before(scope: Scope, burn: Burn, waterfall: Waterfall) -> Fact:
+    label, before, was_short = "Against the period before", waterfall.before, waterfall.was_short
     if not before:
         return Fact(label, UNKNOWN, f"nothing priced in {scope.period.before().title}")
-    was_short = has_unpriced(db, is_now=False)
     earlier = f"{money(before, was_short)} {'' if scope.is_under_way else 'in '}{scope.earlier_title}"
     if burn.is_unknown:
         return Fact(label, "unknown", earlier)
@@ -50,7 +50,7 @@ def _against_before(db: Connection, scope: Scope, burn: Burn) -> Fact:
 
 def _against_plan(burn: Burn) -> Fact:
     if burn.plan is None:
-        return Fact("Against plan", "–", "no plan is set for this")
+        return Fact("Against plan", UNKNOWN, "no plan is set for this")
     share, detail = float(burn.spent / burn.plan.usd) if burn.plan.usd else None, f"of {burn.plan.amount}"
     if day := burn.runs_out_on:
         detail += f"; {'ran' if burn.status == 'exceeded' else 'runs'} out on {day.day} {day:%B}"

@@ -22,6 +22,7 @@ _COLUMNS = {
     "category": "category",
     "workflow": "workflow",
 }
+WITHIN_A_RUN = {"model", "category"}  # keys of a spend row; the others are keys of its trace
 
 
 @dataclass(frozen=True)
@@ -108,18 +109,12 @@ def select_spend(db: Connection, scope: Scope) -> None:
     )
 
 
-def has_unpriced(db: Connection, is_now: bool) -> bool:
-    return bool(
-        fetch_value(db, "SELECT 1 FROM review_spend WHERE certainty = 'unpriced' AND is_now = ? LIMIT 1", [is_now])
-    )
-
-
 def unmatched(db: Connection, filters: Filters) -> list[str]:
     """A sentence for each filter that fits nothing in the whole store, which is what a typo looks like."""
     sentences = []
     for key, value in sorted(filters):
         values: Row = {}
-        table = "_slots" if key in ("model", "category") else "_traces"
+        table = "_slots" if key in WITHIN_A_RUN else "_traces"
         if not fetch_value(
             db, f"SELECT 1 FROM {table} WHERE {filter_sql(frozenset({(key, value)}), values)} LIMIT 1", values
         ):

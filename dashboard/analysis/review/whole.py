@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dashboard.analysis.review import burn, change, headline, rates, results, trials
-from dashboard.analysis.review.scope import Scope, select_spend, unmatched
+from dashboard.analysis.review.scope import WITHIN_A_RUN, Scope, select_spend, unmatched
 from dashboard.analysis.review.settings import ReviewSettings
 from dashboard.analysis.tables import Table
 from dashboard.analysis.traces import Fact
@@ -34,16 +34,16 @@ def review(db: Connection, scope: Scope, settings: ReviewSettings, prices: Price
     """Breakdowns and trials can be asked of `db` afterwards, under the same lease."""
     select_spend(db, scope)
     results.select_results(db, scope)
-    burnt = burn.burn(db, scope, settings)
+    burnt, waterfall = burn.burn(db, scope, settings), change.waterfall(db)
     return Review(
         scope,
         " ".join([_basis(scope, settings), *unmatched(db, scope.filters)]),
         burnt,
         burn.method(scope, burnt),
-        headline.headline(db, scope, burnt),
+        headline.headline(db, scope, burnt, waterfall),
         headline.certainty(db, burnt),
         burn.plan_table(burn.plan_burns(db, scope, settings)),
-        change.waterfall(db),
+        waterfall,
         results.result_facts(db, scope),
         results.objection_table(db),
         results.waste_table(db, scope),
@@ -62,5 +62,5 @@ def _basis(scope: Scope, settings: ReviewSettings) -> str:
         f"{period.first} to {period.last}, in {scope.zone}. List prices in US dollars"
         + (f", except where it says after discount ({discount})." if discounts else ".")
         + (f" Only {', '.join(f'{key} {value}' for key, value in sorted(scope.filters))}." if scope.filters else "")
-        + (" Rework, waste and caps count whole runs." if {"model", "category"} & dict(scope.filters).keys() else "")
+        + (" Rework, waste and caps count whole runs." if WITHIN_A_RUN & dict(scope.filters).keys() else "")
     )
