@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Literal
 
 from dashboard.analysis.tables import Column, Link, Table, cost_column
-from ingest.phrases import compact, duration, money, number, percent, plural
+from ingest.phrases import NEVER_ENDED, compact, duration, money, number, percent, plural
 from ingest.sql import Connection, Row, fetch_rows, fetch_value, utc_now
 
 Tone = Literal["good", "warning", "bad", "neutral"]
@@ -124,7 +124,7 @@ def headline(trace: Row) -> list[Fact]:
 def trust(trace: Row) -> list[Fact]:
     """Whether the recording is complete, whether it agrees with the platform, and what its prices rest on."""
     is_live = trace["activity"] == "live"  # so what has not ended is under way
-    gaps = [gap for gap in trace["gaps"] if not (is_live and "never ended" in gap)]
+    gaps = [gap for gap in trace["gaps"] if not (is_live and NEVER_ENDED in gap)]
     if trace["skipped_lines"]:
         gaps.append(f"{plural(trace['skipped_lines'], 'line')} of its files could not be read.")
     label, tone = _AGREEMENTS[trace["agreement"]]

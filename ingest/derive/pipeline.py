@@ -14,7 +14,7 @@ from ingest.findings.base import Batch
 from ingest.findings.diagnose import diagnose
 from ingest.limits import BATCH_RECORDS
 from ingest.model import Mark, Trace
-from ingest.phrases import plural
+from ingest.phrases import NEVER_ENDED, plural
 from ingest.pricing.book import PriceBook
 from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 
@@ -102,7 +102,7 @@ def _place(db: Connection, traces: list[Trace]) -> None:
     ).fetchall()
     for trace_id, calls in unclosed:
         trace = by_id[trace_id]
-        trace.gaps.append(f"{plural(len(calls), 'model call')} started and never ended.")
+        trace.gaps.append(f"{plural(len(calls), 'model call')} started and {NEVER_ENDED}.")
         trace.marks += [Mark(kind="open_call", ended_at=None, **call) for call in calls]
         for node_id in {call["node_id"] for call in calls}:
             trace.nodes[node_id].notes.append("a model call was left open")

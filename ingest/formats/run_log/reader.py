@@ -9,7 +9,7 @@ from ingest.formats.run_log.steps import Steps
 from ingest.formats.values import mapping, moment, text
 from ingest.formats.verdicts import verdict_of
 from ingest.model import ROOT, Activity, Event, Mark, Node, Trace
-from ingest.phrases import clip, listing
+from ingest.phrases import NEVER_ENDED, clip, listing
 
 
 def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace | None:
@@ -44,7 +44,7 @@ def _read_ending(trace: Trace, steps: list[Node]) -> None:
     failed = [step.name for step in steps if step.status == "failed"]
     unended = [step.name for step in steps if step.status == "open"]
     if unended:
-        trace.gaps.append(f"{listing(unended)} never ended, so its totals are missing.")
+        trace.gaps.append(f"{listing(unended)} {NEVER_ENDED}, so its totals are missing.")
     if failed:
         trace.root.status, trace.stop_reason = "failed", f"Failed in {listing(failed)}"
     elif unended:
