@@ -291,3 +291,15 @@ def test_a_mistyped_store_never_reads_as_no_spend(burnline, store, tmp_path):
     assert (checked.returncode, store.path.exists()) == (3, False)
     assert f"There is no store at {store.path}" in checked.stdout
     assert "There was no store at" in burnline("report", "--period", "2026-11", "-o", tmp_path / "spend.csv").stderr
+
+
+def test_a_breakdown_puts_the_dearest_first_and_the_unpriced_last(store):
+    for day, team, model, millions in (
+        (5, "ads", SONNET, 1),
+        (6, "search", SONNET, 2),
+        (7, "lab", "in-house", 3),
+    ):
+        store.load_records(run(f"2026-11-0{day}", millions * MILLION, model=model), tags={"team": team})
+    scope = scope_of("2026-11")
+    _, by_team = reviewed(store, scope, lambda db: headline.breakdown(db, scope, "team"))
+    assert [(row["name"], row["usd"]) for row in by_team.rows] == [("search", 6), ("ads", 3), ("lab", None)]

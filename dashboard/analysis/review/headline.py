@@ -93,7 +93,7 @@ def breakdown(db: Connection, scope: Scope, key: str, kept: dict[str, str] | Non
             coalesce(sum(usd) FILTER (is_now), CASE WHEN NOT is_short THEN 0 END) AS usd,
             coalesce(sum(review_spend.usd) FILTER (NOT is_now), 0) AS usd_before
         FROM review_spend JOIN _traces USING (trace_id)
-        GROUP BY 1 HAVING runs > 0 OR usd_before <> 0 ORDER BY 5 DESC NULLS LAST, 1
+        GROUP BY 1 HAVING runs > 0 OR usd_before <> 0 ORDER BY usd DESC NULLS LAST, value
         """,
         values,
     )
