@@ -13,7 +13,7 @@ from dashboard.samples import SAMPLE_FOLDERS
 from ingest.notes import add_note
 from ingest.writer import rebuild
 from sample_traces.simulator import json_lines
-from tests.support.events import MILLION, call, event, idle, line, session, thread_event
+from tests.support.events import MILLION, agent, call, event, idle, line, session, thread_event
 
 SESSIONS, RUNS = SAMPLE_FOLDERS
 
@@ -182,3 +182,15 @@ def test_a_call_under_way_is_no_gap_while_the_trace_is_live(store):
         trace = traces.trace_summary(db, "sesn_01")
     assert traces.trust(trace)[0].value == "Incomplete recording"
     assert traces.trust(trace | {"activity": "live"})[0].value == "Complete so far"
+
+
+def test_compare_shows_an_unknown_side_as_unknown(store):
+    store.load_records([session(id="sesn_a", title="priced"), *call(1, MILLION)])
+    store.load_records([session(id="sesn_b", title="own model", agent=agent("in-house")), *call(2, MILLION)])
+    with store.store.read() as db:
+        priced, unpriced = summary(db, "priced"), summary(db, "own model")
+        (forwards,), (backwards,) = (
+            compare.node_changes(db, *pair).rows for pair in ((priced, unpriced), (unpriced, priced))
+        )
+    assert (forwards["cost_usd_sides"], backwards["cost_usd_sides"]) == ("– → $3.00", "$3.00 → –")
+    assert forwards["calls_sides"] == "1"

@@ -79,10 +79,10 @@ def node_changes(db: Connection, this: Row, other: Row) -> Table:
         here, there = mine.get((name, kind), nothing), theirs.get((name, kind), nothing)
         row: Row = {"name": name, "kind": kind, "only": _only(here is not nothing, there is not nothing)}
         for key, (_, show) in _FIGURES.items():
-            is_known = here[key] is not None and there[key] is not None
+            is_known, differs = here[key] is not None and there[key] is not None, here[key] != there[key]
             row[key] = here[key] - there[key] if is_known else None
             row[f"{key}_change"] = _change(key, here[key], there[key])
-            row[f"{key}_sides"] = f"{show(there[key])} → {show(here[key])}" if row[key] else show(here[key])
+            row[f"{key}_sides"] = f"{show(there[key])} → {show(here[key])}" if differs else show(here[key])
         row["size"] = sum(
             abs(float(row[key] or 0)) / float(max(this[key] or 0, other[key] or 0) or 1) for key in _FIGURES
         )
