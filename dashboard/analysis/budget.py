@@ -8,7 +8,7 @@ from typing import Literal
 from dashboard import palette
 from dashboard.analysis.tables import Column, Link, Table, cost_column
 from dashboard.analysis.traces import Fact, Tone
-from ingest.phrases import compact, duration, money, number, percent, plural
+from ingest.phrases import UNKNOWN, compact, duration, money, number, percent, plural
 from ingest.sql import Connection, Row, fetch_rows, fetch_value, sql_beside
 
 Stacking = Literal["category", "thread"]
@@ -149,7 +149,7 @@ def pace_facts(db: Connection, trace: Row) -> list[Fact]:
     facts = [Fact("Burn rate", f"{money(rate, trace['is_lower_bound'])}/min", over)]
     if trace["budget_usd"] is not None and trace["status"] == "open":
         left = max(trace["budget_usd"] - trace["cost_usd"], 0)
-        time_left = duration(float(left / rate) * 60_000) if rate > 0 else "–"
+        time_left = duration(float(left / rate) * 60_000) if rate > 0 else UNKNOWN
         tone: Tone = "bad" if left < rate * 5 else "neutral"
         facts.append(Fact("Time left to the cap", time_left, f"{money(left)} left, at this rate", tone))
     return facts
@@ -162,7 +162,7 @@ def stop_facts(stops: list[Row]) -> list[Fact]:
     paused_ms = sum(stop["paused_ms"] or 0 for stop in stops)
     return [
         Fact("Budget stops", number(len(stops)), f"paused for {duration(paused_ms)}" if paused_ms else "", "bad"),
-        Fact("Largest overshoot", money(overshoot, unknown="–")),
+        Fact("Largest overshoot", money(overshoot, unknown=UNKNOWN)),
     ]
 
 
@@ -175,7 +175,7 @@ def advisor_facts(trace: Row, consultations: Table) -> list[Fact]:
     is_short = any(row["is_lower_bound"] for row in consultations.rows)
     return [
         Fact("Advisor", money(advisor, is_short), share + plural(len(consultations.rows), "consultation")),
-        Fact("Advisor premium", money(sum(premiums) if premiums else None, unknown="–"), "over its callers' rates"),
+        Fact("Advisor premium", money(sum(premiums) if premiums else None, unknown=UNKNOWN), "over its callers' rates"),
     ]
 
 
