@@ -117,15 +117,16 @@ def _code_stamp() -> str:
 
 
 def _price_stamp(store: Store) -> str:
-    # Importing the catalogue takes longer than most commands do, so its size stands for its version.
+    # Importing the catalogue takes longer than most commands do, so its file is read as bytes.
     catalogue = find_spec("genai_prices")
-    size = Path(catalogue.origin).with_name("data.py").stat().st_size if catalogue and catalogue.origin else 0
+    content = Path(catalogue.origin).with_name("data.py").read_bytes() if catalogue and catalogue.origin else b""
+    digest = hashlib.sha256(content).hexdigest()
     if not store.settings_path.exists():
-        return f"{size}:[]"
+        return f"{digest}:[]"
     from ingest.pricing.price_file import price_entries
     from ingest.settings_file import SettingsFile
 
-    return f"{size}:{price_entries(SettingsFile.read(store.settings_path))}"
+    return f"{digest}:{price_entries(SettingsFile.read(store.settings_path))}"
 
 
 def derived_tables() -> list[str]:
