@@ -6,7 +6,6 @@ from difflib import get_close_matches
 
 from ingest.errors import BurnlineError
 from ingest.pricing.book import PriceBook
-from ingest.pricing.price_file import base_model
 from ingest.sql import Connection
 from ingest.store.current import bring_up_to_date
 from ingest.store.lease import Store
@@ -20,7 +19,7 @@ class Assumption:
     input_share: Decimal = DEFAULT_INPUT_SHARE  # of a bare token total
 
     def check(self, prices: PriceBook) -> None:
-        if base_model(self.model) not in prices.models():
+        if not prices.has_price(self.model):
             close = get_close_matches(self.model, prices.models(), n=1, cutoff=0.5)
             hint = f"Did you mean {close[0]}?" if close else "Add it to the settings file."
             raise BurnlineError(f"No price is known for the model {self.model}. {hint}")

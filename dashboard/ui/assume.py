@@ -31,7 +31,7 @@ def offer_to_assume(trace: Row) -> None:
         st.markdown("**Some of these tokens have no price.** Name the model, and the cost is marked as assumed.")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             models = PriceBook(context.store().settings_path).models()
-            model = st.selectbox("Model", models[::-1], index=None, placeholder="Choose a model", width=280)
+            model = st.selectbox("Model", models, index=None, placeholder="Choose a model", width=280)
             share = int(DEFAULT_INPUT_SHARE * 100)
             if needs["has_bare_totals"]:
                 share = st.number_input("Share of tokens that are input, in %", 0, 100, share, step=5, width=260)

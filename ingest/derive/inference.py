@@ -17,7 +17,7 @@ def fitting_cards(snapshots: list[Snapshot], prices: PriceBook, speed: str | Non
     if not usable:
         return []
     fitting: dict[Rates, Card] = {}
-    for model in prices.models():
+    for model in prices.platform_models():
         # The largest snapshot comes first, because it rules out most cards.
         for snapshot, usage, reported in reversed(usable):
             card = prices.card(model, snapshot.taken_at.date(), speed)

@@ -1,6 +1,5 @@
 """The [[price]] tables of a TOML file: the format of the overlay and of a user's overrides."""
 
-import re
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -21,16 +20,14 @@ class PriceEntry:
     last_day: date | None
     fast_factor: Decimal | None
     long_prompt_tokens: int | None
-    long_rates: dict[str, Decimal]
+    long_rates: dict[str, Decimal] | None  # empty where the entry ends the tier
 
     def covers(self, day: date) -> bool:
         return (self.first_day or day) <= day <= (self.last_day or day)
 
-
-def base_model(model: str) -> str:
-    """The id without a date or [1m] suffix. Nothing looser: `opus-5` is a prefix of `opus-5-5`."""
-    plain = re.sub(r"(?:[-@]\d{8}|-\d{4}-\d\d-\d\d|-latest)?(?:\[1m\])?$", "", model.strip(), count=1)
-    return f"{plain}-0" if plain in ("claude-opus-4", "claude-sonnet-4") else plain
+    def hides(self, other: "PriceEntry") -> bool:
+        """Whether it starts on the same day and lasts at least as long."""
+        return self.first_day == other.first_day and self.covers(other.last_day or date.max)
 
 
 def price_entries(settings: SettingsFile) -> list[PriceEntry]:
@@ -41,18 +38,19 @@ def _entry(table: SettingsFile) -> PriceEntry:
     table.allow_only(("model", "from", "until", *RATE_NAMES, "fast_factor", "long_prompt"))
     table.require("model")
     first_day, last_day = table.days()
-    long_prompt = table.table("long_prompt")
+    ends_tier = table.values.get("long_prompt") is False
+    long_prompt = None if ends_tier else table.table("long_prompt")
     if long_prompt:
         long_prompt.allow_only(("above_tokens", *RATE_NAMES))
         long_prompt.require("above_tokens", "input", "output")
     return PriceEntry(
-        model=base_model(table.text("model") or ""),
+        model=table.text("model") or "",
         rates=_rates(table),
         first_day=first_day,
         last_day=last_day,
         fast_factor=table.number("fast_factor", 100),
         long_prompt_tokens=int(long_prompt.number("above_tokens", 10**9) or 0) if long_prompt else None,
-        long_rates=_rates(long_prompt) if long_prompt else {},
+        long_rates=_rates(long_prompt) if long_prompt else {} if ends_tier else None,
     )
 
 

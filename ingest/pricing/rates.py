@@ -1,7 +1,6 @@
 """What a token costs."""
 
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from ingest.model import Usage
@@ -10,7 +9,8 @@ CENT = Decimal("0.01")
 MILLION = Decimal(1_000_000)
 USD_PER_SEARCH = Decimal("0.01")
 USD_PER_RUNNING_HOUR = Decimal("0.08")
-US_ONLY_FACTOR = Decimal("1.1")
+REGIONAL_FACTOR = Decimal("1.1")
+BATCH_FACTOR = Decimal("0.5")
 
 RATE_NAMES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
@@ -55,16 +55,19 @@ class Rates:
 
 @dataclass(frozen=True)
 class Card:
-    """A model's prices over a range of days."""
+    """A model's prices on one day."""
 
     model: str
     rates: Rates
     origin: str
-    first_day: date | None = None
-    last_day: date | None = None
     fast_factor: Decimal | None = None
     long_prompt_tokens: int | None = None  # a prompt above this reprices the whole call
     long_rates: Rates | None = None
+    may_be_dearer: bool = False  # the rates are only a floor
 
-    def covers(self, day: date) -> bool:
-        return (self.first_day or day) <= day <= (self.last_day or day)
+    def times(self, factor: Decimal) -> "Card":
+        long_rates = self.long_rates.times(factor) if self.long_rates else None
+        return replace(self, rates=self.rates.times(factor), long_rates=long_rates)
+
+    def as_floor(self, is_floor: bool = True) -> "Card":
+        return replace(self, may_be_dearer=self.may_be_dearer or is_floor)
