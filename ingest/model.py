@@ -175,6 +175,7 @@ class Mark:
     seq: int | None
     label: str | None = None
     peer_id: str | None = None
+    is_guessed: bool = False  # its start is only the earliest that it could have been
 
 
 @dataclass(slots=True)

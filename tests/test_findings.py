@@ -60,8 +60,11 @@ def wait(seconds):
     return [session(), use, event("user.tool_confirmation", 1 + seconds, tool_use_id=use["id"], result="allow")]
 
 
-def fan_out(*lengths):
-    workers = [line("draft", "worker_done", s, ticket=f"T-{n}", ms=s * 1000) for n, s in enumerate(lengths)]
+def fan_out(*lengths, is_timed=True):
+    workers = [
+        line("draft", "worker_done", s, ticket=f"T-{n}", ms=s * 1000 if is_timed else None)
+        for n, s in enumerate(lengths)
+    ]
     return [line("draft", "node_start"), *workers, line("draft", "node_end", max(lengths))]
 
 
@@ -121,6 +124,7 @@ CASES = {
     "a wait": ("long_wait", wait(120), wait(119), None, "2m 00s for a person"),
     "a slow worker": ("straggler", fan_out(10, 12, 24), fan_out(10, 12, 23), None, "T-2 held up draft for 12.0 s"),
     "a brief fan-out": ("straggler", fan_out(1, 1, 11), fan_out(1, 1, 10), None, "other 2 workers"),
+    "a measured start": ("straggler", fan_out(2, 4, 30), fan_out(2, 4, 30, is_timed=False), None, "for 26.0 s"),
     "no progress": ("gate_stuck", review("a | b", "a", "a"), review("a | b", "a", ""), "5", "T-1 is stuck"),
     "no rounds left": ("gate_stuck", review("a", "b", "c", "d"), review("a", "b", "c", ""), "15", "ran out of rounds"),
     "a clamp": ("routing_clamped", routed("clamped"), routed("routed"), None, '"rant" became "other"'),

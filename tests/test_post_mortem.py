@@ -61,6 +61,32 @@ def test_a_timeline_is_bounded_and_counts_who_works_at_once(store):
     assert len(timeline.timeline(trace, lanes, spans, [], (0, 99_900), is_folded=True).bars) == 100
 
 
+@pytest.mark.parametrize(
+    ("length", "usage", "most", "uncounted"),
+    [
+        ({"ms": 4000}, {"tokens": 5}, 2, []),
+        ({}, {"tokens": 5}, 0, [(0, 12_000)]),
+        ({"ms": 4000}, {}, 2, [(0, 12_000)]),  # the step's total is not a third worker
+    ],
+)
+def test_only_measured_work_counts_as_at_once(store, length, usage, most, uncounted):
+    pool_of_two = [line("draft", "worker_done", 4 + n // 2 * 4, ticket=f"T-{n}", **length, **usage) for n in range(6)]
+    store.load_records([line("draft", "node_start"), *pool_of_two, line("draft", "node_end", 12, tokens=30)])
+    with store.store.read() as db:
+        trace = summary(db)
+        spans, lanes = time_use.spans(db, trace), timeline.lanes(db, trace["trace_id"])
+    drawn = timeline.timeline(trace, lanes, spans, [], None, is_folded=False)
+    assert (max((count for _, count in drawn.at_once), default=0), drawn.uncounted) == (most, uncounted)
+
+
+def test_the_path_is_on_a_workers_lane_only_once_it_must_have_started():
+    spans = [Span("first", "model", 0, 6000, is_guessed=True), Span("queued", "model", 0, 9000, is_guessed=True)]
+    assert [span[:4] for span in critical_path(spans, 9000)] == [
+        ("", "model", 0, 6000),
+        ("queued", "model", 6000, 9000),
+    ]
+
+
 def test_a_transcript_pairs_clips_filters_and_searches(store):
     use = event("agent.tool_use", 2, name="read", input={"path": "café.txt"})
     result = event("agent.tool_result", 3, tool_use_id=use["id"], is_error=True, content="x" * 50_000 + "NEEDLE")

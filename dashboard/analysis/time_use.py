@@ -30,6 +30,7 @@ class Span(NamedTuple):
     end: float
     seq: int | None = None
     label: str | None = None
+    is_guessed: bool = False  # it may have started later
 
 
 def wall_ms(trace: Row) -> float:
@@ -78,7 +79,13 @@ def critical_path(everything: list[Span], length: float) -> list[Span]:
         if span.end < now:
             path.append(Span("", "idle", span.end, now))
         if span.kind != "idle":
-            path.append(Span(span.node_id, _CAUSE_OF[span.kind], span.start, min(span.end, now), span.seq))
+            piece = Span(span.node_id, _CAUSE_OF[span.kind], span.start, min(span.end, now), span.seq)
+            earlier = bisect_left(ends, piece.end)
+            if span.is_guessed and earlier and (freed := ends[earlier - 1]) > span.start:
+                # It may have queued until another ended, so the time before that is on nobody's lane.
+                path += [piece._replace(start=freed), Span("", piece.kind, span.start, freed)]
+            else:
+                path.append(piece)
         now, node_id = span.start, span.node_id
     path.reverse()
     for pause in (span for span in everything if span.kind == "pause" and span.end > span.start):

@@ -26,6 +26,7 @@ class Timeline:
     path: list[Span]
     folds: list[Stretch]
     at_once: list[tuple[float, int]]
+    uncounted: list[Stretch]  # where more worked at once than were measured
     is_merged: bool
 
 
@@ -43,7 +44,8 @@ def timeline(
     left, right = window or (0, wall_ms(trace))
     ids = {lane["node_id"] for lane in shown}
     in_window = [span for span in spans if span.end >= left and span.start <= right]
-    bars = [span for span in in_window if span.node_id in ids]
+    bars = [span._replace(kind="guessed") if span.is_guessed else span for span in in_window if span.node_id in ids]
+    guessed = [Span("", "", span.start, span.end) for span in in_window if span.is_guessed and span.end > span.start]
     busy = _merged([span._replace(node_id="", kind="", label=None) for span in in_window if span.kind in _WORK], 0)
     folds = _quiet_gaps(busy, left, right) if is_folded else []
     drawn_ms = right - left - sum(end - start for start, end in folds)
@@ -59,7 +61,8 @@ def timeline(
         fewer,
         _at_most(_merged(on_path, drawn_ms / 1000), _MOST_BARS, drawn_ms),
         folds,
-        _at_once(in_window, drawn_ms / _MOST_POINTS),
+        _at_once([span for span in in_window if not span.is_guessed], drawn_ms / _MOST_POINTS),
+        [(span.start, span.end) for span in _at_most(_merged(guessed, 0), _MOST_POINTS, drawn_ms)],
         len(fewer) < len(bars),
     )
 

@@ -30,6 +30,11 @@ window = (shares[0] * time_use.wall_ms(trace) / 100, shares[1] * time_use.wall_m
 drawn = timeline.timeline(trace, lanes[start : start + PAGE_LANES], spans, path, window, is_folded)
 show_chart(timeline_chart(drawn, context.zone(), f"{trace_id} {is_folded} {shares}"), "timeline")
 st.caption("Drag to zoom, double-click to zoom out, and click a bar to open its event.")
+if drawn.uncounted:
+    st.caption(
+        "The log does not say when some work started, so how many worked at once is not known in the grey stretches. "
+        "Add `ms` to each worker's line to measure it."
+    )
 if drawn.is_merged or shares != (0.0, 100.0):
     label = "There are too many calls to draw one by one. Narrow the stretch to see each"
     st.slider(label, 0.0, 100.0, (0.0, 100.0), step=0.1, format="%.1f%%", key=window_key)

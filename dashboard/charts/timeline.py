@@ -52,12 +52,17 @@ def timeline_chart(timeline: Timeline, zone: tzinfo, revision: str) -> Figure:
     for kind, name in _BAR_NAMES.items():
         if spans := [span for span in timeline.bars if span.kind == kind and span.end > span.start]:
             series.append(bars(spans, name, palette.TIME[kind]))
+    if spans := [span for span in timeline.bars if span.kind == "guessed" and span.end > span.start]:
+        series.append(bars(spans, "Work, start not logged", palette.translucent(palette.TIME["model"], 0.35)))
     for kind, (name, symbol, colour) in _MOMENTS.items():
         if spans := [s for s in timeline.bars if s.kind == kind and (kind != "gate" or s.end == s.start)]:
             marker = {"symbol": symbol, "color": colour, "size": 8}
             moments = [at(span.start) for span in spans]
             series.append({"type": "scatter", "mode": "markers", "x": moments, "marker": marker} | placed(spans, name))
+    most = max((count for _, count in timeline.at_once), default=1)
     series.append(_at_once([at(moment) for moment, _ in timeline.at_once], [count for _, count in timeline.at_once]))
+    if timeline.uncounted:
+        series.append(_uncounted([(at(start), at(end)) for start, end in timeline.uncounted], most))
 
     lanes_pixels = len(timeline.lanes) * _LANE_PIXELS
     split = _AT_ONCE_PIXELS / (lanes_pixels + _AT_ONCE_PIXELS)
@@ -79,10 +84,10 @@ def timeline_chart(timeline: Timeline, zone: tzinfo, revision: str) -> Figure:
         yaxis=_lane_axis(timeline.lanes) | {"domain": [split, 1]},
         yaxis2={
             "domain": [0, split * 0.8],
-            "title": {"text": "At once"},
+            "title": {"text": "At once,<br>at least" if timeline.uncounted else "At once"},
             "rangemode": "tozero",
             "fixedrange": True,
-            "tickvals": [0, max((count for _, count in timeline.at_once), default=1)],
+            "tickvals": [0, most],
             "tickformat": "d",
         },
         shapes=[
@@ -112,7 +117,9 @@ def timeline_chart(timeline: Timeline, zone: tzinfo, revision: str) -> Figure:
 
 
 def _hover(span: Span, name: str, began: datetime) -> str:
-    length = f", {duration(span.end - span.start)}" if span.end > span.start else ""
+    length = (
+        f", {'at most ' if span.is_guessed else ''}{duration(span.end - span.start)}" if span.end > span.start else ""
+    )
     return f"{name}{': ' + label(span.label, 80) if span.label else ''}<br>{began:%H:%M:%S}{length}"
 
 
@@ -137,6 +144,20 @@ def _at_once(moments: list[datetime], counts: list[int]) -> dict[str, Any]:
         "fill": "tozeroy",
         "showlegend": False,
         "line": {"shape": "hv", "width": 1, "color": palette.BLUE},
+    }
+
+
+def _uncounted(stretches: list[tuple[datetime, datetime]], height: int) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "name": "At once: not known",
+        "x": [moment for start, end in stretches for moment in (start, start, end, end, None)],
+        "y": [0, height, height, 0, None] * len(stretches),
+        "yaxis": "y2",
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": palette.translucent(palette.GREY, 0.25),
+        "hoverinfo": "name",
     }
 
 

@@ -35,7 +35,7 @@ CREATE TEMP TABLE work_tool_calls (
 
 CREATE TEMP TABLE work_marks (
     trace_id VARCHAR, node_id VARCHAR, kind VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
-    seq BIGINT, label VARCHAR, peer_id VARCHAR
+    seq BIGINT, label VARCHAR, peer_id VARCHAR, is_guessed BOOLEAN
 );
 
 CREATE TEMP TABLE work_details (

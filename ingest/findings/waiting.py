@@ -51,11 +51,12 @@ def straggler(batch: Batch) -> Iterator[Finding]:
 
 
 def _fan_outs(trace: Trace) -> Iterator[list[_Worker]]:
-    """Siblings whose work overlaps."""
+    """Siblings whose work overlaps. Of one whose start is a guess, only its end is known."""
     siblings: defaultdict[str | None, list[_Worker]] = defaultdict(list)
     for node in trace.nodes.values():
         if node.kind in ("thread", "worker") and node.started_at and node.ended_at:
-            siblings[node.parent_id].append(_Worker(node, node.started_at, node.ended_at))
+            start = node.started_at if node.is_timed else node.ended_at
+            siblings[node.parent_id].append(_Worker(node, start, node.ended_at))
     for workers in siblings.values():
         group: list[_Worker] = []
         until = datetime.min

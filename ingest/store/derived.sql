@@ -158,7 +158,7 @@ CREATE OR REPLACE TABLE _findings (
 
 CREATE OR REPLACE TABLE _marks (
     trace_id VARCHAR, node_id VARCHAR, kind VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
-    seq BIGINT, label VARCHAR, peer_id VARCHAR
+    seq BIGINT, label VARCHAR, peer_id VARCHAR, is_guessed BOOLEAN
 );
 
 CREATE OR REPLACE TABLE _nodes (

@@ -94,7 +94,9 @@ class Steps:
             began, worker.is_timed = current.item_seen_at.get(item) or current.started_at, False
             worker.notes[:] = ["its start is not logged, so its bar begins at the earliest it could have"]
         worker.started_at, worker.ended_at = worker.started_at or began, event.at
-        self._trace.marks.append(Mark(worker.node_id, "work", began, event.at, event.seq, event.type))
+        self._trace.marks.append(
+            Mark(worker.node_id, "work", began, event.at, event.seq, event.type, is_guessed=measured is None)
+        )
         return worker
 
     def _end(self, step: Node, event: Event) -> None:
