@@ -9,6 +9,7 @@ from dashboard.analysis.tables import Column, Table
 from ingest.phrases import compact, duration, money
 from sample_traces.catalogue import OVER_BUDGET, SEED
 from sample_traces.simulator import simulate_session
+from tests.support import events
 from tests.support.stores import TestStore
 
 SESSION = simulate_session(OVER_BUDGET, SEED)
@@ -46,17 +47,67 @@ def test_the_premium_is_over_the_callers_own_rate(db):
     assert sum(row["premium_usd"] for row in rows) == SESSION.truth.advisor_usd * Decimal("0.6")
 
 
-def test_objections_are_fixed_repeated_or_new(store):
-    reports = ["tone | length", "length | link", ""]
+def test_objections_are_fixed_repeated_regressed_or_new(store):
+    reports = ["tone | length", "length | link", "tone", ""]
     line = {"ts": "2026-11-01T10:00:00Z", "run_id": "r", "node": "check", "event": "gate", "ticket": "A"}
     store.load_records([line | {"round": n, "pass": not text, "report": text} for n, text in enumerate(reports)])
     with store.store.read() as db:
         (item,) = gates.histories(db, "r")
-    assert [(check.fixed, check.repeated, check.new) for check in item.checks] == [
-        ([], [], ["tone", "length"]),
-        (["tone"], ["length"], ["link"]),
-        (["length", "link"], [], []),
+    assert [(check.fixed, check.repeated, check.regressed, check.new) for check in item.checks] == [
+        ([], [], [], ["tone", "length"]),
+        (["tone"], ["length"], [], ["link"]),
+        (["length", "link"], [], ["tone"], []),
+        (["tone"], [], [], []),
     ]
+
+
+def test_only_tokens_with_no_price_read_unpriced_in_gates(store):
+    def draft(item, **fields):
+        return events.line("work", "worker_done", 1, ticket=item, round=1, **fields)
+
+    usage = {"input_tokens": events.MILLION, "output_tokens": 0}
+    drafts = [draft(item, model=events.SONNET, **usage) for item in ("checked", "unchecked")]
+    drafts += [draft("in-house", model="in-house", **usage), draft("uncounted")]
+    passed = {"round": 0, "pass": True}
+    checks = [events.line("work", "gate", 2, ticket=item, **passed) for item in ("checked", "in-house", "uncounted")]
+    store.load_records([events.line("work", "routed", ticket="waiting"), *drafts, *checks])
+    with store.store.read() as db:
+        items = gates.histories(db, "run-1")
+    table = gates.item_table(items)
+    assert {row["item"]: table.columns[-1].show(row) for row in table.rows} == {
+        "checked": "$3.00",
+        "unchecked": "$3.00",
+        "in-house": "unpriced",
+        "uncounted": "–",
+        "waiting": "–",
+    }
+    assert gates.gate_facts(items)[-1].value == "$0.00"
+
+
+def test_a_log_that_lost_its_first_rounds_claims_no_first_pass(store):
+    rewrite = events.line("work", "worker_done", 1, ticket="a", round=3, tokens=5)
+    store.load_records([rewrite, events.line("work", "gate", 2, ticket="a", round=2, **{"pass": True})])
+    with store.store.read() as db:
+        first_pass = gates.gate_facts(gates.histories(db, "run-1"))[2]
+    assert (first_pass.value, store.value("SELECT gate_rounds FROM items")) == ("–", 2)
+
+
+@pytest.mark.parametrize(
+    ("caps", "words"),
+    [
+        ([800], "75% of a $8.00 cap"),
+        ([200, 400, 1200], "50% of a $12.00 cap, raised 2 times; 300% of a first cap of $2.00"),
+        ([1200, 800], "75% of a $8.00 cap, changed 1 time; 50% of a first cap of $12.00"),
+        ([400, None], "cap removed; 150% of a first cap of $4.00"),
+    ],
+)
+def test_the_headline_says_how_the_cap_moved(store, caps, words):
+    moves = [
+        events.event("session.updated", n + 2, budget=each and events.cap(each)) for n, each in enumerate(caps[1:])
+    ]
+    store.load_records([events.session(budget=events.cap(caps[0])), *events.call(1, 2 * events.MILLION), *moves])
+    with store.store.read() as db:
+        assert traces.headline(traces.trace_summary(db, "sesn_01"))[0].detail == words
 
 
 def test_a_csv_cell_is_never_a_formula():

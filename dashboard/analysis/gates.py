@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from dashboard.analysis.tables import Column, Link, Table, cost_column
+from dashboard.analysis.tables import Column, Link, Table
 from dashboard.analysis.traces import Fact
-from ingest.phrases import compact, money, number, percent
+from ingest.phrases import UNKNOWN, compact, money, number, percent, plural
 from ingest.sql import Connection, Row, fetch_rows
 
 _REASONS = {
@@ -24,12 +24,13 @@ class Check:
     row: Row
     fixed: list[str]
     repeated: list[str]
+    regressed: list[str]  # fixed in an earlier round, and back
     new: list[str]
 
 
 @dataclass
 class History:
-    """`row` is the item, with the sums over its rounds."""
+    """`row` is the item, with the sums over its rounds and any draft that was never checked."""
 
     row: Row
     checks: list[Check] = field(default_factory=list)
@@ -48,31 +49,49 @@ def histories(db: Connection, trace_id: str) -> list[History]:
     rounds: defaultdict[str, list[Row]] = defaultdict(list)
     for row in fetch_rows(db, "FROM _rounds WHERE trace_id = ? ORDER BY checked_at, seq", [trace_id]):
         rounds[row["item"]].append(row)
-    return [_history(item, rounds[item["item"]]) for item in items]
+    query = """
+        SELECT item, sum(total_tokens) AS total_tokens, sum(usd) + coalesce(sum(search_usd), 0) AS cost_usd,
+            bool_or(is_lower_bound) AS is_lower_bound
+        FROM _rows_of(_usage, $trace) ANTI JOIN (FROM _rounds WHERE trace_id = $trace) USING (item, round)
+        WHERE item IS NOT NULL GROUP BY item
+    """
+    unchecked = {row["item"]: [row] for row in fetch_rows(db, query, {"trace": trace_id})}
+    return [_history(item, rounds[item["item"]], unchecked.get(item["item"], [])) for item in items]
 
 
-def _history(item: Row, rounds: list[Row]) -> History:
-    history, before = History(item), list[str]()
+def _history(item: Row, rounds: list[Row], unchecked: list[Row]) -> History:
+    history, before, seen = History(item), list[str](), set[str]()
     for row in rounds:
         now = row["objections"]
-        fixed = [each for each in before if each not in now]
-        history.checks.append(Check(row, fixed, [e for e in now if e in before], [e for e in now if e not in before]))
+        history.checks.append(
+            Check(
+                row | _sums([row]),
+                fixed=[each for each in before if each not in now],
+                repeated=[each for each in now if each in before],
+                regressed=[each for each in now if each in seen and each not in before],
+                new=[each for each in now if each not in seen],
+            )
+        )
         before = now
+        seen.update(now)
     reason = _REASONS.get(item["exit"], item["stop"] or "No verdict yet")
     item["reason"] = reason + (" (inferred from the log)" if item["is_inferred"] else "")
     item["link"] = Link("gates", {"trace": item["trace_id"], "item": item["item"]})
-    item |= _sums(rounds)
+    item |= _sums(rounds + unchecked)
     return history
 
 
 def _sums(rounds: list[Row]) -> Row:
-    tokens = [row["total_tokens"] for row in rounds if row["total_tokens"] is not None]
+    """`cost` is in words. Only tokens with no price are unpriced; usage that nobody recorded is unknown."""
+    counts = [row["total_tokens"] for row in rounds if row["total_tokens"] is not None]
     is_short = any(row["is_lower_bound"] for row in rounds)
     cost = sum((row["cost_usd"] or Decimal(0) for row in rounds), Decimal(0))
+    usd = None if not rounds or (is_short and not cost) else cost
     return {
-        "total_tokens": sum(tokens) if tokens else None,
-        "cost_usd": None if not rounds or (is_short and not cost) else cost,
+        "total_tokens": sum(counts) if counts else None,
+        "cost_usd": usd,
         "is_lower_bound": is_short,
+        "cost": money(usd, is_short, "unpriced" if any(counts) else UNKNOWN),
     }
 
 
@@ -89,7 +108,7 @@ def item_table(items: list[History]) -> Table:
         Column("status", "Status", "status"),
         Column("reason", "Why it stopped"),
         Column("total_tokens", "Tokens", "tokens"),
-        cost_column(),
+        Column("cost", "Cost", "change"),
     )
     return Table(columns, [each.row for each in items], "Nothing in this trace went through a gate.")
 
@@ -98,11 +117,6 @@ def gate_facts(items: list[History]) -> list[Fact]:
     def having(status: str) -> int:
         return sum(each.row["status"] == status for each in items)
 
-    judged = [each for each in items if each.checks]
-    first_time = sum(bool(each.checks[0].row["passed"]) for each in judged)
-    rework = _sums([check.row for each in items for check in each.checks if check.row["round"] > 0])
-    tokens = f"{compact(rework['total_tokens'] or 0)} tokens"
-    is_priced = rework["cost_usd"] is not None
     return [
         Fact("Need a human", number(having("needs_human")), "", "bad" if having("needs_human") else "neutral"),
         Fact(
@@ -110,14 +124,26 @@ def gate_facts(items: list[History]) -> list[Fact]:
             f"{having('pass')} of {len(items)}",
             f"{having('drafted')} with no verdict" if having("drafted") else "",
         ),
+        *round_facts([check.row for each in items for check in each.checks]),
+    ]
+
+
+def round_facts(rounds: list[Row]) -> list[Fact]:
+    """The first-pass rate and the rework of any set of checks: a trace's, or a period's."""
+    drafts: dict[tuple[str, str], bool] = {}
+    for row in rounds:
+        if row["round"] == 0 and row["passed"] is not None:  # several gates may check one draft
+            key = row["trace_id"], row["item"]
+            drafts[key] = drafts.get(key, True) and row["passed"]
+    good = sum(drafts.values())
+    later = [row for row in rounds if row["round"] > 0]
+    rework, rewrites = _sums(later), len({(row["trace_id"], row["item"], row["round"]) for row in later})
+    tokens = f", {compact(rework['total_tokens'])} tokens" if rework["total_tokens"] else ""
+    return [
         Fact(
             "Passed first time",
-            percent(first_time / len(judged) if judged else None),
-            f"{first_time} of {len(judged)} judged",
+            percent(good / len(drafts) if drafts else None),
+            f"{good:,} of {plural(len(drafts), 'first draft')}",
         ),
-        Fact(
-            "Rework",
-            money(rework["cost_usd"], rework["is_lower_bound"]) if is_priced else tokens,
-            tokens if is_priced else "",
-        ),
+        Fact("Rework", rework["cost"] if later else money(0), plural(rewrites, "rewrite") + tokens),
     ]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from typing import Literal
 
 from dashboard.analysis.tables import Column, Link, Table, cost_column
@@ -104,13 +105,37 @@ def trace_summary(db: Connection, trace_id: str) -> Row:
         "SELECT count(*) FROM _problems WHERE source IN (SELECT source FROM _source_traces WHERE trace_id = ?)",
         [trace_id],
     )
+    query = "SELECT list(usd ORDER BY set_at NULLS FIRST) FROM _caps WHERE trace_id = ?"
+    summary["caps"] = fetch_value(db, query, [trace_id]) or []
     return summary | {"activity": activity(summary)}
+
+
+def _against_caps(trace: Row) -> str:
+    """A cap that was raised to let the run go on says little by itself, so the first one is given too."""
+    cost, caps = trace["cost_usd"], trace["caps"]
+    if not caps:
+        return "no cap"
+
+    def against(cap: Decimal, words: str) -> str:
+        at_least = "at least " if trace["is_lower_bound"] else ""
+        return f"{at_least}{percent(cost / cap)} of {words}" if cost and cap else words
+
+    first, last = caps[0], caps[-1]
+    if last is None:
+        now = "cap removed"
+    else:
+        now = against(last, f"a {money(last)} cap")
+        if len(caps) == 1:
+            return now
+        is_rising = None not in caps and caps == sorted(caps)
+        now += f", {'raised' if is_rising else 'changed'} {plural(len(caps) - 1, 'time')}"
+    return f"{now}; {against(first, f'a first cap of {money(first)}')}"
 
 
 def headline(trace: Row) -> list[Fact]:
     cost, cap = trace["cost_usd"], trace["budget_usd"]
     share = float(cost / cap) if cost is not None and cap else None
-    against = "no cap" if cap is None else f"{percent(share)} of a {money(cap)} cap" if share else f"cap {money(cap)}"
+    against = _against_caps(trace)
     unpriced = f"{number(trace['unpriced_calls'])} unpriced" if trace["unpriced_calls"] else ""
     cached = trace["cache_read_tokens"] / trace["total_tokens"] if trace["cache_read_tokens"] else None
     return [

@@ -1,10 +1,11 @@
 """Items and their gate rounds. Only run-state.json says why a loop stopped; without it, that is inferred."""
 
 from collections import defaultdict
-from itertools import groupby
+from collections.abc import Iterator
+from itertools import groupby, takewhile
 from typing import Any
 
-from ingest.formats.run_log.lines import DRAFT_EVENTS, item_of
+from ingest.formats.run_log.lines import DRAFT_EVENTS, counts_work, item_of
 from ingest.formats.values import as_json, flag, mapping, ordinal, text
 from ingest.model import Event, Exit, Item, Mark, Round, Trace
 
@@ -18,14 +19,27 @@ _EXITS: dict[str | None, Exit] = {
 
 
 def read_gates(trace: Trace, lines: list[Event], state: dict[str, Any]) -> None:
+    about: defaultdict[str | None, list[Event]] = defaultdict(list)
+    for event in lines:
+        about[item_of(event.data)].append(event)
+    numbers = {seq: number for own in about.values() for seq, number in _round_numbers(own)}
+    for work in trace.work:
+        if work.item and work.seq in numbers:
+            work.round = numbers[work.seq]
+
     items: dict[str, Item] = {}
     for event in lines:
         name = item_of(event.data)
         if name and event.type in (*DRAFT_EVENTS, "routed", "clamped", "collected", "gate", "vote_pick"):
-            _follow(trace, items.setdefault(name, Item(name)), event)
+            _follow(trace, items.setdefault(name, Item(name)), event, numbers[event.seq])
 
+    # A draft that counts no tokens was not free.
+    uncounted = {
+        (item_of(e.data), numbers[e.seq]) for e in lines if e.type == "worker_done" and not counts_work(e.data)
+    }
     rounds: defaultdict[str, list[Round]] = defaultdict(list)
     for each in trace.rounds:
+        each.is_check_unreported = (each.item, each.round) in uncounted
         rounds[each.item].append(each)
     left_behind = _left_behind(lines)
     limit = max([_DEFAULT_REWRITE_LIMIT, *(each.round for each in trace.rounds)])
@@ -36,12 +50,28 @@ def read_gates(trace: Trace, lines: list[Event], state: dict[str, Any]) -> None:
     trace.items += items.values()
 
 
-def _follow(trace: Trace, item: Item, event: Event) -> None:
+def _round_numbers(lines: list[Event]) -> Iterator[tuple[int, int]]:
+    """The round of each of one item's lines. Its first check is round 0, whatever the log counts from."""
+    before = takewhile(lambda event: event.type != "gate", lines)
+    drafts = [n for e in before if e.type in DRAFT_EVENTS and (n := ordinal(e.data.get("round"))) is not None]
+    checks = [ordinal(event.data.get("round")) or 0 for event in lines if event.type == "gate"]
+    first_draft, first_check = drafts[-1] if drafts and checks else 1, checks[0] if checks else 0
+    if first_draft == first_check + 1:  # the usual numbering, so any earlier rounds are missing from the log
+        first_draft, first_check = 1, 0
+    current = 0
+    for event in lines:
+        stated, is_gate = ordinal(event.data.get("round")), event.type == "gate"
+        number = current if stated is None else max(stated - (first_check if is_gate else first_draft), 0)
+        current = max(current, number + (is_gate and flag(event.data.get("pass")) is False))
+        yield event.seq, number
+
+
+def _follow(trace: Trace, item: Item, event: Event, number: int) -> None:
     line, node_id = event.data, trace.placements[event.node_key]
     item.category = text(line.get("category")) or item.category
     if event.type == "worker_done":
         item.handler = item.handler or ":".join(filter(None, ("worker", item.category)))
-        item.gate_rounds = max(item.gate_rounds, (ordinal(line.get("round")) or 1) - 1)
+        item.gate_rounds = max(item.gate_rounds, number)
     elif event.type == "template_done":
         item.handler = "template"
     elif event.type == "vote_pick":
@@ -50,9 +80,7 @@ def _follow(trace: Trace, item: Item, event: Event) -> None:
         label = f'{item.item}: "{text(line.get("raw"))}" became "{item.category}"'
         trace.marks.append(Mark(node_id, "clamp", event.at, event.at, event.seq, label))
     elif event.type == "gate":
-        number, passed = ordinal(line.get("round")), flag(line.get("pass"))
-        number = item.gate_rounds if number is None else number
-        given = line.get("report")
+        passed, given = flag(line.get("pass")), line.get("report")
         report = " | ".join(map(as_json, given if isinstance(given, list) else [given])) if given is not None else None
         objections = [] if passed else [part.strip() for part in (report or "").split(" | ") if part.strip()]
         item.gate_rounds = max(item.gate_rounds, number)
