@@ -9,13 +9,16 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from dashboard.analysis import gates
 from dashboard.analysis.review import headline, trials
 from dashboard.analysis.review.period import Period
 from dashboard.analysis.review.scope import Scope, keys
 from dashboard.analysis.review.settings import ReviewSettings
 from dashboard.analysis.review.whole import review
 from dashboard.reports.review import spend_csv
+from ingest.derive import pipeline
 from ingest.errors import BurnlineError
+from ingest.phrases import money
 from ingest.pricing.book import PriceBook
 from sample_traces.history import history
 from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, simulate_run, simulate_session
@@ -104,7 +107,12 @@ def test_everything_adds_up_to_the_headline_in_any_zone(mixed, seed):
     assert whole.burn.daily == [spent(Period("custom", day, day)) for day in scope.period.days]
     assert [sum(row["usd"] or 0 for row in table.rows) for table in breakdowns] == [expected] * 6
     assert sum(row["period_usd"] or 0 for row in runs.rows) == expected
-    assert sum(Decimal(row["usd"]) for row in csv.DictReader(io.StringIO(text))) == expected
+    listed = list(csv.DictReader(io.StringIO(text)))
+    assert sum(Decimal(row["usd"]) for row in listed) == expected
+    assert {row["spent_at"][:10] for row in listed} <= {str(day) for day in scope.period.days}
+    for fact in whole.certainty[:3]:
+        usd = sum(Decimal(row["usd"]) for row in listed if row["certainty"] == fact.label)
+        assert fact.detail.split()[0] == money(usd)
     assert spent(scope.period.before()) + sum(whole.waterfall.parts.values()) == expected
 
 
@@ -171,6 +179,7 @@ def test_how_sure_the_headline_is(store):
     whole = reviewed(store, scope_of("2026-11"))
     assert whole.headline[0].value == "at least $8.00"
     assert [fact.detail for fact in whole.certainty] == ["$3.00 (38%)", "$5.00 (62%)", "$0.00", "1 call, 50 tokens"]
+    assert store.value("SELECT list((certainty, usd) ORDER BY usd) FROM spend") == [("confirmed", 3), ("computed", 5)]
     assert [row["name"] for row in whole.unpriced.rows] == ["mystery"]
     assert [(row["name"], row["input"]) for row in whole.rates.rows] == [(OPUS, "$5"), (SONNET, "$3")]
 
@@ -245,11 +254,20 @@ def test_tags_the_csv_and_check_from_the_command_line(burnline, store, tmp_path)
     store.load_records(run("2026-11-06", MILLION, name="other"))
     assert burnline("load", store.folder / "input-0", "--tag", "team=search").returncode == 0
     burnline("rebuild")
-    header = "trace_id,node_id,spent_at,category,model,basis,usd,note\n"
-    burnline("report", "--period", "2026-11", "--filter", "team=search", "-o", tmp_path / "november.csv")
-    assert (
-        tmp_path / "november.csv"
-    ).read_text() == f"{header}sesn_lead_2026-11-05,primary,2026-11-05 00:00:00,agent,{SONNET},computed,3,\n"
+    header = "trace_id,node_id,spent_at,category,model,basis,usd,note,certainty,time_zone\n"
+    burnline(
+        "report",
+        "--period",
+        "2026-11",
+        "--filter",
+        "team=search",
+        "--tz",
+        "America/Lima",
+        "-o",
+        tmp_path / "november.csv",
+    )
+    row = f"sesn_lead_2026-11-05,primary,2026-11-04 19:00:00-05:00,agent,{SONNET},computed,3,,computed,America/Lima\n"
+    assert (tmp_path / "november.csv").read_text() == header + row
     burnline("report", "--period", "2026-09", "-o", tmp_path / "empty.csv")
     assert (tmp_path / "empty.csv").read_text() == header
     assert burnline("report", "--period", "2026-09", "-o", tmp_path / "empty.html").returncode == 0
@@ -279,7 +297,8 @@ def test_unpriced_spend_is_never_compared_as_nothing(store):
 def test_what_would_read_as_no_spend_gets_a_warning(burnline, store, tmp_path):
     store.load_records(run("2026-11-05", MILLION, model="in-house"), tags={"team": "search"})
     store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nteam = "serach"\nusd = 5\n')
-    assert "Did you mean team=search?" in burnline("check", "--period", "2026-11").stdout
+    checked = burnline("check", "--period", "2026-11")
+    assert (checked.returncode, "Did you mean team=search?" in checked.stdout) == (2, True)
     command = ("report", "--period", "2026-11", "-o", tmp_path / "spend.csv", "--filter")
     assert "No trace in the store has taem=search" in burnline(*command, "taem=search").stderr
     warning, _ = burnline(*command, "team=search").stderr.splitlines()
@@ -303,3 +322,102 @@ def test_a_breakdown_puts_the_dearest_first_and_the_unpriced_last(store):
     scope = scope_of("2026-11")
     _, by_team = reviewed(store, scope, lambda db: headline.breakdown(db, scope, "team"))
     assert [(row["name"], row["usd"]) for row in by_team.rows] == [("search", 6), ("ads", 3), ("lab", None)]
+
+
+PLAN = '[[plan]]\nperiod = "month"\nusd = 20\n'
+
+
+@pytest.mark.parametrize(("first_draft", "first_check"), [(1, 0), (1, 1), (0, 0), (0, 1), (None, 1), (None, None)])
+def test_gates_and_the_review_agree_however_rounds_are_numbered(store, first_draft, first_check):
+    def attempts(item, *reports):
+        for n, report in enumerate(reports):
+            usage = {"model": SONNET, "input_tokens": (n + 1) * MILLION, "output_tokens": 0}
+            draft, check = ({} if first is None else {"round": first + n} for first in (first_draft, first_check))
+            yield line("work", "worker_done", n, ticket=item, **draft, **usage)
+            yield line("work", "gate", n, ticket=item, report=report, **check, **usage, **{"pass": not report})
+
+    judged = [*attempts("a", ""), *attempts("b", "long", "tone", "")]
+    store.load_records([line("work", "node_start"), *judged, line("work", "node_end", 9)])
+    whole, shown = reviewed(store, scope_of("2026-11"), lambda db: gates.gate_facts(gates.histories(db, "run-1")))
+    assert whole.results[1:3] == shown[2:]
+    assert [(fact.value, fact.detail) for fact in shown[2:]] == [
+        ("50%", "1 of 2 first drafts"),
+        ("$30.00", "2 rewrites, 10.0M tokens"),
+    ]
+    assert store.value("SELECT list(gate_rounds ORDER BY item) FROM items") == [0, 2]
+    rounds = store.value("SELECT list((round, cost_usd) ORDER BY round) FROM gate_rounds WHERE item = 'b'")
+    assert rounds == [(0, 6), (1, 12), (2, 18)]
+
+
+def test_with_no_earlier_period_no_cause_is_named(store):
+    store.load_records(run("2026-11-05", MILLION))
+    steps = reviewed(store, scope_of("2026-11")).waterfall
+    assert not steps.is_known
+    assert steps.sentence.startswith("No spend is recorded for the period before")
+
+
+def test_caps_own_up_to_the_runs_that_they_cannot_count(store):
+    unpriced = run("2026-11-06", 9 * MILLION, model="in-house") + run("2026-11-07", 7, model="in-house", name="lab")
+    store.load_records(run("2026-11-05", 2 * MILLION) + unpriced)
+    scope = scope_of("2026-11")
+    whole, (sentence, _) = reviewed(store, scope, lambda db: trials.trial_cap(db, scope, "lead", Decimal(4)))
+    assert [[column.show(row) for column in whole.caps.columns] for row in whole.caps.rows] == [
+        ["lead", "2", "1", "$6.00", "$6.00", "at least $6.00"],
+        ["lab", "1", "1", "–", "–", "–"],
+    ]
+    assert "saved about $2.00. That leaves out 1 run" in sentence
+
+
+@pytest.mark.parametrize(("millions", "usd"), [(2, "at least $6.00"), (0, "at least $0.00")])
+def test_a_trace_that_falls_short_makes_its_period_fall_short(store, millions, usd):
+    spent = {"model": SONNET, "input_tokens": millions * MILLION, "output_tokens": 0}
+    crashed = [line("work", "node_start"), line("work", "worker_done", 1, ticket="a", **spent)]
+    store.load_records(crashed + run("2026-11-05", MILLION) + run("2026-10-05", MILLION))
+    store.store.settings_path.write_text(PLAN + PLAN + 'agent = "lead"\n')
+    scope = scope_of("2026-11")
+    whole, tables = reviewed(
+        store, scope, lambda db: (headline.breakdown(db, scope, "agent"), headline.run_table(db, 0, 9)[0])
+    )
+    assert whole.headline[0].value == f"at least ${3 + 3 * millions}.00"
+    assert "run-1" in whole.certainty[-1].detail
+    assert [(row["status"], row["is_short"]) for row in whole.plans.rows] == [
+        ("undecided", True),
+        ("within_plan", False),
+    ]
+    assert [{table.columns[3].show(row) for row in table.rows} for table in tables] == [{"$3.00", usd}] * 2
+    assert reviewed(store, scope_of("2026-10")).burn.status == "within_plan"
+    store.store.settings_path.write_text(PLAN.replace("20", "2"))
+    assert reviewed(store, scope).burn.status == "exceeded"
+
+
+def test_a_trace_that_cannot_be_worked_out_leaves_every_plan_undecided(burnline, store, monkeypatch):
+    store.load_records(run("2026-11-05", MILLION))
+    store.store.settings_path.write_text(PLAN + 'agent = "lead"\n')
+    monkeypatch.setattr(pipeline, "arrange", lambda *_: 1 / 0)
+    store.load_records(run("2026-03-05", MILLION, name="broken"))
+    whole = reviewed(store, scope_of("2026-11"))
+    assert whole.headline[0].value == "at least $3.00"
+    assert "could not be worked out" in whole.certainty[-1].detail
+    for period in ("2026-11", "2026-W45"):  # with a plan, and with none
+        checked = burnline("check", "--period", period)
+        assert (checked.returncode, "sesn_broken_2026-03-05" in checked.stdout) == (2, True)
+
+
+def test_spend_with_no_time_leaves_its_plans_undecided(store):
+    undated = [{key: value for key, value in each.items() if key != "processed_at"} for each in call(1, 4 * MILLION)]
+    store.load_records([session(updated_at=None), *undated], tags={"team": "ads"})
+    store.load_records(run("2026-11-05", MILLION), tags={"team": "search"})
+    store.store.settings_path.write_text(PLAN + PLAN + 'team = "search"\n')
+    whole = reviewed(store, scope_of("2026-11"))
+    assert [row["status"] for row in whole.plans.rows] == ["undecided", "within_plan"]
+    assert "$12.00 in 1 trace (sesn_01) has no time" in whole.certainty[-1].detail
+
+
+def test_a_plan_is_undecided_if_no_one_trace_fits_all_of_it(store):
+    store.load_records(run("2026-11-05", MILLION), tags={"team": "ads"})
+    store.load_records(run("2026-10-05", MILLION, name="other"), tags={"team": "search"})
+    store.store.settings_path.write_text(f'{PLAN}team = "search"\n{PLAN}team = "search"\nagent = "lead"\n')
+    assert [(row["status"], row["note"]) for row in reviewed(store, scope_of("2026-11")).plans.rows] == [
+        ("within_plan", ""),
+        ("undecided", "No trace in the store has agent=lead and team=search."),
+    ]

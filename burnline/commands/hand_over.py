@@ -122,6 +122,7 @@ def check(
 
 def _period_reasons(scope: "Scope", store: Store) -> list["Reason"]:
     from dashboard.analysis.review.burn import plan_burns
+    from dashboard.analysis.review.gaps import unreadable
     from dashboard.analysis.review.settings import ReviewSettings
     from dashboard.analysis.verdict import Code, Reason, plan_reason
 
@@ -129,9 +130,10 @@ def _period_reasons(scope: "Scope", store: Store) -> list["Reason"]:
         raise BurnlineError(f"There is no store at {store.path}, so there is no spend to check.")
     with reading(store) as db:
         burns = plan_burns(db, scope, ReviewSettings.read(store.settings_path))
+        unread = [Reason(Code.no_verdict, sentence) for sentence in unreadable(db)]
     lack = f"has no plan for {scope.period.name}" if store.settings_path.exists() else "does not exist"
     no_plan = Reason(Code.passed, f"{store.settings_path} {lack}, so no plan is exceeded.")
-    return [plan_reason(burn, scope.period.name) for burn in burns] or [no_plan]
+    return [plan_reason(burn, scope.period.name) for burn in burns] or [no_plan, *unread]
 
 
 def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: Path | None) -> list["Reason"]:

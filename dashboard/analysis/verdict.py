@@ -5,7 +5,7 @@ from decimal import Decimal
 from enum import IntEnum
 
 from dashboard.analysis.review.burn import Burn
-from ingest.phrases import listing, money
+from ingest.phrases import listing, money, plural
 from ingest.sql import Connection, Row, fetch_value
 
 
@@ -66,9 +66,11 @@ def plan_reason(burn: Burn, period: str) -> Reason:
     assert burn.plan
     code = {"within_plan": Code.passed, "undecided": Code.no_verdict}.get(burn.status, Code.needs_attention)
     parts = [
-        f"spent {money(burn.spent, bool(burn.unpriced_calls))} of {burn.plan.amount}",
+        f"spent {money(burn.spent, burn.is_short)} of {burn.plan.amount}",
         *([f"forecast {money(burn.forecast.likely[-1])}"] if burn.forecast else []),
         *([f"out on {burn.runs_out_on}"] if burn.runs_out_on else []),
     ]
     sentence = f"{period}, {burn.plan.name}: {burn.status.replace('_', ' ')}; {', '.join(parts)}"
-    return Reason(code, ". ".join([sentence, *burn.warnings]))
+    unpriced = [f"No price is known for {plural(burn.unpriced_calls, 'call')}."] if burn.unpriced_calls else []
+    doubts = " ".join([*burn.warnings, *burn.gaps, *unpriced])
+    return Reason(code, f"{sentence}. {doubts}" if doubts else sentence)

@@ -63,7 +63,7 @@ def _forecast(ahead: Forecast, until_yesterday: float) -> list[dict[str, Any]]:
 
 def waterfall_chart(review: Review) -> Figure:
     steps, scope = review.waterfall, review.scope
-    ends = money(steps.before, steps.was_short), money(steps.now, steps.is_short)
+    ends = money(steps.before, steps.was_short), money(steps.now, review.burn.is_short)
     levels = [0, *map(float, accumulate(steps.parts.values(), initial=steps.before))]
     room = (max(levels) - min(levels)) * 0.12 or 1  # for the labels, above and below the bars
     series = {

@@ -7,7 +7,7 @@ from dashboard.analysis.review.burn import Burn
 from dashboard.analysis.review.scope import Scope, filter_sql, keys
 from dashboard.analysis.review.settings import ReviewSettings
 from dashboard.analysis.review.whole import review
-from dashboard.analysis.tables import csv_text
+from dashboard.analysis.tables import csv_text, local
 from dashboard.charts.review import period_chart, waterfall_chart
 from dashboard.reports.document import document
 from ingest.phrases import plural
@@ -34,8 +34,8 @@ def html_review(db: Connection, store: Store, scope: Scope) -> str:
 
 
 def csv_shortfall(burn: Burn) -> str | None:
-    calls = plural(burn.unpriced_calls, "call")
-    return f"The spend rows fall short: they leave out {calls} with no price." if burn.unpriced_calls else None
+    calls = f": they leave out {plural(burn.unpriced_calls, 'call')} with no price" if burn.unpriced_calls else ""
+    return " ".join([f"The spend rows fall short{calls}.", *burn.gaps]) if burn.is_short else None
 
 
 def spend_csv(db: Connection, scope: Scope) -> Iterator[str]:
@@ -48,6 +48,8 @@ def spend_csv(db: Connection, scope: Scope) -> Iterator[str]:
         """,
         values,
     )
-    yield csv_text([column[0] for column in result.description], [])
+    header = [column[0] for column in result.description]
+    at = header.index("spent_at")
+    yield csv_text([*header, "time_zone"], [])
     while rows := result.fetchmany(10_000):
-        yield csv_text(None, rows)
+        yield csv_text(None, ((*row[:at], local(row[at], scope.zone), *row[at + 1 :], scope.zone) for row in rows))

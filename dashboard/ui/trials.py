@@ -28,7 +28,8 @@ class Trials:
 
 def run_trials(db: Connection, review: Review, prices: PriceBook) -> Trials:
     """Inputs are read before they are drawn, so that the page needs only one lease."""
-    caps = {row["name"]: (row["median_usd"] * 3 / 2).quantize(CENT, ROUND_UP) for row in review.caps.rows}
+    medians = {row["name"]: row["median_usd"] or Decimal(0) for row in review.caps.rows}
+    caps = {name: (usd * 3 / 2).quantize(CENT, ROUND_UP) for name, usd in medians.items()}
     agent = named if (named := st.query_params.get("cap_agent")) in caps else next(iter(caps), None)
     cap = Decimal(str(_number("cap", 1e9))) if _number("cap", 1e9) is not None else caps.get(agent, Decimal(0))
     sentence, stopped = trials.trial_cap(db, review.scope, agent, cap) if agent else ("", None)

@@ -9,12 +9,7 @@ tokens AS (
         slot_of(spent_at) AS slot,
         category,
         model,
-        CASE
-            WHEN usd IS NULL THEN 'unpriced'
-            WHEN spent_at <= confirmed_until THEN 'confirmed'
-            WHEN basis = 'assumed' THEN 'assumed'
-            ELSE 'computed'
-        END AS certainty,
+        _certainty(category, basis, spent_at, confirmed_until) AS certainty,
         sum(usd) AS usd,
         sum(greatest(calls, 1)) AS calls,
         sum(total_tokens) AS total_tokens,
@@ -34,9 +29,10 @@ tokens AS (
     GROUP BY ALL
 ),
 other AS (
-    SELECT trace_id, spent_at, 'web_search' AS category, search_usd AS usd FROM work_priced WHERE search_usd > 0
+    SELECT trace_id, spent_at, 'web_search' AS category, 'computed' AS basis, search_usd AS usd
+    FROM work_priced WHERE search_usd > 0
     UNION ALL
-    SELECT trace_id, spent_at, category, usd FROM _charges SEMI JOIN work_batch USING (trace_id)
+    SELECT trace_id, spent_at, category, basis, usd FROM _charges SEMI JOIN work_batch USING (trace_id)
 )
 FROM tokens
 UNION ALL BY NAME
@@ -44,8 +40,7 @@ SELECT
     trace_id,
     slot_of(spent_at) AS slot,
     category,
-    CASE WHEN spent_at <= confirmed_until OR category = 'unattributed' THEN 'confirmed' ELSE 'computed' END
-        AS certainty,
+    _certainty(category, basis, spent_at, confirmed_until) AS certainty,
     sum(usd) AS usd
 FROM other JOIN confirmed USING (trace_id)
 GROUP BY ALL;

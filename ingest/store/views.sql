@@ -51,7 +51,17 @@ UNION ALL
 SELECT first_seq, trace_id, 'root', spent_at, category, NULL, basis, usd, note
 FROM _charges;
 
-CREATE OR REPLACE VIEW spend AS SELECT * EXCLUDE (first_seq) FROM _spend;
+CREATE OR REPLACE MACRO _certainty(category, basis, spent_at, confirmed_until) AS CASE
+    WHEN basis = 'unpriced' THEN 'unpriced'
+    WHEN spent_at <= confirmed_until OR category = 'unattributed' THEN 'confirmed'
+    WHEN basis = 'assumed' THEN 'assumed'
+    ELSE 'computed'
+END;
+
+CREATE OR REPLACE VIEW spend AS
+SELECT _spend.* EXCLUDE (first_seq), _certainty(category, basis, spent_at, confirmed_until) AS certainty
+FROM _spend
+LEFT JOIN _traces USING (trace_id);
 
 CREATE OR REPLACE VIEW events AS
 SELECT

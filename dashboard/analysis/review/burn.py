@@ -7,6 +7,7 @@ from itertools import accumulate
 from math import sqrt
 from statistics import fmean, stdev
 
+from dashboard.analysis.review.gaps import gaps
 from dashboard.analysis.review.period import DAY, midnight
 from dashboard.analysis.review.scope import Scope, days_with_spend, filter_sql, unmatched
 from dashboard.analysis.review.settings import Plan, ReviewSettings
@@ -38,7 +39,12 @@ class Burn:
     unpriced_calls: int
     forecast: Forecast | None
     plan: Plan | None
-    warnings: list[str]  # about its filters
+    warnings: list[str]  # about filters that fit no trace
+    gaps: list[str]
+
+    @property
+    def is_short(self) -> bool:
+        return bool(self.unpriced_calls or self.gaps)
 
     @property
     def is_unknown(self) -> bool:
@@ -60,7 +66,7 @@ class Burn:
             return "exceeded"
         if self.plan and self.forecast and self.forecast.likely[-1] > self.plan.usd:
             return "forecast_over"
-        return "undecided" if self.unpriced_calls else "within_plan"
+        return "undecided" if self.is_short or self.warnings else "within_plan"
 
     @property
     def runs_out_on(self) -> date | None:
@@ -98,6 +104,7 @@ def burn(db: Connection, scope: Scope, settings: ReviewSettings) -> Burn:
         forecast(scope, daily, recorded[0]) if recorded else None,
         plan,
         [] if slots else unmatched(db, scope.filters),
+        gaps(db, scope),
     )
 
 
@@ -140,11 +147,11 @@ def plan_table(burns: list[Burn]) -> Table:
     rows = [
         {
             "name": each.plan.name,
-            "note": " ".join(each.warnings),
+            "note": " ".join(each.warnings + each.gaps),
             "basis": "discounted" if each.is_discounted else "list",
             "plan_usd": each.plan.usd,
             "spent_usd": None if each.is_unknown else each.spent,
-            "is_short": each.unpriced_calls,
+            "is_short": each.is_short,
             "forecast_usd": each.forecast.likely[-1] if each.forecast else None,
             "runs_out_on": each.runs_out_on,
             "status": each.status,

@@ -25,12 +25,12 @@ class Waterfall:
     parts: dict[str, Decimal]
     now: Decimal
     sentence: str
-    was_short: bool  # some calls have no price
+    was_short: bool  # not all of its cost is known
     is_short: bool
 
     @property
     def is_known(self) -> bool:
-        return bool((self.before or not self.was_short) and (self.now or not self.is_short))
+        return bool(self.before and (self.now or not self.is_short))
 
 
 def waterfall(db: Connection) -> Waterfall:
@@ -50,14 +50,17 @@ def waterfall(db: Connection) -> Waterfall:
     else:
         levels = [before, *[now] * len(PARTS)]
     parts = {name: later - level for name, (level, later) in zip(PARTS, pairwise(levels), strict=True)}
-    query = "SELECT is_now, bool_or(certainty = 'unpriced') FROM review_spend GROUP BY 1"
+    query = "SELECT is_now, bool_or(is_short) FROM review_spend GROUP BY 1"
     shortfalls = dict(db.execute(query).fetchall())
     was_short, is_short = shortfalls.get(False, False), shortfalls.get(True, False)
-    subject = "Priced spend" if was_short or is_short else "Spend"
-    found = Waterfall(before, parts, now, f"{subject} {_what_it_did(db, now - before, parts)}", was_short, is_short)
-    if not found.is_known:
-        return replace(found, sentence="The change is not known, since one period has work and none of it has a price.")
-    return found
+    found = Waterfall(before, parts, now, "", was_short, is_short)
+    if found.is_known:
+        sentence = f"{'Priced spend' if was_short or is_short else 'Spend'} {_what_it_did(db, now - before, parts)}"
+    elif before or was_short:
+        sentence = "The change is not known, since one period has work and none of it has a price."
+    else:
+        sentence = "No spend is recorded for the period before, so there is no change to explain."
+    return replace(found, sentence=sentence)
 
 
 def _levels(earlier: list[Row], current: list[Row], more_runs: Fraction) -> list[Fraction]:

@@ -20,7 +20,7 @@ _CERTAINTIES: dict[str, tuple[str, Tone]] = {
 
 
 def headline(db: Connection, scope: Scope, burn: Burn, waterfall: Waterfall) -> list[Fact]:
-    is_short = bool(burn.unpriced_calls)
+    is_short = burn.is_short
     runs = plural(fetch_value(db, "SELECT count(*) FROM review_runs"), "run")
     spent = money(None if burn.is_unknown else burn.list_usd, is_short)
     facts = [Fact("Spent, at list price", spent, runs + (" so far" if scope.is_under_way else ""))]
@@ -44,7 +44,7 @@ def _against_before(scope: Scope, burn: Burn, waterfall: Waterfall) -> Fact:
     earlier = f"{money(before, was_short)} {'' if scope.is_under_way else 'in '}{scope.earlier_title}"
     if burn.is_unknown:
         return Fact(label, "unknown", earlier)
-    change, only = burn.list_usd - before, "; priced spend only" if was_short or burn.unpriced_calls else ""
+    change, only = burn.list_usd - before, "; priced spend only" if was_short or burn.is_short else ""
     return Fact(label, f"{change / before:+,.0%}".replace("-", "−"), f"{signed_money(change)}, from {earlier}{only}")
 
 
@@ -54,9 +54,9 @@ def _against_plan(burn: Burn) -> Fact:
     share, detail = float(burn.spent / burn.plan.usd) if burn.plan.usd else None, f"of {burn.plan.amount}"
     if day := burn.runs_out_on:
         detail += f"; {'ran' if burn.status == 'exceeded' else 'runs'} out on {day.day} {day:%B}"
-    if burn.is_unknown:
+    if burn.is_unknown or burn.warnings:
         return Fact("Against plan", "unknown", detail)
-    used = ("at least " if burn.unpriced_calls else "") + percent(share)
+    used = ("at least " if burn.is_short else "") + percent(share)
     return Fact("Against plan", used, detail, "bad" if burn.status == "exceeded" else "neutral", share)
 
 
@@ -74,8 +74,8 @@ def certainty(db: Connection, burn: Burn) -> list[Fact]:
         else "nothing"
     )
     facts.append(Fact("unpriced", "Unpriced", unpriced, "warning" if "unpriced" in parts else "neutral"))
-    if undated := fetch_value(db, "SELECT sum(usd) FROM _slots WHERE slot IS NULL"):
-        facts.append(Fact("undated", "In no period", f"{money(undated)} has no time", "warning"))
+    if burn.gaps:
+        facts.append(Fact("gaps", "Not counted", " ".join(burn.gaps), "warning"))
     return facts
 
 
@@ -88,9 +88,9 @@ def breakdown(db: Connection, scope: Scope, key: str, kept: dict[str, str] | Non
         SELECT {value_sql(key, values)} AS value,
             count(DISTINCT trace_id) FILTER (is_now) AS runs,
             sum(review_spend.total_tokens) FILTER (is_now) AS total_tokens,
-            coalesce(bool_or(is_now AND certainty = 'unpriced'), false) AS is_short,
-            bool_or(certainty = 'unpriced') AS is_either_short,
-            coalesce(sum(usd) FILTER (is_now), CASE WHEN NOT is_short THEN 0 END) AS usd,
+            bool_or(is_now AND review_spend.is_short) AS is_short,
+            bool_or(review_spend.is_short) AS is_either_short,
+            coalesce(sum(usd) FILTER (is_now), CASE WHEN runs = 0 THEN 0 END) AS usd,
             coalesce(sum(review_spend.usd) FILTER (NOT is_now), 0) AS usd_before
         FROM review_spend JOIN _traces USING (trace_id)
         GROUP BY 1 HAVING runs > 0 OR usd_before <> 0 ORDER BY usd DESC NULLS LAST, value
@@ -129,7 +129,7 @@ def run_table(db: Connection, offset: int, limit: int) -> tuple[Table, int]:
         Column("name", "Trace", "name"),
         Column("status", "Status", "status"),
         Column("started_at", "Started", "time"),
-        Column("period_usd", "Counted here", "usd", at_least="has_unpriced", unknown="unpriced"),
+        Column("period_usd", "Counted here", "usd", at_least="is_lower_bound", unknown="unpriced"),
     )
     return Table(columns, rows, "No trace has spend in this period."), rows[0]["total"] if rows else 0
 

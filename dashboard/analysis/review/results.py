@@ -1,5 +1,6 @@
 """What the money bought: accepted items, rework and waste, and what the advisor added."""
 
+from dashboard.analysis.gates import round_facts
 from dashboard.analysis.review.headline import linked
 from dashboard.analysis.review.scope import Scope
 from dashboard.analysis.tables import Column, Table
@@ -44,18 +45,13 @@ def result_facts(db: Connection, scope: Scope) -> list[Fact]:
         """
         FROM (SELECT count(*) FILTER (status = 'pass') AS accepted, count(*) AS items FROM review_items),
         (
-            SELECT sum(period_usd) AS gated_usd, bool_or(has_unpriced) AS is_short
+            SELECT sum(period_usd) AS gated_usd, bool_or(is_lower_bound) AS is_short
             FROM review_runs SEMI JOIN _items USING (trace_id)
-        ),
-        (
-            SELECT count(*) FILTER (round = 0) AS drafts, count(*) FILTER (round = 0 AND passed) AS good_drafts,
-                count(*) FILTER (round > 0) AS rewrites, sum(cost_usd) FILTER (round > 0) AS rework_usd,
-                bool_or(is_lower_bound) FILTER (round > 0) AS is_rework_short
-            FROM review_rounds
         )
         """,
     )
     each = row["gated_usd"] / row["accepted"] if row["accepted"] and row["gated_usd"] is not None else None
+    rounds = fetch_rows(db, "SELECT * EXCLUDE (report, objections, node_id, seq, checked_at) FROM review_rounds")
     wasteful = fetch_value(db, f"SELECT (count(*), coalesce(sum(wasted_usd), 0)) FROM ({_WASTE})", scope.bounds)
     return [
         Fact(
@@ -63,14 +59,7 @@ def result_facts(db: Connection, scope: Scope) -> list[Fact]:
             money(each, row["is_short"], "unpriced" if row["accepted"] else UNKNOWN),
             f"{row['accepted']:,} of {row['items']:,} accepted; failures included",
         ),
-        Fact(
-            "Passed first time", _rate(row["good_drafts"], row["drafts"]), f"of {plural(row['drafts'], 'first draft')}"
-        ),
-        Fact(
-            "Rework",
-            money(row["rework_usd"] if row["rewrites"] else 0, row["is_rework_short"]),
-            plural(row["rewrites"], "rewrite"),
-        ),
+        *round_facts(rounds),
         Fact("Waste that findings name", money(wasteful[1]), f"in {plural(wasteful[0], 'run')}"),
     ]
 
@@ -120,7 +109,7 @@ def advisor_facts(db: Connection, scope: Scope) -> list[Fact]:
         FROM (SELECT sum(usd) AS whole_usd FROM review_spend WHERE is_now),
         (
             SELECT sum(usd) AS usd, sum(premium_usd) AS premium_usd,
-                bool_or(certainty = 'unpriced') AS is_short, count(*) AS slots
+                bool_or(is_short) AS is_short, count(*) AS slots
             FROM review_spend WHERE is_now AND category = 'advisor'
         ),
         (

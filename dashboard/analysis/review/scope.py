@@ -82,16 +82,33 @@ def filter_sql(filters: Filters, values: Row) -> str:
     return " AND ".join(conditions)
 
 
+def spend_sql(filters: Filters, values: Row, start: str = "$start", end: str = "$end") -> str:
+    """The slots between two times. A trace that fell short then, and has no slot to show it, gets one of $0."""
+    return f"""
+        WITH slots AS NOT MATERIALIZED (FROM _slots WHERE slot >= {start} AND slot < {end})
+        SELECT spent.*, is_lower_bound AS is_short
+        FROM (
+            FROM slots
+            UNION ALL BY NAME
+            SELECT trace_id, greatest(started_at, {start}) AS slot, 'agent' AS category, 'unknown' AS certainty,
+                0 AS usd
+            FROM _traces ANTI JOIN slots USING (trace_id)
+            WHERE is_lower_bound AND started_at < {end} AND last_event_at >= {start}
+        ) AS spent
+        JOIN _traces USING (trace_id)
+        WHERE {filter_sql(filters, values)}
+    """
+
+
 def select_spend(db: Connection, scope: Scope) -> None:
     """Fills review_spend with this period's slots and the earlier one's, and review_runs with this one's traces."""
     values: Row = scope.bounds | scope.earlier_bounds
     db.execute(
         f"""
         CREATE OR REPLACE TEMP TABLE review_spend AS
-        SELECT _slots.*, slot >= $start AS is_now
-        FROM _slots JOIN _traces USING (trace_id)
-        WHERE slot >= $earlier_start AND slot < $end AND (slot >= $start OR slot < $earlier_end)
-            AND {filter_sql(scope.filters, values)}
+        SELECT *, true AS is_now FROM ({spend_sql(scope.filters, values)})
+        UNION ALL
+        SELECT *, false FROM ({spend_sql(scope.filters, values, "$earlier_start", "$earlier_end")})
         """,
         values,
     )
@@ -99,12 +116,9 @@ def select_spend(db: Connection, scope: Scope) -> None:
         """
         CREATE OR REPLACE TEMP TABLE review_runs AS
         SELECT trace_id, coalesce(title, trace_id) AS name, status, agent, workflow, started_at, last_event_at,
-            cost_usd, is_lower_bound, period_usd, has_unpriced, coalesce(advisor_usd <> 0, true) AS has_advisor
+            cost_usd, is_lower_bound, period_usd, coalesce(advisor_usd <> 0, true) AS has_advisor
         FROM _traces
-        JOIN (
-            SELECT trace_id, sum(usd) AS period_usd, bool_or(certainty = 'unpriced') AS has_unpriced
-            FROM review_spend WHERE is_now GROUP BY trace_id
-        ) USING (trace_id)
+        JOIN (SELECT trace_id, sum(usd) AS period_usd FROM review_spend WHERE is_now GROUP BY trace_id) USING (trace_id)
         """
     )
 
@@ -122,6 +136,13 @@ def unmatched(db: Connection, filters: Filters) -> list[str]:
             sentences.append(
                 f"No trace in the store has {key}={value}." + (f" Did you mean {close[0]}?" if close else "")
             )
+    values = {}
+    of_traces = frozenset(each for each in filters if each[0] not in WITHIN_A_RUN)
+    if not sentences and not fetch_value(
+        db, f"SELECT 1 FROM _traces WHERE {filter_sql(of_traces, values)} LIMIT 1", values
+    ):
+        wanted = " and ".join(f"{key}={value}" for key, value in sorted(of_traces))
+        return [f"No trace in the store has {wanted}." if wanted else "The store holds no trace."]
     return sentences
 
 

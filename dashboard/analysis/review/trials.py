@@ -15,7 +15,7 @@ from ingest.sql import Connection, fetch_rows
 # A cap is on a whole session, so a run counts whole, in the period in which it started.
 _RUNS = f"""
     SELECT *, coalesce(agent, workflow, '{NOT_SET}') AS owner FROM review_runs
-    WHERE started_at >= $start AND started_at < $end AND cost_usd IS NOT NULL
+    WHERE started_at >= $start AND started_at < $end
 """
 
 
@@ -23,32 +23,36 @@ def cap_table(db: Connection, scope: Scope) -> Table:
     rows = fetch_rows(
         db,
         f"""
-        SELECT owner AS name, count(*) AS runs, median(cost_usd) AS median_usd,
-            quantile_disc(cost_usd, 0.95) AS p95_usd, max(cost_usd) AS max_usd, bool_or(is_lower_bound) AS is_short
-        FROM ({_RUNS}) GROUP BY owner ORDER BY sum(cost_usd) DESC, owner
+        SELECT owner AS name, count(*) AS runs, count(*) - count(cost_usd) AS unpriced, median(cost_usd) AS median_usd,
+            quantile_disc(cost_usd, 0.95) AS p95_usd, max(cost_usd) AS max_usd,
+            bool_or(is_lower_bound) FILTER (cost_usd IS NOT NULL) AS is_short, bool_or(is_lower_bound) AS is_any_short
+        FROM ({_RUNS}) GROUP BY owner ORDER BY sum(cost_usd) DESC NULLS LAST, owner
         """,
         scope.bounds,
     )
     columns = (
         Column("name", "Agent", "name"),
         Column("runs", "Runs", "count"),
-        *(
-            Column(f"{key}_usd", label, "usd", at_least="is_short")
-            for key, label in (("median", "Median"), ("p95", "p95"), ("max", "Dearest"))
-        ),
+        *([Column("unpriced", "Unpriced, left out", "count")] if any(row["unpriced"] for row in rows) else []),
+        Column("median_usd", "Median", "usd", at_least="is_short"),
+        Column("p95_usd", "p95", "usd", at_least="is_short"),
+        Column("max_usd", "Dearest", "usd", at_least="is_any_short"),
     )
-    return Table(columns, rows, "No priced run started in this period.")
+    return Table(columns, rows, "No run started in this period.")
 
 
 def trial_cap(db: Connection, scope: Scope, agent: str, cap: Decimal) -> tuple[str, Table]:
     """What it would have saved, and the successful runs that it would have stopped."""
-    query = f"FROM ({_RUNS}) WHERE owner = $agent AND cost_usd > $cap ORDER BY cost_usd DESC"
-    stopped = fetch_rows(db, query, scope.bounds | {"agent": agent, "cap": cap})
+    query = f"FROM ({_RUNS}) WHERE owner = $agent AND (cost_usd > $cap OR is_lower_bound) ORDER BY cost_usd DESC"
+    runs = fetch_rows(db, query, scope.bounds | {"agent": agent, "cap": cap})
+    stopped = [run for run in runs if (run["cost_usd"] or 0) > cap]
     good = [run for run in stopped if run["status"] == "completed"]
     sentence = (
         f"A cap of {money(cap)} would have stopped {plural(len(stopped), 'run')} of {agent}, {len(good):,} of them "
         f"successful, and saved about {money(sum(run['cost_usd'] - cap for run in stopped))}."
     )
+    if uncounted := len(runs) - len(stopped):
+        sentence += f" That leaves out {plural(uncounted, 'run')} whose cost is unpriced or not fully known."
     columns = (Column("name", "Successful runs that it would have stopped", "name"), cost_column())
     return sentence, Table(columns, linked(good), "It would have stopped no successful run.")
 
@@ -85,8 +89,8 @@ def with_fewer_rounds(db: Connection, most_rewrites: int) -> Fact:
     (row,) = fetch_rows(
         db,
         """
-        SELECT count(*) AS rounds, sum(cost_usd) AS usd, count(*) FILTER (passed) AS lost,
-            bool_or(is_lower_bound) AS is_short
+        SELECT count(DISTINCT (trace_id, item, round)) AS rounds, sum(cost_usd) AS usd,
+            count(DISTINCT (trace_id, item)) FILTER (passed) AS lost, bool_or(is_lower_bound) AS is_short
         FROM review_rounds WHERE round > ?
         """,
         [most_rewrites],
