@@ -4,9 +4,11 @@ import asyncio
 import json
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from itertools import pairwise
 from random import Random
 
@@ -14,7 +16,7 @@ import anthropic
 import pytest
 
 from ingest.api import client
-from ingest.api.client import Access, Pace, Throttle
+from ingest.api.client import Access, ApiError, Pace, Throttle
 from ingest.api.feeds import stored_versions
 from ingest.api.follow import Follower
 from ingest.api.pull import Wanted, pull
@@ -258,3 +260,128 @@ def test_with_no_id_it_finds_active_sessions_and_new_ones(api, store):
         api.add(brief).play()
         active.play()
         eventually(lambda: store.value("SELECT count(*) FROM events") == TEAM.truth.events + brief.truth.events)
+
+
+@pytest.mark.parametrize("status", [307, 308])
+def test_a_redirect_on_the_same_host_is_followed_by_pages_and_streams(api, store, clean, status):
+    session = api.add(TEAM).play(20)
+    api.standing["^/v1"] = (status, {"location": "/moved{path}"})
+    with following(api, store, session.id) as (_, warnings):
+        eventually(lambda: session.streams)
+        session.play()
+        eventually(lambda: store.contents() == clean)
+    assert warnings == []
+
+
+@pytest.mark.parametrize("route", ["/events$", "/stream$"])
+def test_a_redirect_to_another_server_is_refused(api, store, route):
+    session = api.add(SMALL).play(4)
+    with FakeApi() as other:
+        api.standing[route] = (307, {"location": other.url + "{path}"})
+        (sentence,) = failures_of_follow(api, store, session.id)
+        assert other.requests == []
+    assert f"redirected to {other.url}, which was not followed" in sentence
+
+
+def test_a_circle_of_redirects_is_final(api, store):
+    api.standing[""] = (307, {"location": "{path}"})
+    assert "circle" in pulling(api, store, "sesn_1").failures[0]
+    assert len(api.requests) == 21
+
+
+def test_custom_headers_are_sent_as_the_official_client_sends_them(api, store, monkeypatch):
+    session = api.add(SMALL).play()
+    custom = "X-Route: eu:west \r\nno colon\nAnthropic-Version: 2030-01-01\nanthropic-beta: extra"
+    for name, value in (api.environment | {"ANTHROPIC_CUSTOM_HEADERS": custom}).items():
+        monkeypatch.setenv(name, value)
+    anthropic.Anthropic().beta.sessions.retrieve(session.id)
+    assert pull(store.store, Access.from_environment(), Wanted((session.id,)), print, QUICK).failures == []
+    sent = {(*headers.get_all("x-route"), *headers.get_all("anthropic-version")) for *_, headers in api.requests}
+    assert sent == {("eu:west", "2030-01-01")}
+    assert api.requests[-1][3]["anthropic-beta"] == "extra,managed-agents-2026-04-01"
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Token: sécret")
+    with pytest.raises(ApiError, match=r"^ANTHROPIC_CUSTOM_HEADERS holds a character that cannot be in a header\.$"):
+        Access.from_environment()
+
+
+def test_the_server_decides_what_is_retried(api, store):
+    session = api.add(SMALL).play()
+    api.faults.append((503, {"x-should-retry": "false"}))
+    assert "503: gateway says no" in pulling(api, store, session.id).failures[0]
+    assert len(api.requests) == 1
+    api.faults += [(status, {"x-should-retry": "true"}) for status in (400, 401, 403, 404)]
+    assert pulling(api, store, session.id).fetched == [session.id]
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after-ms": "1500", "retry-after": "40"}, 1.5),
+        ({"retry-after-ms": "nan", "retry-after": "40"}, 40),
+        ({"retry-after": format_datetime(datetime.fromtimestamp(1_800_000_090, UTC), usegmt=True)}, 90),
+        ({"retry-after": "soon"}, 0),
+        ({"retry-after": "86400"}, 600),
+    ],
+)
+def test_every_spelling_of_a_wait(api, store, monkeypatch, headers, seconds):
+    held = []
+    monkeypatch.setattr(Throttle, "hold", lambda _, wait: held.append(wait))
+    monkeypatch.setattr(client, "time", type("Clock", (), {"time": lambda: 1.8e9, "monotonic": client.time.monotonic}))
+    api.faults.append((429, headers))
+    pulling(api, store, api.add(SMALL).play().id)
+    assert held == [seconds]
+
+
+def test_a_401_gives_the_servers_reason_without_the_key(api, store):
+    with pytest.raises(ApiError, match=r"401: invalid key \[hidden\]"):
+        pull(store.store, Access("wrong-key", base_url=api.url), Wanted(("sesn_1",)), print, QUICK)
+
+
+def failures_of_follow(api, store, *session_ids, meanwhile=None):
+    """Of a follower that has to end by itself."""
+    ingester = Ingester(store.store, print)
+    follower = Follower(Access(KEY, base_url=api.url), list(session_ids), ingester.inbox, {}, print, QUICK)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(ingester.run, [follower.run])
+        try:
+            if meanwhile:
+                meanwhile()
+            error = running.exception(60)
+        finally:
+            ingester.stop.set()
+    return [str(error)] if error else follower.failures
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+@pytest.mark.parametrize("route", ["/threads$", "/stream$", "/events$", "/threads/.+/events$"])
+def test_a_403_that_starts_midway_ends_follow(api, store, route, has_id):
+    session = api.add(TEAM).play(3)
+
+    def revoke():
+        eventually(lambda: session.streams)
+        api.standing[route] = 403
+        session.play(60)
+        session.send("drop")
+
+    (sentence,) = failures_of_follow(api, store, *[session.id] * has_id, meanwhile=revoke)
+    assert sentence == f"{session.id} could not be read: the API answered 403: injected."
+
+
+def test_a_refusal_inside_a_stream_ends_follow(api, store):
+    session = api.add(SMALL).play(3)
+
+    def revoke():
+        eventually(lambda: session.streams)
+        session.send("forbidden")
+
+    assert "revoked" in failures_of_follow(api, store, session.id, meanwhile=revoke)[0]
+
+
+@pytest.mark.parametrize(("route", "status"), [("sessions$", 403), ("sessions$", 400), ("/threads$", 403)])
+def test_follow_with_no_id_exits_1_with_one_sentence(api, burnline, route, status):
+    api.add(SMALL).play(3)
+    api.add(TEAM).play(3)
+    api.standing[route] = status
+    result = burnline("follow", env=os.environ | api.environment)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    assert f"answered {status}" in result.stderr

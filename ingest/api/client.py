@@ -3,10 +3,12 @@
 import asyncio
 import json
 import os
+import re
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -24,10 +26,13 @@ Json = dict[str, Any]
 READS_PER_MINUTE = 300
 _ATTEMPTS = 7
 _LONGEST_RETRY_AFTER = 600
+_BETA = "managed-agents-2026-04-01"
+# A stream's errors come after its status, and have only a type.
+_STATUS_OF = {"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402, "permission_error": 403}
 
 
 class ApiError(BurnlineError):
-    """The API would not or could not answer."""
+    """The API would not or could not answer. Only a `PassingError` is helped by asking again."""
 
 
 class AccessError(ApiError):
@@ -48,6 +53,7 @@ class Access:
     is_token: bool = False
     base_url: str = "https://api.anthropic.com"
     workspace: str | None = None
+    custom_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def is_in_environment() -> bool:
@@ -65,15 +71,25 @@ class Access:
             raise AccessError("The API key or workspace id holds a character that cannot be in one. Copy it again.")
         if not base_url.startswith(("http://", "https://")):
             raise AccessError("ANTHROPIC_BASE_URL must start with https:// or http://.")
-        return cls(key or token, not key, base_url, workspace)
+        return cls(key or token, not key, base_url, workspace, _custom_headers())
 
     def headers(self) -> dict[str, str]:
         return {
             "anthropic-version": "2023-06-01",
-            "anthropic-beta": "managed-agents-2026-04-01",
             **({"authorization": f"Bearer {self.key}"} if self.is_token else {"x-api-key": self.key}),
+            **self.custom_headers,
+            "anthropic-beta": ",".join(filter(None, (self.custom_headers.get("anthropic-beta"), _BETA))),
             **({"anthropic-workspace-id": self.workspace} if self.workspace else {}),
         }
+
+
+def _custom_headers() -> dict[str, str]:
+    """As the official SDK reads them: `Name: value`, one to a line."""
+    lines = (line.partition(":") for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n"))
+    headers = {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+    if not all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", ":".join(each), re.ASCII) for each in headers.items()):
+        raise AccessError("ANTHROPIC_CUSTOM_HEADERS holds a character that cannot be in a header.")
+    return headers
 
 
 @dataclass(frozen=True)
@@ -112,13 +128,15 @@ class Throttle:
 class Api:
     def __init__(self, access: Access, pace: Pace) -> None:
         self.pace = pace
-        self._key = access.key
+        self._access = access
         self._throttle = Throttle(pace.reads_per_minute)
         self._http = httpx.AsyncClient(
             base_url=access.base_url,
             headers=access.headers(),
             timeout=httpx.Timeout(pace.stall, connect=10),
             limits=httpx.Limits(max_connections=None),
+            follow_redirects=True,
+            event_hooks={"request": [self._before_sending]},
         )
 
     async def aclose(self) -> None:
@@ -149,7 +167,6 @@ class Api:
     @asynccontextmanager
     async def stream(self, session_id: str, thread_id: str | None) -> AsyncIterator[AsyncIterator[Json]]:
         path = _path(session_id, thread_id) + ("/stream" if thread_id else "/events/stream")
-        await self._throttle.wait()
         try:
             async with self._http.stream("GET", path, headers={"accept": "text/event-stream"}) as response:
                 await self._check(response)
@@ -163,7 +180,8 @@ class Api:
                 continue
             event = self._parsed(frame.data)
             if frame.event == "error" or event.get("type") == "error":
-                raise PassingError(f"the stream sent an error: {_message_in(event)}")
+                status = _STATUS_OF.get(text(mapping(event, "error").get("type")) or "", 500)
+                raise _error_for(status, f"the stream sent an error{self._reason_in(frame.data)}")
             yield event
 
     async def _pages(self, path: str, query: Mapping[str, Any]) -> AsyncIterator[list[Json]]:
@@ -187,7 +205,6 @@ class Api:
         return await retrying(self._get_once, path, query)
 
     async def _get_once(self, path: str, query: Mapping[str, Any] | None) -> Json:
-        await self._throttle.wait()
         try:
             response = await self._http.get(path, params=query)
         except httpx.HTTPError as error:
@@ -195,33 +212,47 @@ class Api:
         await self._check(response)
         return self._parsed(response.text)
 
+    async def _before_sending(self, request: httpx.Request) -> None:
+        """Redirects come through here too. httpx would carry the key and the custom headers to any host."""
+        url, own = request.url, self._http.base_url
+        if (url.host, url.port) != (own.host, own.port) or url.scheme not in (own.scheme, "https"):
+            raise ApiError(
+                f"the API redirected to {url.scheme}://{url.netloc.decode()}, which was not followed, "
+                "since the key is sent only to ANTHROPIC_BASE_URL"
+            )
+        await self._throttle.wait()
+
     async def _check(self, response: httpx.Response) -> None:
         if response.is_success:
             return
         await response.aread()
-        status = response.status_code
-        try:
-            cause = f"the API answered {status}: {_message_in(self._parsed(response.text))}"
-        except PassingError:
-            cause = f"the API answered {status}"
-        if status == 401:
-            raise AccessError("The API refused the key (401). Check ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.")
-        if status == 404:
-            raise NotFoundError(cause)
-        if status not in (408, 409, 429) and status < 500:
-            raise ApiError(cause)
-        # The limit is the organization's, so every request waits, not just this one.
-        self._throttle.hold(min(float(amount(response.headers.get("retry-after")) or 0), _LONGEST_RETRY_AFTER))
-        raise PassingError(cause)
+        cause = f"the API answered {response.status_code}{self._reason_in(response.text)}"
+        error = _error_for(response.status_code, cause, response.headers.get("x-should-retry"))
+        if isinstance(error, PassingError):
+            # The limit is the organization's, so every request waits, not just this one.
+            self._throttle.hold(min(_retry_after(response.headers), _LONGEST_RETRY_AFTER))
+        raise error
+
+    def _reason_in(self, body: str) -> str:
+        """A gateway may answer in JSON of its own or in plain text, and may quote what it was sent."""
+        reason = "" if body.lstrip().startswith("<") else body
+        with suppress(PassingError):
+            reason = text(mapping(self._parsed(body), "error").get("message")) or reason
+        for secret in (self._access.key, *" ".join(self._access.custom_headers.values()).split()):
+            reason = reason.replace(secret, "[hidden]") if len(secret) > 7 else reason
+        return f": {clip(reason, 200).rstrip('.')}" if reason.strip() else ""
 
     def _parsed(self, body: str) -> Json:
         try:
             # An agent that prints its environment would otherwise put the key in the store.
-            return mapping(json.loads(body.replace(self._key, "[API key]") if len(self._key) > 11 else body))
+            key = self._access.key
+            return mapping(json.loads(body.replace(key, "[API key]") if len(key) > 11 else body))
         except (ValueError, RecursionError):
             raise PassingError("the API's answer is not JSON") from None
 
-    def _unreachable(self, error: Exception) -> PassingError:
+    def _unreachable(self, error: Exception) -> ApiError:
+        if isinstance(error, httpx.TooManyRedirects):
+            return ApiError("the API's redirects go round in a circle")
         return PassingError(f"no answer from {self._http.base_url.host} ({str(error) or type(error).__name__})")
 
 
@@ -230,5 +261,20 @@ def _path(session_id: str, thread_id: str | None = None) -> str:
     return f"{session}/threads/{quote(thread_id, safe='')}" if thread_id else session
 
 
-def _message_in(body: Json) -> str:
-    return clip(text(mapping(body, "error").get("message")) or "no message", 200).rstrip(".")
+def _error_for(status: int, cause: str, should_retry: str | None = None) -> ApiError:
+    if should_retry == "true" or (should_retry != "false" and (status in (408, 409, 429) or status >= 500)):
+        return PassingError(cause)
+    if status == 401:
+        return AccessError(f"The key was refused ({cause}). Check ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.")
+    return NotFoundError(cause) if status == 404 else ApiError(cause)
+
+
+def _retry_after(headers: httpx.Headers) -> float:
+    """In seconds."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if (wait := amount(headers.get(name))) is not None:
+            return float(wait) * unit
+    try:
+        return parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return 0

@@ -8,12 +8,13 @@ import asyncio
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
-from ingest.api.client import Access, AccessError, Api, ApiError, Json, NotFoundError, Pace
+from ingest.api.client import Access, AccessError, Api, ApiError, Json, NotFoundError, Pace, PassingError
 from ingest.api.feeds import Feed, SessionSink, Versions, failure_sentence, is_running, version_of
 from ingest.api.tasks import run_until
 from ingest.formats.values import moment, text
@@ -46,9 +47,13 @@ class Follower:
             if self.session_ids:
                 await asyncio.gather(*(self._follow(api, each) for each in dict.fromkeys(self.session_ids)))
             else:
-                await self._discover(api)
+                try:
+                    async with asyncio.TaskGroup() as group:
+                        await self._discover(api, group)
+                except ExceptionGroup as errors:
+                    raise errors.exceptions[0] from None
 
-    async def _discover(self, api: Api) -> None:
+    async def _discover(self, api: Api, group: asyncio.TaskGroup) -> None:
         tasks: dict[str, asyncio.Task[None]] = {}
         followed: dict[str, str] = {}
         recent = utc_now() - timedelta(seconds=self.pace.release)
@@ -60,14 +65,15 @@ class Follower:
                 found += [each for each in newest if (moment(each.get("updated_at")) or recent) >= recent]
             except AccessError:
                 raise
-            except ApiError as error:
+            except PassingError as error:
                 self.warn(f"The sessions could not be listed: {error}. Trying again.")
                 found = []
-            for ended in [session_id for session_id, task in tasks.items() if task.done()]:
-                tasks.pop(ended).result()
+            except ApiError as error:
+                raise ApiError(f"The sessions could not be listed: {error}.") from None
+            tasks = {session_id: task for session_id, task in tasks.items() if not task.done()}
             for session in found:
                 if session["id"] not in tasks and followed.get(session["id"]) != version_of(session):
-                    tasks[session["id"]] = asyncio.create_task(self._follow(api, session["id"], self.pace.release))
+                    tasks[session["id"]] = group.create_task(self._follow(api, session["id"], self.pace.release))
                 followed[session["id"]] = version_of(session)
             await asyncio.sleep(self.pace.discover)
 
@@ -81,8 +87,11 @@ class Follower:
             raise
         except ApiError as error:
             self.failures.append(failure_sentence(session_id, error))
-            self.warn(self.failures[-1])
             sink.report("failed", self.failures[-1])
+            # With no ids it has no end of its own, so a refusal would never reach the exit code.
+            if not (self.session_ids or isinstance(error, PassingError | NotFoundError)):
+                raise ApiError(self.failures[-1]) from None
+            self.warn(self.failures[-1])
         finally:
             watch.cancel()
         if watch.is_deleted:
@@ -131,15 +140,32 @@ class _SessionWatch:
                 await self._refresh()
             except NotFoundError:
                 self.is_deleted = True
-            except AccessError:
-                raise
-            except ApiError as error:
+                return
+            except PassingError as error:
                 self._report_trouble(error)
+            # After the refresh, which drops the stream of a feed that has ended and so may rightly refuse one.
+            for task in self._tasks():
+                if task.done():
+                    task.result()
 
     def cancel(self) -> None:
-        for watched in (self._own, *self._children.values()):
-            for task in filter(None, (watched.streaming, watched.relisting)):
-                task.cancel()
+        for task in self._tasks():
+            task.cancel()
+
+    def _tasks(self) -> list[asyncio.Task[None]]:
+        watched = (self._own, *self._children.values())
+        return [task for each in watched for task in (each.streaming, each.relisting) if task]
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """A task that fails wakes `run`, which raises its error."""
+
+        def wake(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and task.exception():
+                self._nudge.set()
+
+        task = asyncio.create_task(work)
+        task.add_done_callback(wake)
+        return task
 
     async def _refresh(self) -> None:
         """The objects say which threads there are and which are running, whatever a stream has missed."""
@@ -165,7 +191,7 @@ class _SessionWatch:
             self._stop_streaming(watched)
             self._relist(watched, at_once=True)
         elif watched.streaming is None:
-            watched.streaming = asyncio.create_task(self._stream(watched))
+            watched.streaming = self._start(self._stream(watched))
         elif watched.heard_at < silent_since:  # something happened, and the stream did not say
             self._relist(watched, at_once=True)
 
@@ -188,7 +214,7 @@ class _SessionWatch:
                             watched.heard_at = time.monotonic()
                             await watched.feed.put_streamed(event)
                             self._react(watched, event)
-                except ApiError as error:
+                except (PassingError, NotFoundError) as error:  # the refresh finds out what is gone
                     self._report_trouble(error)
                     self._relist(watched, at_once=True)  # history still works where a stream will not open
                 self._nudge.set()  # a stream also ends when its session is archived or deleted
@@ -212,7 +238,7 @@ class _SessionWatch:
     def _relist(self, watched: _Watched, at_once: bool = False) -> None:
         if watched.relisting:
             watched.relisting.cancel()
-        watched.relisting = asyncio.create_task(self._list_until_whole(watched, at_once))
+        watched.relisting = self._start(self._list_until_whole(watched, at_once))
 
     async def _list_until_whole(self, watched: _Watched, at_once: bool) -> None:
         lists, thread_id = 0, watched.feed.thread_id
@@ -223,7 +249,7 @@ class _SessionWatch:
                 await self._list(watched)
             except NotFoundError:
                 return
-            except ApiError as error:  # it does not count: the events are still owed
+            except PassingError as error:  # it does not count: the events are still owed
                 self._report_trouble(error)
                 await asyncio.sleep(self._pace.refresh)
                 continue

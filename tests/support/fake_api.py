@@ -51,7 +51,7 @@ class FakeSession:
             self.lagging = []
 
     def send(self, frame, feed=...):
-        """A frame is an event, or "drop", "stall" or "error"."""
+        """A frame is an event, or "drop", "stall", "error" or "forbidden"."""
         for stream_feed, frames in list(self.streams):
             if feed is ... or feed == stream_feed:
                 frames.put(frame)
@@ -81,7 +81,8 @@ class FakeApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.page_size = page_size
         self.sessions = {}
-        self.faults = deque()  # one for each coming request: a status, "drop", "empty" or "html"
+        self.faults = deque()  # one for each coming request: a status, (status, headers), "drop", "empty" or "html"
+        self.standing = {}  # the fault of every request whose path fits a pattern
         self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.is_closing = False
@@ -129,11 +130,13 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlparse(self.path)
         self.query = parse_qs(url.query)
-        self.fault = None
+        self.fault = next(
+            (f for pattern, f in list(self.server.standing.items()) if re.search(pattern, url.path)), None
+        )
         with suppress(IndexError):
             self.fault = self.server.faults.popleft()
         key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
-        route = _ROUTE.match(url.path)
+        route = _ROUTE.match(url.path.removeprefix("/moved"))
         if key != KEY:
             self._error(401, "authentication_error", f"invalid key {key}")
         elif self.fault == "drop":
@@ -142,6 +145,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, b"<html>Gateway</html>")
         elif isinstance(self.fault, int):
             self._error(self.fault, "rate_limit_error" if self.fault == 429 else "api_error", "injected")
+        elif isinstance(self.fault, tuple):
+            status, headers = self.fault
+            filled = {name: value.replace("{path}", self.path) for name, value in headers.items()}
+            self._send(status, b"gateway says no", filled)
         elif not route or "managed-agents-2026-04-01" not in self.headers.get("anthropic-beta", ""):
             self._error(404, "not_found_error", "no such route")
         else:
@@ -223,6 +230,8 @@ class _Handler(BaseHTTPRequestHandler):
 def _frame(frame):
     if frame == "ping":
         return 'event: ping\ndata: {"type": "ping"}\n\n'
+    if frame == "forbidden":
+        return 'event: error\ndata: {"type": "error", "error": {"type": "permission_error", "message": "revoked"}}\n\n'
     if frame == "error":
         return 'event: error\ndata: {"type": "error", "error": {"type": "overloaded_error", "message": "busy"}}\n\n'
     return f"event: message\ndata: {json.dumps(frame)}\n\n"
