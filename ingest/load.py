@@ -1,14 +1,14 @@
 """Loading files and folders, once."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ingest.phrases import listing, plural
+from ingest.phrases import plural
 from ingest.progress import Progress, no_progress
-from ingest.sources.files import files_under
+from ingest.sources.files import source_name
+from ingest.sources.folders import Found, files_under, skipped_sentence
 from ingest.sources.inputs import Input
 from ingest.sql import Connection, Row, fetch_rows
 from ingest.store.lease import Store
@@ -25,9 +25,22 @@ class Loaded:
     trace_ids: list[str] = field(default_factory=list)
     problems: list[Row] = field(default_factory=list)  # the first few
     problem_count: int = 0
+    cut_files: int = 0  # those of the problems that are no line, but all the rest of a file
     refused: dict[str, str] = field(default_factory=dict)  # source -> why it is no trace
     failures: list[str] = field(default_factory=list)  # a sentence for each named path that gave nothing
     warnings: list[str] = field(default_factory=list)
+
+    def problem_sentences(self) -> list[str]:
+        """The first few problems, then how many there are."""
+        if not self.problems:
+            return []
+        lines = self.problem_count - self.cut_files
+        counts = [f"{plural(self.cut_files, 'file')} not read to the end"] if self.cut_files else []
+        counts += [f"{plural(lines, 'bad line')} skipped or read in part"] if lines else []
+        return [
+            *(f"{p['source']}{':' + str(p['line']) if p['line'] else ''}: {p['message']}" for p in self.problems),
+            f"{', and '.join(counts)}. The `problems` view has them.",
+        ]
 
 
 def load_paths(
@@ -38,26 +51,37 @@ def load_paths(
     tags: dict[str, str] | None = None,
 ) -> Loaded:
     inputs: dict[str, Input] = {}
-    folders: dict[Path, list[str]] = {}
+    folders: dict[Path, Found] = {}
     failures = []
     for path in paths:
-        try:
-            found = [Input.of_path(file, is_named=file is path) for file in files_under(path)]
-        except OSError as error:
-            failures.append(f"{path} cannot be read: {error.strerror}.")
-            continue
-        inputs |= {each.source: each for each in found}
-        if path.is_dir():
-            folders[path] = [each.source for each in found]
+        found = files_under(path)
+        for file in found.files:
+            try:
+                inputs[source_name(file)] = Input.of_path(file, is_named=file is path)
+            except OSError as error:
+                if file is path:
+                    failures.append(f"{path} cannot be read: {error.strerror}.")
+                found.skipped[file] = "unreadable file"
+        if found.files != [path]:
+            folders[path] = found
     loaded = load_inputs(store, list(inputs.values()), assumption, progress, tags)
     loaded.failures += failures
-    for folder, sources in folders.items():
-        skipped = [os.path.relpath(source, folder) for source in sources if source in loaded.refused]
-        if len(skipped) == len(sources):
-            loaded.failures.append(f"{folder} holds no trace that Burnline can read.")
-        elif skipped:
-            loaded.warnings.append(f"Skipped {plural(len(skipped), 'other file')} in {folder}: {listing(skipped)}.")
+    for folder, found in folders.items():
+        _account_for(folder, found, loaded)
     return loaded
+
+
+def _account_for(folder: Path, found: Found, loaded: Loaded) -> None:
+    causes = {file: cause for file in found.files if (cause := loaded.refused.get(source_name(file)))}
+    skipped = found.skipped | {
+        file: "unreadable file" if cause.startswith("it cannot be read") else "other file"
+        for file, cause in causes.items()
+    }
+    if skipped:
+        loaded.warnings.append(skipped_sentence(folder, skipped))
+    if all(file in skipped for file in found.files):
+        example = next((f" {file.name}: {cause}." for file, cause in causes.items()), "")
+        loaded.failures.append(f"{folder} holds no trace that Burnline can read.{example}")
 
 
 def load_inputs(
@@ -110,12 +134,14 @@ def _summarise(store: Store, inputs: list[Input], loaded: Loaded) -> None:
         loaded.problems = fetch_rows(
             db,
             """
-            SELECT source, line, message, count(*) OVER () AS total FROM problems
-            WHERE source IN (SELECT unnest(?::VARCHAR[])) ORDER BY source, line LIMIT 10
+            SELECT source, line, message, count(*) OVER () AS total, count(*) FILTER (line IS NULL) OVER () AS cut
+            FROM problems WHERE source IN (SELECT unnest(?::VARCHAR[]))
+            ORDER BY line IS NOT NULL, source, line LIMIT 10
             """,
             [sources],
         )
-    loaded.problem_count = loaded.problems[0]["total"] if loaded.problems else 0
+    if loaded.problems:
+        loaded.problem_count, loaded.cut_files = loaded.problems[0]["total"], loaded.problems[0]["cut"]
     loaded.trace_ids = [trace_id for trace_id in touched if trace_id in derived]
     loaded.warnings += [
         f"Kept the state of {trace_id}, but none of its log is loaded, so it is not shown."

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 
 import pytest
 
@@ -27,6 +28,14 @@ SPELLINGS = {
     "objects with nothing between": LINES.replace("\n", "").encode(),
     "stream with crlf": STREAM.replace("\n", "\r\n").encode(),
     "stream in utf-16": STREAM.encode("utf-16"),
+    **{name: LINES.encode(name) for name in ("utf-16-be", "utf-16-le", "utf-32-be", "utf-32")},
+    "utf-32-be with a mark": f"\ufeff{LINES}".encode("utf-32-be"),
+    **{f"a hole of {size}": bytes(size) + LINES.encode() for size in (1, 2, 3, 4, 9, 256 * 1024 - 1, 70_000_000)},
+    "a hole, packed": gzip.compress(bytes(500_000) + LINES.encode()),
+    "a hole before an array": bytes(2_000_000) + ARRAY.encode(),
+    "a hole before a stream": bytes(3) + STREAM.encode(),
+    "holes for newlines": LINES.replace("\n", "\0" * 900).encode(),
+    "holes on lines of their own": LINES.replace("\n", "\n\0\0\r\n").encode() + bytes(5000),
 }
 
 
@@ -57,7 +66,9 @@ def test_how_a_file_is_saved_changes_nothing(store, load_bytes, spelling):
     assert_whole(store)
 
 
-@pytest.mark.parametrize("spelling", ["no last newline", "gz", "utf-16", "array in utf-16", "stream with crlf"])
+@pytest.mark.parametrize(
+    "spelling", ["no last newline", "gz", "utf-16", "array in utf-16", "stream with crlf", "holes for newlines"]
+)
 def test_a_file_of_several_batches(store, load_bytes, small_batches, spelling):
     assert load_bytes(SPELLINGS[spelling]).problems == []
     assert_whole(store)
@@ -154,3 +165,48 @@ def test_a_file_is_one_source_however_its_path_is_spelled(store, tmp_path):
     (tmp_path / "run.jsonl").write_text('{"torn": \n' + json.dumps(line("draft", "node_start")) + "\n")
     store.load(tmp_path / "run.jsonl", store.folder / ".." / "run.jsonl")
     assert store.value("SELECT source FROM problems") == str(tmp_path / "run.jsonl")
+
+
+def test_huge_holes_cost_only_the_lines_that_they_cut(store, tmp_path, small_batches):
+    first, *others = LINES.encode().split(b"\n")
+    with (tmp_path / "log").open("wb") as file:
+        for part in (b'of a line"}\n' + first + b'\n{"id": "sevt_cut", "type": "ag', b"\n".join(others)):
+            file.seek(3 * 2**30, os.SEEK_CUR)
+            file.write(part)
+    store.load(tmp_path / "log")
+    assert_whole(store)
+    assert [(row["line"], row["raw"][:6]) for row in store.rows("FROM problems ORDER BY line")] == [
+        (1, "of a l"),
+        (3, '{"id":'),
+    ]
+
+
+def test_a_file_that_is_only_a_hole_is_called_empty(load_bytes):
+    assert "it is empty, but for NUL bytes" in load_bytes(bytes(400_000)).failures[0]
+
+
+def test_the_rest_of_a_cut_gz_is_no_bad_line(store, load_bytes):
+    loaded = load_bytes(gzip.compress(LINES.encode(), compresslevel=0)[:-40])
+    cause, count = loaded.problem_sentences()
+    assert "the rest was not read: the .gz file is damaged" in cause
+    assert count.startswith("1 file not read to the end. ")
+    assert store.one("SELECT line, raw[1] AS raw FROM _problems") == {"line": None, "raw": "{"}
+
+
+def test_dot_folders_are_read_and_whatever_is_skipped_is_named(store, tmp_path):
+    folder = tmp_path / "project"
+    others = (".git/a", "web/node_modules/a", "env/pyvenv.cfg", "env/a", ".env", "a.tmp", "a.duckdb")
+    for name in (".agents/.logs/events", *others):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(json_lines([session(id="sesn_other")]) if name in others else LINES)
+    (folder / "circle").symlink_to(folder)
+    (folder / "gone").symlink_to("nowhere")
+    os.mkfifo(folder / "pipe")
+    loaded = store.load(folder)
+    assert_whole(store)
+    assert loaded.warnings == [
+        f"Skipped in {folder}: 1 broken link (gone), 1 hidden file (.env), 1 linked folder (circle), "
+        "1 special file (pipe), 1 store file (a.duckdb), 1 temporary file (a.tmp), "
+        "3 tool folders (.git, env, web/node_modules)."
+    ]
+    assert store.load(folder / "env").trace_ids == ["sesn_other"]

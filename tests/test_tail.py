@@ -202,3 +202,33 @@ def test_three_runs_of_a_real_orchestrator(store, tmp_path, reference):
         "guessed": False,
     }
     assert store.rows("FROM problems") == []
+
+
+@pytest.mark.parametrize("hole", [0, 2**32])
+def test_a_log_that_is_emptied_under_a_writer_that_keeps_its_offset(store, log, tmp_path, hole):
+    tail, contents = Stepped(store, log), [run_text(number) for number in (1, 2, 3)]
+    with log.open("wb", buffering=0) as writer:
+        writer.seek(hole)
+        for content in contents:
+            for part in (content[:1], content[1:700], content[700:]):
+                writer.write(part)
+                tail.catch_up()
+            os.truncate(log, 0)
+            tail.catch_up()
+    assert store.contents() == clean_load(tmp_path, *contents)
+    assert (store.rows("FROM problems"), tail.warnings) == ([], [])
+
+
+def test_dot_folders_are_followed_and_each_skipped_thing_is_named_once(store, log):
+    tail = Stepped(store, log.parent)
+    for name in (".runs", ".git"):
+        (log.parent / name).mkdir()
+    append(log.parent / ".runs" / "run.jsonl", run_text(1))
+    append(log.with_name("reply.txt"), "Dear customer\n")
+    tail.catch_up()
+    tail.catch_up()
+    assert store.value("SELECT trace_id FROM traces") == "run-1"
+    assert [each.removeprefix(f"Skipped in {log.parent}: ") for each in tail.warnings] == [
+        "1 tool folder (.git).",
+        "1 other file (reply.txt).",
+    ]

@@ -80,7 +80,7 @@ def file_reader(ingester: "Ingester", paths: list[Path]) -> "Reader":
 
     for path in paths:
         warn(f"Following {path}" + ("" if path.exists() else ", which does not exist yet"))
-    return Tail(paths, ingester.inbox, ingester.stored_sources()).run
+    return Tail(paths, ingester.inbox, ingester.stored_sources(), warn).run
 
 
 def session_follower(

@@ -39,10 +39,8 @@ def drop_zone(page_to_open: str) -> None:
 
     loaded = load_inputs(context.own_store(), inputs, progress=show_progress)
     messages = [("error", sentence) for sentence in loaded.failures] + [("warning", each) for each in loaded.warnings]
-    if loaded.problem_count:
-        first = loaded.problems[0]
-        skipped = f"{plural(loaded.problem_count, 'bad line')} skipped. Line {first['line']}: {first['message']}."
-        messages.append(("warning", skipped))
+    if problems := loaded.problem_sentences():
+        messages.append(("warning", f"{problems[0]}. {problems[-1]}"))
     if len(loaded.trace_ids) == 1 and not messages:
         context.request(Link(page_to_open, {"trace": loaded.trace_ids[0]}))
     elif loaded.trace_ids:

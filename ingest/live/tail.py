@@ -8,7 +8,7 @@ import io
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +16,8 @@ from typing import BinaryIO, cast
 
 from ingest.landing.land import position_of
 from ingest.live.inbox import Inbox, SourceState, State
-from ingest.sources.files import NotATraceError, files_under, fingerprint, read_pieces, source_name, stamp_of
+from ingest.sources.files import NotATraceError, fingerprint, read_pieces, source_name, stamp_of
+from ingest.sources.folders import TEMPORARY, Found, files_under, skipped_sentence
 from ingest.sources.piece import Piece, Position
 from ingest.sql import Row
 
@@ -40,15 +41,20 @@ class _Followed:
     unread: Iterator[Piece] | None = None  # a reading that waits for room in the inbox
     changed_at: float = 0
     skip_until: float = 0
+    text_size: int = 0  # read since the last rewind; unlike the offset, it leaves holes out
 
 
 class Tail:
-    def __init__(self, paths: list[Path], inbox: Inbox, stored: dict[str, Row]) -> None:
+    def __init__(
+        self, paths: list[Path], inbox: Inbox, stored: dict[str, Row], warn: Callable[[str], None] = lambda _: None
+    ) -> None:
         self._paths = [path.absolute() for path in paths]
         self._inbox = inbox
         self._stored = stored
         self._files: dict[Path, _Followed] = {}
         self._held = 0
+        self._warn = warn
+        self._said: dict[Path, set[Path]] = {}  # what was skipped, by the path that was named
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -68,16 +74,28 @@ class Tail:
         """Find new files and look at every one. Returns whether any had changed."""
         for path in self._paths:
             found = files_under(path)
-            if found != [path]:
+            if found.files != [path]:
                 self._files.pop(path, None)  # a folder that did not exist at first
                 self._report(source_name(path), "following", kind="folder")
-            for file in found:
-                self._follow(file)
+            states = [self._inbox.states[self._follow(file).source] for file in found.files]
+            self._say_skipped(path, found, states)
         return sum(self._look(file) for file in list(self._files.values())) > 0
 
     def close(self) -> None:
         for file in self._files.values():
             self._release(file)
+
+    def _say_skipped(self, path: Path, found: Found, states: list[SourceState]) -> None:
+        """Each thing once. Temporary files come and go, so only those at the start."""
+        skipped = {each: kind for each, kind in found.skipped.items() if kind != TEMPORARY or path not in self._said}
+        for file, state in zip(found.files, states, strict=True):
+            if state.state in ("skipped", "failed"):
+                skipped[file] = "other file" if state.state == "skipped" else "unreadable file"
+        said = self._said.setdefault(path, set())
+        if new := {each: kind for each, kind in skipped.items() if each not in said}:
+            said.update(new)
+            is_file = found.files == [path]
+            self._warn(f"Skipped {path} for now: {states[0].detail}." if is_file else skipped_sentence(path, new))
 
     def _follow(self, path: Path) -> _Followed:
         if path not in self._files:
@@ -110,9 +128,9 @@ class Tail:
     def _rewind(self, file: _Followed, position: Position) -> None:
         is_skipped = self._inbox.states[file.source].state == "skipped"
         if is_skipped:
-            file.skip_until = time.monotonic() + file.position.offset / _SKIPPED_BYTES_PER_SECOND
+            file.skip_until = time.monotonic() + file.text_size / _SKIPPED_BYTES_PER_SECOND
         file.stamp = (position.stamp or file.stamp) if is_skipped else None
-        file.position, file.unread = position, None
+        file.position, file.unread, file.text_size = position, None, 0
 
     def _reading(self, file: _Followed) -> Iterator[Piece] | None:
         try:
@@ -156,6 +174,7 @@ class Tail:
                     return
                 if piece.text or piece.problems or not piece.is_last:
                     file.position = piece.end
+                    file.text_size = len(piece.text) + (file.text_size if piece.start else 0)
                     yield piece
 
     def _last_lines(self, file: _Followed) -> Iterator[Piece]:

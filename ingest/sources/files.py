@@ -13,33 +13,19 @@ from typing import BinaryIO, cast
 
 from ingest.errors import BurnlineError
 from ingest.limits import BATCH_BYTES, MAX_BATCH_LINES, MAX_RECORD_BYTES, MIB
-from ingest.sources.documents import DocumentScanner
+from ingest.sources.documents import DocumentScanner, scan_line
+from ingest.sources.holes import HOLE, HoleReader, encoding_of, split_at_holes
 from ingest.sources.packed import Unpacker
 from ingest.sources.piece import TOO_LONG, Piece, Position, Problem
 
 _HEAD_BYTES = 256 * 1024
 _FINGERPRINT_BYTES = 4096
 _LONG_LINE = re.compile(r"[^\n]{30,}")
-_STARTS_A_RECORD = re.compile(r"^[ \t\0\ufeff]*(?:data:\s*)?(\{|\[\s*(?:\{|$))", re.MULTILINE)
+_STARTS_A_RECORD = re.compile(r"^[ \t\ufeff]*(?:data:\s*)?(\{|\[\s*(?:\{|$))", re.MULTILINE)
 
 
 class NotATraceError(BurnlineError):
     """The message says what the file is instead."""
-
-
-def files_under(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        found += [Path(folder, name) for name in sorted(names) if _could_be_a_trace(name)]
-    return [file for file in found if file.is_file()]
-
-
-def _could_be_a_trace(name: str) -> bool:
-    # A writer's .tmp file is about to be renamed, and a store is never input.
-    return not name.startswith(".") and not name.endswith((".tmp", ".duckdb", ".duckdb.wal"))
 
 
 def source_name(path: Path) -> str:
@@ -73,8 +59,8 @@ def read_pieces(
         file.seek(0)
         is_packed = file.read(2) == b"\x1f\x8b"
         head, unpacker = _content(file, is_packed)
-        head_bytes = head.read(_HEAD_BYTES)
-        if not head_bytes and unpacker and unpacker.fault:
+        head_bytes = HoleReader(head).read(_HEAD_BYTES)
+        if not head_bytes.strip(b"\0") and unpacker and unpacker.fault:
             raise NotATraceError(unpacker.fault)
         content, unpacker = _content(file, is_packed)
         pieces = _pieces_by_layout(head_bytes, content, source, is_growing, can_resume=not is_packed)
@@ -85,8 +71,17 @@ def read_pieces(
         held = replace(piece, start=held.end if held else start)
     if held:
         if unpacker and unpacker.fault and not is_growing:
-            held.problems.append(Problem(None, f"the rest was not read: {unpacker.fault}"))
+            held = _ending_early(held, unpacker.fault)
         yield replace(held, end=replace(held.end, stamp=stamp))
+
+
+def _ending_early(piece: Piece, fault: str) -> Piece:
+    """The line in which the reading stopped is part of what was lost, not a bad line of its own."""
+    cut = "" if piece.line_numbers else piece.text[piece.text.rfind("\n") + 1 :]
+    if not all(isinstance(each, Problem) for each in scan_line(cut.removeprefix("data:"), 0)):
+        cut = ""
+    lost = Problem(None, f"the rest was not read: {fault}", cut[:MIB] or None)
+    return replace(piece, text=piece.text.removesuffix(cut), problems=[*piece.problems, lost])
 
 
 def _content(file: BinaryIO, is_packed: bool) -> tuple[BinaryIO, Unpacker | None]:
@@ -100,10 +95,10 @@ def _content(file: BinaryIO, is_packed: bool) -> tuple[BinaryIO, Unpacker | None
 def _pieces_by_layout(
     head: bytes, content: BinaryIO, source: str, is_growing: bool, can_resume: bool
 ) -> Iterator[Piece]:
-    encoding = json.detect_encoding(head)
-    text = head.decode(encoding, errors="replace")
+    encoding = encoding_of(head)
+    text = head.decode(encoding, errors="replace").replace(HOLE.decode(), "\n").replace("\0", "")
     if not text.strip():
-        raise NotATraceError("it is empty")
+        raise NotATraceError("it is empty, but for NUL bytes" if HOLE in head else "it is empty")
     first = _STARTS_A_RECORD.search(text)
     if not first:
         raise NotATraceError("it holds no JSON records")
@@ -112,7 +107,8 @@ def _pieces_by_layout(
             content, can_resume = cast(BinaryIO, _AsUtf8(content, encoding)), False
         return _line_pieces(content, source, Position(), is_growing, can_resume)
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    scanner = DocumentScanner(lambda size: decoder.decode(content.read(size)), is_growing=is_growing)
+    reader = HoleReader(content)
+    scanner = DocumentScanner(lambda size: decoder.decode(reader.read(size)), is_growing=is_growing)
     return _document_pieces(scanner, source)
 
 
@@ -139,28 +135,33 @@ def _is_document(text: str, at: int) -> bool:
 def _line_pieces(
     file: BinaryIO, source: str, position: Position, is_growing: bool, can_resume: bool
 ) -> Iterator[Piece]:
-    while block := file.read(BATCH_BYTES):
+    reader = HoleReader(file, position.offset)
+    while block := reader.read(BATCH_BYTES):
         problems = []
         start_of_last = block.rfind(b"\n") + 1
         if start_of_last < len(block):
-            block += file.readline(MAX_RECORD_BYTES + 1 - (len(block) - start_of_last))
-        consumed, newlines = len(block), block.count(b"\n")
+            block += reader.readline(MAX_RECORD_BYTES + 1 - (len(block) - start_of_last))
+        newlines = block.count(b"\n")
         last_line = b"" if block.endswith(b"\n") else block[start_of_last:]
         is_unfinished = False
         if len(last_line) > MAX_RECORD_BYTES:
             problems.append(Problem(position.lines + newlines + 1, TOO_LONG, _text(last_line[:1000])))
             block = block[:start_of_last]
-            consumed, newlines = consumed + _skip_line(file), newlines + 1
+            newlines += 1
+            while (part := reader.readline(MIB)) and not part.endswith(b"\n"):
+                pass
         elif last_line and not _is_whole(last_line):
             # The position stays before it, so that it is read again once the writer has finished it.
-            is_unfinished, consumed = True, start_of_last
+            is_unfinished = True
             block = block[:start_of_last] if is_growing else block
-        offset = position.offset + consumed if can_resume else 0
+        offset = (reader.line_start if is_unfinished else reader.offset) if can_resume else 0
         end = Position(offset, position.lines + newlines, fingerprint(file, offset) if can_resume else None)
+        piece = Piece(source, _text(block), end, problems=problems)
         if newlines > MAX_BATCH_LINES:
-            yield _without_short_lines(Piece(source, _text(block), end, problems=problems), position.lines + 1)
-        else:
-            yield Piece(source, _text(block), end, problems=problems)
+            piece = _without_short_lines(piece, position.lines + 1)
+        elif b"\0" in block:
+            piece = split_at_holes(piece, position.lines + 1)
+        yield piece
         position = end
         if is_unfinished:
             return
@@ -186,18 +187,9 @@ def _text(block: bytes) -> str:
 
 def _is_whole(line: bytes) -> bool:
     try:
-        return isinstance(json.loads(_text(line).removeprefix("data:")), dict)
+        return isinstance(json.loads(_text(line.lstrip(b"\0")).removeprefix("data:")), dict)
     except (ValueError, RecursionError):
         return False
-
-
-def _skip_line(file: BinaryIO) -> int:
-    skipped = 0
-    while part := file.readline(MIB):
-        skipped += len(part)
-        if part.endswith(b"\n"):
-            break
-    return skipped
 
 
 def _document_pieces(scanner: DocumentScanner, source: str) -> Iterator[Piece]:

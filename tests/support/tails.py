@@ -7,7 +7,8 @@ class Stepped:
 
     def __init__(self, store, *paths):
         self.ingester = Ingester(store.store, print)
-        self.tail = Tail(list(paths), self.ingester.inbox, self.ingester.stored_sources())
+        self.warnings = []
+        self.tail = Tail(list(paths), self.ingester.inbox, self.ingester.stored_sources(), self.warnings.append)
         self.look, self.commit = self.tail.scan, self.ingester.step
 
     def catch_up(self):
