@@ -1,18 +1,19 @@
 """The command's entry point. Each command imports what it needs only when it runs, to start quickly."""
 
+import errno
 import gc
 import os
 import sys
 from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from burnline.commands import export, hand_over, live, look, serve, store
-from burnline.terminal import warn
+from burnline.terminal import say, warn
 from ingest.errors import BurnlineError, is_interrupt
 
 app = typer.Typer(
@@ -50,18 +51,48 @@ class _Check(TyperCommand):
             error.exit_code = 3
             raise
 
+    def invoke(self, ctx: Any) -> Any:
+        if _missing_settings():  # without its plans and prices, anything would pass
+            say("Nothing was checked, since BURNLINE_SETTINGS names no file.")
+            raise typer.Exit(3)
+        return super().invoke(ctx)
+
+
+def _missing_settings() -> str | None:
+    named = os.environ.get("BURNLINE_SETTINGS")
+    return named if named and not Path(named).exists() else None
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        say(f"burnline {version('burnline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
 
 for name, command in COMMANDS.items():
     app.command(name, cls=_Check if name == "check" else None)(command)
 
 
 def with_command_first(arguments: list[str]) -> list[str]:
-    if arguments[:1] == ["--db"] and len(arguments) > 2 and arguments[2] in COMMANDS:
-        return [arguments[2], *arguments[:2], *arguments[3:]]
-    if arguments and arguments[0] in (*COMMANDS, "-h", "--help"):
-        return arguments
-    if arguments and (close := get_close_matches(arguments[0], COMMANDS, n=1)) and not Path(arguments[0]).exists():
-        raise BurnlineError(f"{arguments[0]} is neither a command nor a path. Did you mean {close[0]}?")
+    at = 0
+    while at < len(arguments) and arguments[at].partition("=")[0] == "--db":
+        at += 1 if "=" in arguments[at] else 2
+    first = arguments[at] if at < len(arguments) else ""
+    if first in COMMANDS:
+        return [first, *arguments[:at], *arguments[at + 1 :]]
+    if first in ("-h", "--help", "--version"):
+        return [first]
+    if (close := get_close_matches(first, COMMANDS, n=1)) and not Path(first).exists():
+        raise BurnlineError(f"{first} is neither a command nor a path. Did you mean {close[0]}?")
     return ["serve", *arguments]
 
 
@@ -70,9 +101,13 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     try:
-        if (settings := os.environ.get("BURNLINE_SETTINGS")) and not Path(settings).exists():
+        if settings := _missing_settings():
             warn(f"BURNLINE_SETTINGS names {settings}, which does not exist. No settings are in use.")
-        app(with_command_first(sys.argv[1:]), prog_name="burnline")
+        arguments = with_command_first(sys.argv[1:])
+        try:
+            app(arguments, prog_name="burnline")
+        finally:
+            print(end="", flush=True)  # at exit, a failure to write could no longer be explained
     except BurnlineError as error:
         warn(str(error))
         sys.exit(1)
@@ -80,5 +115,11 @@ def main() -> None:
         if not is_interrupt(error):
             raise
         sys.exit(130)
-    except BrokenPipeError:  # piped into `head`
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno != errno.EPIPE:  # which is only a pipe into `head`
+            warn(f"{error.filename or 'The output'} cannot be written: {error.strerror}.")
+        # A verdict that could not be printed must not pass.
+        sys.exit(3 if arguments[0] == "check" else int(error.errno != errno.EPIPE))

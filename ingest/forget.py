@@ -1,11 +1,16 @@
 """Removing traces with their text, and giving the space back."""
 
+import hashlib
 from datetime import datetime
 
+from ingest.errors import BurnlineError
 from ingest.sql import Connection, run_script, sql_beside, utc_now
-from ingest.store.current import bring_up_to_date
+from ingest.store.current import bring_up_to_date, find_trace
 from ingest.store.lease import Store
-from ingest.store.schema import KEPT_BY_TRACE, derived_tables
+from ingest.store.schema import KEPT_BY_TRACE, derived_tables, get_meta, set_meta
+
+# In `_meta` from the moment that rows are deleted until the file has been written anew without their text.
+_UNFINISHED = "forgetting"
 
 
 def ended_before(db: Connection, moment: datetime) -> list[str]:
@@ -13,12 +18,42 @@ def ended_before(db: Connection, moment: datetime) -> list[str]:
     return [trace_id for (trace_id,) in rows]
 
 
-def forget(store: Store, trace_ids: list[str]) -> None:
+def is_unfinished(db: Connection) -> bool:
+    return get_meta(db, _UNFINISHED) is not None
+
+
+def named(db: Connection, name: str) -> list[str]:
+    """When an unfinished `forget` is run again, only an exact id counts: by now its name may fit another trace."""
+    if get_meta(db, _UNFINISHED) == _digest(name):
+        reloaded = db.execute("SELECT trace_id FROM _traces WHERE trace_id = ?", [name]).fetchall()
+        return [trace_id for (trace_id,) in reloaded]
+    try:
+        return [find_trace(db, name)]
+    except BurnlineError as error:
+        if not is_unfinished(db):
+            raise
+        raise BurnlineError(f"{error} `burnline forget` alone finishes the one that was cut off.") from None
+
+
+def forget(store: Store, trace_ids: list[str], name: str = "") -> None:
     with store.write() as db:
+        if trace_ids:
+            set_meta(db, _UNFINISHED, _digest(name))
         db.execute("CREATE TEMP TABLE forgotten AS SELECT unnest(?::VARCHAR[]) AS trace_id", [trace_ids])
         db.execute("SET VARIABLE now = ?", [utc_now()])
         run_script(db, sql_beside(__file__, "forget.sql"))
         for table in (*KEPT_BY_TRACE, *derived_tables(), "_stand_ins"):
             db.execute(f"DELETE FROM {table} WHERE trace_id IN (FROM forgotten)")
-    bring_up_to_date(store)
-    store.compact()
+    try:
+        bring_up_to_date(store)
+        store.compact(f"DELETE FROM copy._meta WHERE key = '{_UNFINISHED}'")
+    except BurnlineError as error:
+        raise BurnlineError(
+            f"{error} What was to be forgotten is out of the views, but its text is still in the file. "
+            "With room for a second copy of the store, run the same command again to finish."
+        ) from error
+
+
+def _digest(name: str) -> str:
+    """A title is text of the trace too."""
+    return hashlib.sha256(name.encode(errors="replace")).hexdigest()

@@ -3,11 +3,14 @@
 import csv
 import json
 import os
+from importlib.metadata import version
 
 import pytest
 
+from burnline.cli import with_command_first
+from burnline.shorten import worst_and_dearest
 from sample_traces.simulator import RunPlan, json_lines, simulate_run
-from tests.support.events import MILLION, SONNET, call, idle, session
+from tests.support.events import MILLION, SONNET, call, idle, line, session
 
 
 @pytest.fixture
@@ -105,3 +108,67 @@ def test_forget_asks_first_on_a_terminal(burnline, store, one_session, answer, l
     os.close(keyboard)
     os.close(terminal)
     assert store.value("SELECT count(*) FROM traces") == left
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("--db=a list", "list --db=a"),
+        ("--db a --db=b show x", "show --db a --db=b x"),
+        ("--db list", "serve --db list"),
+        ("--db=a runs/ --port 1", "serve --db=a runs/ --port 1"),
+        ("--db a --help", "--help"),
+        ("", "serve"),
+    ],
+)
+def test_the_store_may_be_named_before_the_command(typed, meant):
+    assert with_command_first(typed.split()) == meant.split()
+
+
+def test_version(burnline):
+    assert burnline("--version").stdout == f"burnline {version('burnline')}\n"
+
+
+@pytest.mark.parametrize("target", [["sesn_01"], ["--period", "2026-11"]])
+def test_check_does_not_pass_without_the_settings_that_were_named(burnline, one_session, target):
+    result = burnline("check", *target, env=os.environ | {"BURNLINE_SETTINGS": "nowhere.toml"})
+    assert result.returncode == 3
+    assert "nowhere.toml" in result.stderr
+
+
+def test_csv_is_escaped_on_a_terminal_and_only_there(burnline, one_session):
+    command = ("sql", "SELECT 'a' || chr(27) || '[2J' AS x", "--format", "csv")
+    assert burnline(*command).stdout == "x\na\x1b[2J\n"
+    screen, terminal = os.openpty()
+    burnline(*command, preexec_fn=lambda: os.dup2(terminal, 1))
+    assert os.read(screen, 1000) == b"x\r\na\\x1b[2J\r\n"
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_show_is_bounded_and_its_totals_are_not(burnline, store):
+    steps = [
+        line(f"step-{n}", kind, 2 * n + later, **fields)
+        for n in range(300)
+        for later, kind, fields in (
+            (0, "node_start", {}),
+            (
+                1,
+                "node_end",
+                {"model": SONNET, "usage": {"input_tokens": MILLION if n == 250 else 1000, "output_tokens": 0}},
+            ),
+        )
+    ]
+    store.load_records(steps)
+    short, whole = burnline("show", "run-1").stdout, burnline("show", "run-1", "--all").stdout
+    assert len(short.splitlines()) < 150 < 600 < len(whole.splitlines())
+    assert short.count("Left out: 241 of 301 rows") == 2
+    assert "step-250 " in short
+    assert "$3.90" in short
+    assert "Left out" not in whole
+
+
+def test_a_cheap_failure_keeps_its_place_in_a_shortened_tree_with_its_parent():
+    rows = [{"depth": 0, "usd": 50}, *({"depth": 1, "usd": n} for n in range(9, 0, -1))]
+    rows.append({"depth": 2, "usd": 0, "status": "failed"})
+    assert [row["usd"] for row in worst_and_dearest(rows, 6, "usd")] == [50, 9, 8, 7, 1, 0]

@@ -1,5 +1,6 @@
 """A full disk, a damaged or read-only store, Ctrl-C, `forget`, and stores from earlier releases."""
 
+import errno
 import gzip
 import json
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from dashboard.samples import SAMPLE_FOLDERS
+from ingest.errors import BurnlineError
 from ingest.forget import forget
 from ingest.notes import add_note
 from ingest.store.current import bring_up_to_date
@@ -140,3 +142,51 @@ def test_a_store_from_a_release_opens_whole(store, release):
     for query, expected in json.loads((RELEASED / f"{release}.json").read_text()).items():
         assert [list(row.values()) for row in store.rows(query)] == expected
     assert store.load_records(KEPT).trace_ids == ["sesn_kept"]
+
+
+@pytest.mark.parametrize("again", [["NEEDLE"], []])
+def test_a_forget_that_found_no_room_can_be_finished(burnline, store, monkeypatch, again):
+    store.load_records([session(title="NEEDLE"), event("user.message", 1, content="HAYSTACK")])
+    store.load_records([session(id="sesn_kept", title="Kept")])
+
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(BurnlineError, match="its text is still in the file"):
+        patch.setattr(Path, "replace", no_room)
+        forget(store.store, ["sesn_01"], "NEEDLE")
+    assert_one_sentence(burnline("forget", "sesn_01"), "alone finishes")
+    assert burnline("forget", *again).stdout.startswith("Finished the earlier forget")
+    assert b"HAYSTACK" not in store.path.read_bytes()
+    assert store.value("SELECT trace_id FROM traces") == "sesn_kept"
+    assert_one_sentence(burnline("forget"), "Name either")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["export", "--format", "parquet"], ["export", "sesn_kept", "--format", "otlp"], ["report", "sesn_kept"]],
+)
+def test_a_full_disk_under_an_export_names_the_destination(burnline, store, tmp_path, command):
+    store.load_records(KEPT)
+    result = burnline(
+        *command, "-o", tmp_path / "out.html", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+    )
+    assert_one_sentence(result, f"{tmp_path / 'out.html'} cannot be written: File too large.")
+
+
+@pytest.mark.parametrize(("command", "code"), [(["list"], 1), (["check", "sesn_kept"], 3)])
+def test_a_full_disk_under_standard_output_is_named(burnline, store, command, code):
+    store.load_records(KEPT)
+    result = burnline(*command, preexec_fn=lambda: os.dup2(os.open("/dev/full", os.O_WRONLY), 1))
+    assert (result.returncode, result.stderr) == (code, "The output cannot be written: No space left on device.\n")
+
+
+def test_unreadable_folders_and_files_are_named(store, tmp_path):
+    folder = tmp_path / "logs"
+    folder.mkdir()
+    (folder / "locked").mkdir(0)
+    (folder / "private").touch(0)
+    as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*as_user, sys.executable, "-m", "burnline", "load", folder, "--db", store.path]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "1 unreadable file (private), 1 unreadable folder (locked)" in said

@@ -16,14 +16,18 @@ import duckdb
 import typer
 
 from burnline.options import Db, TraceName, Zone
+from burnline.shorten import worst_and_dearest
 from burnline.terminal import print_grid, print_table, progress_bar, say, warn
 from dashboard.analysis import traces
 from dashboard.analysis.tables import Column, Table, clock, csv_text
 from dashboard.analysis.zones import zone_named
 from ingest.errors import BurnlineError
+from ingest.phrases import plural
 from ingest.sql import Connection
 from ingest.store.current import bring_up_to_date, find_trace
 from ingest.store.lease import Store
+
+_MOST_ROWS = 60
 
 
 class Output(StrEnum):
@@ -52,7 +56,12 @@ def list_traces(tz: Zone = "UTC", db: Db = None) -> None:
     print_table(Table(columns, table.rows, empty), zone_named(tz))
 
 
-def show(trace: TraceName, tz: Zone = "UTC", db: Db = None) -> None:
+def show(
+    trace: TraceName,
+    is_all: Annotated[bool, typer.Option("--all", help=f"Every row. Else a table has {_MOST_ROWS} at most.")] = False,
+    tz: Zone = "UTC",
+    db: Db = None,
+) -> None:
     """Print one trace's tree, node table, gates and spend."""
     from dashboard.analysis import budget, gates, nodes, overview
 
@@ -80,13 +89,22 @@ def show(trace: TraceName, tz: Zone = "UTC", db: Db = None) -> None:
         say(f"{fact.label}: {fact.value}" + (f" ({fact.detail})" if fact.detail else ""))
     for fact in traces.trust(summary):
         say(f"{fact.value}: {fact.detail}" if fact.detail else fact.value)
-    for number, finding in enumerate(findings):
-        if number == 0:
-            say()
-            say("Findings")
+    most = sys.maxsize if is_all else _MOST_ROWS
+    if findings:
+        say()
+        say("Findings")
+    for finding in findings[:most]:
         say(f"{finding['severity']}, {finding['rule']}: {finding['message']}")
+    if len(findings) > most:
+        say(f"Left out: {plural(len(findings) - most, 'lesser finding')}. --all prints them.")
     for title, table in (tables | {title: table for title, table in extras.items() if table.rows}).items():
-        print_table(table, zone, title)
+        rows = worst_and_dearest(table.rows, most, "own_usd" if title == "Nodes" else "cost_usd")
+        print_table(replace(table, rows=rows), zone, title)
+        if left_out := len(table.rows) - len(rows):
+            say(
+                f"Left out: {left_out:,} of {len(table.rows):,} rows, keeping the worst and the dearest. "
+                "Totals cover them all, and --all prints them."
+            )
 
 
 def sql(
@@ -99,6 +117,9 @@ def sql(
         header, rows = _run(connection, query)
     if output is Output.json:
         print(json.dumps([dict(zip(header, map(_json_value, row), strict=True)) for row in rows]))
+    elif output is Output.csv and sys.stdout.isatty():
+        for line in csv_text(header, rows).removesuffix("\n").split("\n"):
+            say(line)
     elif output is Output.csv:
         sys.stdout.write(csv_text(header, rows))
     else:

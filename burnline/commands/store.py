@@ -12,7 +12,6 @@ from burnline.options import Db, moment_named
 from burnline.terminal import printable, progress_bar, say, warn, working
 from ingest.errors import BurnlineError
 from ingest.phrases import listing, plural
-from ingest.store.current import find_trace
 from ingest.store.lease import Store
 from ingest.tags import parse_pairs
 
@@ -47,11 +46,7 @@ def load(
 
 
 def report_load(loaded: "Loaded") -> None:
-    for problem in loaded.problems:
-        warn(f"{problem['source']}{':' + str(problem['line']) if problem['line'] else ''}: {problem['message']}")
-    if loaded.problem_count:
-        warn(f"{plural(loaded.problem_count, 'bad line')} skipped or read in part. The `problems` view has them.")
-    for sentence in (*loaded.warnings, *loaded.failures):
+    for sentence in (*loaded.problem_sentences(), *loaded.warnings, *loaded.failures):
         warn(sentence)
     if loaded.trace_ids:
         traces = plural(len(loaded.trace_ids), "trace")
@@ -76,22 +71,24 @@ def forget(
     """Remove traces with their text and notes, and give the space back. This cannot be undone."""
     from ingest import forget as forgetting
 
-    if bool(trace) == bool(before):
-        raise BurnlineError("Name either a trace or --before DATE.")
     store = Store.at(db)
     with reading(store) as connection:
-        if trace:
-            trace_ids = [find_trace(connection, trace)]
-        else:
-            trace_ids = forgetting.ended_before(connection, moment_named(before or "").replace(tzinfo=None))
+        is_unfinished = forgetting.is_unfinished(connection)
+        if (trace and before) or not (trace or before or is_unfinished):
+            raise BurnlineError("Name either a trace or --before DATE.")
+        trace_ids = forgetting.named(connection, trace) if trace else []
+        if before:
+            trace_ids = forgetting.ended_before(connection, moment_named(before).replace(tzinfo=None))
     if trace_ids and sys.stdin.isatty() and not yes:
         question = f"Forget {plural(len(trace_ids), 'trace')} for good ({listing(trace_ids)})?"
         typer.confirm(printable(question), abort=True, err=True)
     size = store.path.stat().st_size
     with working("Forgetting, and writing the store anew"):
-        forgetting.forget(store, trace_ids)
+        forgetting.forget(store, trace_ids, trace or "")
     freed = max(size - store.path.stat().st_size, 0) / 1e6
-    say(
-        f"Forgot {plural(len(trace_ids), 'trace')} and freed {freed:,.1f} MB"
-        + (f": {listing(trace_ids, 5)}" if trace_ids else ".")
+    done = (
+        "Finished the earlier forget"
+        if is_unfinished and not trace_ids
+        else f"Forgot {plural(len(trace_ids), 'trace')}"
     )
+    say(f"{done} and freed {freed:,.1f} MB" + (f": {listing(trace_ids, 5)}" if trace_ids else "."))

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
+
 from ingest.errors import BurnlineError
 from ingest.sql import Connection, sql_literal
 
 _NO_DAY = "__HIVE_DEFAULT_PARTITION__"
+_SCRATCH = ".writing-"
 _TRACE_START = "(SELECT started_at FROM _traces WHERE _traces.trace_id = v.trace_id)"
 # The time that puts each view's rows in a day.
 _MOMENTS = {
@@ -39,9 +42,16 @@ def export_parquet(db: Connection, folder: Path, is_redacted: bool = False) -> E
         digests = json.loads(manifest.read_text(encoding="utf-8")) if manifest.exists() else {}
         for view in _MOMENTS:
             digests[view] = _export_view(db, view, folder, digests.get(view, {}), is_redacted, counts)
-            manifest.write_text(json.dumps(digests, indent=1), encoding="utf-8")
+            draft = manifest.with_suffix(".tmp")  # a full disk must not leave half a manifest
+            draft.write_text(json.dumps(digests, indent=1), encoding="utf-8")
+            draft.replace(manifest)
     except OSError as error:
         raise BurnlineError(f"{folder} cannot be written: {error.strerror}.") from error
+    except duckdb.IOException as error:
+        if _SCRATCH not in str(error):  # the store's fault, which its lease explains
+            raise
+        cause = str(error).rpartition(": ")[2].partition('"')[0]  # DuckDB may wrap it in JSON
+        raise BurnlineError(f"{folder} cannot be written: {cause}.") from error
     except json.JSONDecodeError as error:
         raise BurnlineError(f"{manifest} is damaged. Delete it, and everything is written again.") from error
     return counts
@@ -62,7 +72,7 @@ def _export_view(
         return folder / view / f"day={_NO_DAY if day == 'none' else day}" / "data.parquet"
 
     changed = [day for day, digest in digests.items() if known.get(day) != digest or not file_of(day).exists()]
-    with TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
+    with TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch:
         for day in changed:
             draft = Path(scratch, "data.parquet")
             selection = f"SELECT * EXCLUDE (day) FROM ({rows}) WHERE day = {sql_literal(day)}{_bounds(view, day)}"

@@ -126,8 +126,11 @@ class Store:
                 self.path.with_name(f"{self.path.name}.wal").touch(0o600)
             yield engine
 
-    def compact(self) -> None:
-        """DuckDB reuses the space of deleted rows, but neither wipes it nor gives it back. A copy has none."""
+    def compact(self, last_change: str) -> None:
+        """DuckDB reuses the space of deleted rows, but neither wipes it nor gives it back. A copy has none.
+
+        `last_change` is a statement on the database `copy`, so it takes effect only if all of this does.
+        """
         draft = self.path.with_name(f".{self.path.name}.{os.urandom(6).hex()}")
         try:
             with open_engine() as engine, self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"):
@@ -135,7 +138,7 @@ class Store:
                     f"CHECKPOINT; ATTACH {sql_literal(str(draft))} AS copy (ROW_GROUP_SIZE {_ROW_GROUP_SIZE})"
                 )
                 draft.chmod(0o600)
-                engine.execute("COPY FROM DATABASE store TO copy; CHECKPOINT copy; DETACH copy")
+                engine.execute(f"COPY FROM DATABASE store TO copy; {last_change}; CHECKPOINT copy; DETACH copy")
                 draft.replace(self.path)
         except OSError as error:
             raise BurnlineError(f"The space in {self.path} could not be given back: {error.strerror}.") from error
