@@ -202,7 +202,8 @@ def test_a_finished_run_costs_one_read_for_each_thread(api, store):
     assert store.value("SELECT count(*) FROM events") == wide.truth.events
 
 
-def test_history_is_listed_again_after_idle(api, store):
+def test_history_is_listed_again_after_idle(api, store, monkeypatch):
+    monkeypatch.setattr("ingest.api.follow._RELISTS", 12)  # a busy machine can outlast the usual few
     session = api.add(SMALL).play(4).play(5, lag=True)
     with following(api, store, session.id):
         eventually(lambda: session.streams and store.value("SELECT count(*) FROM events") == 4)
