@@ -20,6 +20,7 @@ TIME = {
     "tool": "#86b845",
     "gate": TEAL,
     "person": WARNING,
+    "user": "#e8c27a",
     "retry": PINK,
     "pause": BAD,
     "idle": GREY,

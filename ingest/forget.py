@@ -3,6 +3,7 @@
 import hashlib
 from datetime import datetime
 
+from ingest.derive.events import queue_sharing
 from ingest.errors import BurnlineError
 from ingest.sql import Connection, run_script, sql_beside, utc_now
 from ingest.store.current import bring_up_to_date, find_trace
@@ -41,6 +42,7 @@ def forget(store: Store, trace_ids: list[str], name: str = "") -> None:
             set_meta(db, _UNFINISHED, _digest(name))
         db.execute("CREATE TEMP TABLE forgotten AS SELECT unnest(?::VARCHAR[]) AS trace_id", [trace_ids])
         db.execute("SET VARIABLE now = ?", [utc_now()])
+        queue_sharing(db, "FROM forgotten")
         run_script(db, sql_beside(__file__, "forget.sql"))
         for table in (*KEPT_BY_TRACE, *derived_tables(), "_stand_ins"):
             db.execute(f"DELETE FROM {table} WHERE trace_id IN (FROM forgotten)")

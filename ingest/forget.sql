@@ -1,9 +1,3 @@
--- A session that copied a forgotten one's calls counts them from now on.
-INSERT INTO _pending
-SELECT DISTINCT trace_id, NULL, NULL, 1
-FROM _call_copies
-WHERE call_id IN (SELECT call_id FROM _call_copies WHERE trace_id IN (FROM forgotten));
-
 CREATE TEMP TABLE touched AS
 SELECT source, bool_and(trace_id IN (FROM forgotten)) AS is_emptied
 FROM _source_traces

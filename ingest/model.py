@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from ingest.gaps import Gap
 from ingest.phrases import clip
 
 ROOT = "root"
@@ -12,15 +13,17 @@ ROOT = "root"
 # `open` has no recorded end: it is still running, or it crashed. `stopped` ended with no verdict.
 Status = Literal["open", "waiting", "paused", "stopped", "completed", "needs_human", "failed"]
 NodeKind = Literal["session", "run", "thread", "advisor", "grader", "workflow_run", "phase", "step", "worker"]
-Category = Literal["agent", "advisor", "grader"]
+Category = Literal["agent", "advisor", "grader", "unattributed"]
 EventKind = Literal[
-    "object", "message", "thinking", "model_start", "model_end", "tool_use", "tool_result", "confirmation",
-    "status", "gate", "error", "other",
+    "object", "message", "reply", "thinking", "model_start", "model_end", "tool_use", "tool_result", "confirmation",
+    "status", "gate", "error", "other", "unread",
 ]  # fmt: skip
 MarkKind = Literal[
-    "pause", "retry", "error", "interrupt", "compaction", "gate", "work", "handoff", "clamp", "open_call"
+    "pause", "retry", "error", "interrupt", "compaction", "gate", "work", "handoff", "clamp", "open_call", "user"
 ]
 Exit = Literal["passed", "no_progress", "rounds_spent", "no_rewriter", "rubric_unfit", "interrupted"]
+
+TOKEN_CLASSES = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,11 @@ class Usage:
     cache_write_1h_tokens: int | None = None
     bare_tokens: int = 0  # input and output together, with no split
     web_searches: int = 0
+    unknown: tuple[str, ...] = ()  # the counts that were missing or unreadable, and stand here as 0
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
     @property
     def classes(self) -> tuple[int, int, int, int]:
@@ -66,17 +74,29 @@ class Usage:
             min(count("cache_write_1h_tokens"), writes),
             count("bare_tokens"),
             count("web_searches"),
+            self.unknown,
         )
 
 
 @dataclass(frozen=True, slots=True)
 class Served:
-    """The model that serves a node's calls, from `since` on."""
+    """The model that serves a call, or a node's calls from `since` on, and all else that sets their price."""
 
-    model: str
+    model: str | None
     speed: str | None = None
     geo: str | None = None
+    service_tier: str | None = None
+    provider: str | None = None
     since: datetime = datetime.min
+
+
+@dataclass(frozen=True, slots=True)
+class Metered:
+    """A usage object as usage.sql reads it."""
+
+    usage: Usage | None  # None where it counts nothing at all, as opposed to counting zero
+    served: Served
+    type: str | None = None  # of a pass
 
 
 @dataclass(slots=True)
@@ -91,7 +111,9 @@ class Node:
     ended_at: datetime | None = None
     duration_ms: float | None = None
     is_timed: bool = True  # false where the times are only good enough to draw it
-    is_unrecorded: bool = False  # it used tokens that the recording does not show
+    is_unrecorded: bool = False  # it used tokens, and the recording shows none of them
+    is_short: bool = False  # it may have used more than the recording shows
+    is_guest: bool = False  # it is from a second format that uses the trace's id, so no reported total covers it
     notes: list[str] = field(default_factory=list)  # repairs and guesses, shown on its row
 
 
@@ -111,6 +133,8 @@ class Work:
     duration_ms: float | None = None
     is_error: bool = False
     is_final: bool = True
+    is_covered: bool = False  # a total further up holds whatever its own counts lack
+    refusal: str | None = None  # its category, "none" if it has none, or "unknown"
     context_tokens: int | None = None  # where that is not simply the prompt's tokens
     item: str | None = None
     round: int | None = None
@@ -231,7 +255,10 @@ class Trace:
     marks: list[Mark] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     rounds: list[Round] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)  # why the recording is incomplete
+    client_total: Snapshot | None = None  # a client's own estimate, which is compared with ours and never rules
+    covered_calls: list[int] = field(default_factory=list)  # the `seq` of calls whose missing counts a total holds
+    gaps: list[Gap] = field(default_factory=list)
+    faults: dict[int, str] = field(default_factory=dict)  # by `seq`: what in a record could not be used
     price_notes: list[str] = field(default_factory=list)
 
     @property
@@ -254,6 +281,13 @@ class Event:
     at: datetime | None
     type: str
     data: dict[str, Any]
+    source: str | None = None
+    metered: Metered | None = None
+    passes: tuple[Metered, ...] = ()  # the parts of its usage, such as an advisor's or each model's
+
+    @property
+    def usage(self) -> Usage | None:
+        return self.metered.usage if self.metered else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -264,3 +298,6 @@ class Activity:
     last_at: datetime | None
     has_own_feed: bool
     model_calls: int
+    answered_at: datetime | None  # when a model call last succeeded
+    has_replies: bool  # the model said or did something, whether or not its calls are recorded
+    has_unread_lines: bool  # in a file that its events came from

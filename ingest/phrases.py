@@ -3,7 +3,6 @@
 from decimal import ROUND_HALF_UP, Decimal
 
 UNKNOWN = "–"
-NEVER_ENDED = "never ended"  # marks a gap that, in a live trace, is only work under way
 
 
 def money(usd: Decimal | float | None, at_least: bool = False, unknown: str = "unpriced") -> str:

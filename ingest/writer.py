@@ -8,13 +8,16 @@ from typing import Self
 
 from ingest import formats, landing
 from ingest.derive.batch import waiting_records
+from ingest.derive.events import read_events, set_aside_record, unread_records
 from ingest.derive.pipeline import derive_next
 from ingest.derive.set_aside import set_aside_next
-from ingest.errors import BurnlineError, is_interrupt
+from ingest.errors import is_a_traces_fault
+from ingest.findings.diagnose import RuleError
 from ingest.landing.land import Landed, land
 from ingest.landing.merge import merge_traces
 from ingest.landing.stage import Staged, stage
 from ingest.limits import BATCH_RECORDS
+from ingest.pricing import cost
 from ingest.pricing.book import PriceBook
 from ingest.pricing.rates import USD_PER_SEARCH
 from ingest.progress import Progress, no_progress
@@ -34,6 +37,8 @@ class Writer:
         self._second = self._engine.cursor()
         for connection in (self._engine, self._parser, self._second):
             connection.execute(sql_beside(formats.__file__, "macros.sql"))
+            connection.execute(sql_beside(formats.__file__, "usage.sql"))
+            connection.execute(cost.MACROS)
             for macros in filter(None, (each.macros_sql for each in formats.FORMATS.values())):
                 connection.execute(macros)
             connection.execute("SET VARIABLE usd_per_search = ?", [USD_PER_SEARCH])
@@ -79,10 +84,12 @@ class Writer:
         try:
             with self.lease() as db:
                 landed = land(db, staged)
+                while unread_records(db):
+                    read_events(db)
                 while waiting_records(db):
                     derive_next(db, self.prices, with_findings=with_findings)
         except Exception as error:
-            if not _is_a_traces_fault(error):
+            if not is_a_traces_fault(error):
                 raise
             with self.lease() as db:
                 landed = land(db, staged)
@@ -101,25 +108,55 @@ class Writer:
 
     def derive(self, progress: Progress = no_progress) -> None:
         """Bring every queued trace up to date, at most two bounded batches to a lease."""
+        self._read_events()
         done, waiting, size = 0, 1, BATCH_RECORDS
         while waiting:
             try:
-                waiting, taken = self._derive_some(size)
+                waiting, taken = self._derive_some(size) if size > 1 else self._derive_one()
                 size = min(size * 2, BATCH_RECORDS)
             except Exception as error:
-                if not _is_a_traces_fault(error):
+                if size == 1 or not is_a_traces_fault(error):
                     raise
-                if size > 1:  # smaller batches close in on the trace at fault
-                    size = max(size // 16, 1)
-                    continue
-                with self.lease() as db:
-                    waiting, taken = waiting_records(db), set_aside_next(db, error)
+                size = max(size // 16, 1)  # smaller batches close in on the trace at fault
+                continue
             done, waiting = done + taken, waiting - taken
             progress("Working out figures", done, done + waiting)
+
+    def _read_events(self) -> None:
+        """All of them first, since a trace's figures can depend on another's events."""
+        unread, size = 1, BATCH_RECORDS
+        while unread:
+            try:
+                with self.lease() as db:
+                    read_events(db, size)
+                    unread, size = unread_records(db), min(size * 2, BATCH_RECORDS)
+            except Exception as error:
+                if not is_a_traces_fault(error):
+                    raise
+                if size == 1:
+                    with self.lease() as db:
+                        set_aside_record(db, error)
+                size = max(size // 16, 1)
+
+    def _derive_one(self) -> tuple[int, int]:
+        failed_rules: dict[str, str] = {}
+        while True:
+            try:
+                with self.lease() as db:
+                    return waiting_records(db), derive_next(db, self.prices, size=1, failed_rules=failed_rules)
+            except RuleError as error:
+                failed_rules[error.rule] = error.cause
+            except Exception as error:
+                if not is_a_traces_fault(error):
+                    raise
+                with self.lease() as db:
+                    return waiting_records(db), set_aside_next(db, error)
 
     def _derive_some(self, size: int) -> tuple[int, int]:
         """How many records were waiting, and how many of them were taken."""
         with self.lease() as db:
+            while unread_records(db):  # another writer's
+                read_events(db)
             waiting = waiting_records(db)
             if size == BATCH_RECORDS and waiting > BATCH_RECORDS // 4:
                 return waiting, self._derive_two(min(size, waiting // 2 + 1))
@@ -130,11 +167,6 @@ class Writer:
         with second_transaction(self._second), ThreadPoolExecutor(1) as pool:
             second = pool.submit(derive_next, self._second, self.prices, 1, size)
             return derive_next(self._engine, self.prices, 0, size) + second.result()
-
-
-def _is_a_traces_fault(error: Exception) -> bool:
-    """As opposed to the store's or the machine's."""
-    return not (is_interrupt(error) or isinstance(error, BurnlineError | MemoryError))
 
 
 def _link_neighbours(db: Connection, sources: list[str]) -> None:

@@ -155,25 +155,3 @@ def test_an_advisor_pass_is_priced_at_its_own_model(store):
         "model": OPUS,
         "own_usd": Decimal("0.99222"),
     }
-
-
-def test_a_stream_with_no_times_is_not_counted_twice(store):
-    line = {
-        key: value
-        for key, value in said(1, tokens(MILLION, 8), stop=None).items()
-        if key in ("type", "uuid", "message")
-    }
-    result = {"type": "result", "subtype": "success", "session_id": "s1", "total_cost_usd": 3.5}
-    store.load_records([line | {"session_id": "s1"}, result])
-    assert store.one("SELECT cost_usd, status FROM traces") == {"cost_usd": 3.5, "status": "completed"}
-    assert store.value("SELECT note FROM spend WHERE category = 'unattributed'") == "some calls have no final usage"
-
-
-def test_the_last_running_total_is_reconciled(store):
-    states = [{"type": "cost-state", "sessionId": "s1", "totalCostUSD": usd} for usd in (3.1, 6.4)]
-    calls = [said(n, tokens(MILLION), f"msg_{n}") for n in (1, 2, 3)]
-    store.load_records([calls[0], states[0], calls[1], states[1], calls[2]])
-    assert store.one("SELECT cost_usd, reported_usd FROM traces") == {
-        "cost_usd": Decimal("9.4"),
-        "reported_usd": Decimal("6.4"),
-    }

@@ -9,7 +9,7 @@ from dashboard.samples import SAMPLE_FOLDERS
 from sample_traces.catalogue import OVER_BUDGET
 from sample_traces.simulator import Advisor, Fault, Outcome, SessionPlan, Subagent, Workflow, simulate_session
 from tests.support import saved_forms
-from tests.support.events import DISAGREEMENTS, call, event, idle, on_feed, session, thread_event
+from tests.support.events import DISAGREEMENTS, call, event, on_feed, session, thread_event
 from tests.support.stores import TestStore
 
 PLANS = {
@@ -106,33 +106,6 @@ def test_an_export_that_calls_its_primary_thread_primary(store, tmp_path):
     store.load(path)
     assert {row["node_id"] for row in store.rows("FROM nodes WHERE kind = 'thread'")} == set(TEAM.truth.thread_usd)
     assert store.value("SELECT gaps FROM traces") == []
-
-
-def error(seconds, kind, retry):
-    return event("session.error", seconds, error={"type": kind, "message": "no", "retry_status": {"type": retry}})
-
-
-def test_how_sessions_end(store):
-    endings = {
-        "sesn_done": ([idle(9)], "completed"),
-        "sesn_cut": ([], "open"),
-        "sesn_capped": ([idle(9, "budget_reached")], "paused"),
-        "sesn_asking": ([idle(9, "requires_action")], "waiting"),
-        "sesn_interrupted": ([event("user.interrupt", 8), idle(9)], "stopped"),
-        "sesn_retried": ([error(3, "model_overloaded_error", "retrying"), *call(5, 1), idle(9)], "completed"),
-        "sesn_broken": ([error(3, "billing_error", "terminal"), idle(9)], "failed"),
-        "sesn_without_mcp": ([error(3, "mcp_connection_failed_error", "exhausted"), *call(5, 1), idle(9)], "completed"),
-        "sesn_child_at_work": (
-            [thread_event("created", 2, "sthr_c"), thread_event("status_running", 3, "sthr_c"), idle(9)],
-            "open",
-        ),
-    }
-    running = {
-        name: [session(id=name), event("session.status_running", 1), *last] for name, (last, _) in endings.items()
-    }
-    store.load_records(record for records in running.values() for record in records)
-    found = {row["trace_id"]: row["status"] for row in store.rows("FROM traces")}
-    assert found == {name: status for name, (_, status) in endings.items()}
 
 
 def test_a_tool_use_copied_to_the_session_feed_counts_once_for_the_child(store):

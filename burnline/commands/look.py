@@ -69,7 +69,7 @@ def show(
     with reading(db) as connection:
         trace_id = find_trace(connection, trace)
         summary = traces.trace_summary(connection, trace_id)
-        findings = overview.findings(connection, trace_id)
+        findings = overview.findings(connection, summary)
         tree = nodes.tree(connection, trace_id)
         tables = {
             "Tree": replace(tree, columns=[*tree.columns, Column("note", "Note", unknown="")]),

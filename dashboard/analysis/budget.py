@@ -147,7 +147,7 @@ def pace_facts(db: Connection, trace: Row) -> list[Fact]:
         return [Fact("Burn rate", f"{compact(tokens / float(minutes))} tokens/min", over)]
     rate = (fetch_value(db, f"SELECT sum(usd) FROM _rows_of(_spend, ?) {within[0]}", within[1]) or 0) / minutes
     facts = [Fact("Burn rate", f"{money(rate, trace['is_lower_bound'])}/min", over)]
-    if trace["budget_usd"] is not None and trace["status"] == "open":
+    if trace["budget_usd"] is not None and is_live:
         left = max(trace["budget_usd"] - trace["cost_usd"], 0)
         time_left = duration(float(left / rate) * 60_000) if rate > 0 else UNKNOWN
         tone: Tone = "bad" if left < rate * 5 else "neutral"
@@ -195,12 +195,13 @@ def reconciliation_table(db: Connection, trace: Row) -> Table:
     )
     is_confirmed = trace["confirmed_until"] is not None
     covered = sum(parts[key] or 0 for key in ("calls", "other", "unattributed"))
+    reporter = "The client estimates" if trace["reported_by"] == "client" else "The platform reports"
     lines = [
         ("Tokens at list price", parts["calls"], None),
         ("Running time and searches", parts["other"], None),
         ("Unattributed", parts["unattributed"], trace["agreement_note"]),
         ("Up to the platform's last report", covered if is_confirmed else None, None),
-        ("The platform reports", trace["reported_usd"], None if parts["unattributed"] else trace["agreement_note"]),
+        (reporter, trace["reported_usd"], None if parts["unattributed"] else trace["agreement_note"]),
         ("Calls since then, at our price", parts["later"], None),
     ]
     rows: list[Row] = [{"name": name, "cost_usd": usd, "note": note} for name, usd, note in lines if usd is not None]

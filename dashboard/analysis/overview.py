@@ -3,6 +3,7 @@
 from datetime import timedelta, tzinfo
 
 from dashboard.analysis.tables import Link, local
+from dashboard.analysis.traces import real_gaps
 from ingest.phrases import clip, compact, duration, listing, money, percent
 from ingest.sql import Connection, Row, fetch_rows, sql_beside
 
@@ -24,8 +25,9 @@ def seq_link(trace_id: str, seq: int | None) -> Link | None:
     return Link("events", {"trace": trace_id, "seq": str(seq)}) if seq else None
 
 
-def findings(db: Connection, trace_id: str) -> list[Row]:
+def findings(db: Connection, trace: Row) -> list[Row]:
     """Worst first."""
+    trace_id = trace["trace_id"]
     rows = fetch_rows(
         db,
         """
@@ -34,6 +36,8 @@ def findings(db: Connection, trace_id: str) -> list[Row]:
         """,
         [trace_id],
     )
+    if trace["gaps"] and not real_gaps(trace) and trace["agreement"] not in ("differs", "stale"):
+        rows = [row for row in rows if row["rule"] != "incomplete"]
     for row in rows:
         row["links"] = [(each["label"], event_link(trace_id, each["event_id"])) for each in row["evidence"]]
         row["links"].append(("in the tree", Link("threads", {"trace": trace_id, "node": row["node_id"]})))

@@ -14,6 +14,7 @@ CAUSES = {
     "model": "Model",
     "tool": "Tools",
     "person": "Waiting for a person",
+    "user": "Waiting for the next message",
     "retry": "Retries",
     "pause": "Budget pause",
     "idle": "Idle",
@@ -88,6 +89,8 @@ def critical_path(everything: list[Span], length: float) -> list[Span]:
                 path.append(piece)
         now, node_id = span.start, span.node_id
     path.reverse()
+    waits = [span for span in everything if span.kind == "user"]
+    path = [piece for span in path for piece in (_named(span, waits) if span.kind == "idle" else [span])]
     for pause in (span for span in everything if span.kind == "pause" and span.end > span.start):
         path = _overlaid(path, pause)
     return path
@@ -95,6 +98,17 @@ def critical_path(everything: list[Span], length: float) -> list[Span]:
 
 def _first_to_start(one: Span, other: Span) -> Span:
     return other if other.start < one.start else one
+
+
+def _named(idle: Span, waits: list[Span]) -> list[Span]:
+    """Time in which nothing worked, less what was spent waiting for the user's next message."""
+    pieces, now = list[Span](), idle.start
+    for wait in waits[bisect_right(waits, idle.start, key=lambda span: span.end) :]:
+        if wait.start >= idle.end:
+            break
+        start, end = max(wait.start, now), min(wait.end, idle.end)
+        pieces, now = [*pieces, idle._replace(start=now, end=start), wait._replace(start=start, end=end)], max(end, now)
+    return [piece for piece in (*pieces, idle._replace(start=now)) if piece.end > piece.start]
 
 
 def _overlaid(path: list[Span], pause: Span) -> list[Span]:

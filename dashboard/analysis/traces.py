@@ -6,7 +6,8 @@ from decimal import Decimal
 from typing import Literal
 
 from dashboard.analysis.tables import Column, Link, Table, cost_column
-from ingest.phrases import NEVER_ENDED, compact, duration, money, number, percent, plural
+from ingest.gaps import UNDER_WAY
+from ingest.phrases import compact, duration, money, number, percent, plural
 from ingest.sql import Connection, Row, fetch_rows, fetch_value, utc_now
 
 Tone = Literal["good", "warning", "bad", "neutral"]
@@ -100,11 +101,6 @@ def trace_summary(db: Connection, trace_id: str) -> Row:
         "SELECT *, coalesce(title, trace_id) AS name FROM _traces JOIN _extents USING (trace_id) WHERE trace_id = ?",
         [trace_id],
     )
-    summary["skipped_lines"] = fetch_value(
-        db,
-        "SELECT count(*) FROM _problems WHERE source IN (SELECT source FROM _source_traces WHERE trace_id = ?)",
-        [trace_id],
-    )
     query = "SELECT list(usd ORDER BY set_at NULLS FIRST) FROM _caps WHERE trace_id = ?"
     summary["caps"] = fetch_value(db, query, [trace_id]) or []
     return summary | {"activity": activity(summary)}
@@ -137,22 +133,30 @@ def headline(trace: Row) -> list[Fact]:
     share = float(cost / cap) if cost is not None and cap else None
     against = _against_caps(trace)
     unpriced = f"{number(trace['unpriced_calls'])} unpriced" if trace["unpriced_calls"] else ""
+    tokens = ("at least " if trace["has_unknown_tokens"] and trace["total_tokens"] else "") + compact(
+        trace["total_tokens"]
+    )
     cached = trace["cache_read_tokens"] / trace["total_tokens"] if trace["cache_read_tokens"] else None
     return [
         Fact("Cost", money(cost, trace["is_lower_bound"]), against, "bad" if (share or 0) >= 1 else "neutral", share),
-        Fact("Duration", duration(trace["duration_ms"]), "so far" if trace["status"] == "open" else ""),
+        Fact("Duration", duration(trace["duration_ms"]), "so far" if trace["activity"] == "live" else ""),
         Fact("Model calls", number(trace["calls"]), unpriced),
-        Fact("Tokens", compact(trace["total_tokens"]), f"{percent(cached)} read from cache" if cached else ""),
+        Fact("Tokens", tokens, f"{percent(cached)} read from cache" if cached else ""),
     ]
+
+
+def real_gaps(trace: Row) -> list[str]:
+    """In a live trace, what has not ended is only under way."""
+    pairs = zip(trace["gaps"], trace["gap_codes"], strict=True)
+    return [gap for gap, code in pairs if not (trace["activity"] == "live" and code in UNDER_WAY)]
 
 
 def trust(trace: Row) -> list[Fact]:
     """Whether the recording is complete, whether it agrees with the platform, and what its prices rest on."""
-    is_live = trace["activity"] == "live"  # so what has not ended is under way
-    gaps = [gap for gap in trace["gaps"] if not (is_live and NEVER_ENDED in gap)]
-    if trace["skipped_lines"]:
-        gaps.append(f"{plural(trace['skipped_lines'], 'line')} of its files could not be read.")
+    is_live, gaps = trace["activity"] == "live", real_gaps(trace)
     label, tone = _AGREEMENTS[trace["agreement"]]
+    if trace["reported_by"] == "client":
+        label, tone = f"{'Agrees with' if tone == 'good' else 'Differs from'} the client's estimate", "neutral"
     facts = [
         Fact("Recording", "Incomplete recording", " ".join(gaps[:5]), "warning")
         if gaps

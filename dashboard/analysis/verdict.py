@@ -42,13 +42,13 @@ def reasons(db: Connection, trace: Row, max_usd: Decimal | None, max_tokens: int
     if status != "needs_human" and (stuck := fetch_value(db, query, [trace_id])):
         found.append(Reason(Code.needs_attention, f"needs a human: {listing(stuck)}"))
     if max_usd is not None:
-        is_short = trace["is_lower_bound"] or trace["cost_usd"] is None or trace["skipped_lines"]
+        is_short = trace["is_lower_bound"] or trace["cost_usd"] is None
         cost = money(trace["cost_usd"], is_short)
         found.append(_against(trace["cost_usd"], max_usd, is_short, f"its cost, {cost},", money(max_usd)))
     if max_tokens is not None:
         reported = fetch_value(db, "SELECT max(reported_tokens) FROM _snapshots WHERE trace_id = ?", [trace_id])
         tokens = max(trace["total_tokens"] or 0, reported or 0)
-        is_short = trace["total_tokens"] is None or trace["skipped_lines"] or (trace["gaps"] and reported is None)
+        is_short = trace["total_tokens"] is None or trace["has_unknown_tokens"]
         count = f"its token count, {'at least ' if is_short else ''}{tokens:,},"
         found.append(_against(tokens, max_tokens, is_short, count, f"{max_tokens:,}"))
     return found

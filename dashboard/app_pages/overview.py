@@ -12,7 +12,7 @@ from dashboard.ui.time_use import spans_and_path
 trace = trace_header()
 trace_id, zone = trace["trace_id"], context.zone()
 with context.reading() as db:
-    findings, categories = overview.findings(db, trace_id), budget.category_table(db, trace)
+    findings, categories = overview.findings(db, trace), budget.category_table(db, trace)
     take_off = overview.take_off(db, trace, zone)
 panel(
     "overview.html",

@@ -78,7 +78,7 @@ if tried.stopped:
 
 st.header("What if")
 with st.container(horizontal=True):
-    models = {model: model for model in reversed(prices.models())}
+    models = {model: model for model in prices.models()}
     choose("Agents on", "agent_on", models, nothing="Their own models", width=260)
     choose("The advisor on", "advisor_on", models, nothing="Its own model", width=260)
     trials.number_in_url("Rewrites allowed", "rewrites", trials.rewrites(), 100, 1)

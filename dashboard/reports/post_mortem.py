@@ -15,7 +15,7 @@ _ENTRIES_AT_ONCE = 2000
 
 def html_report(db: Connection, trace_id: str, zone: tzinfo, with_content: bool = False) -> str:
     trace = traces.trace_summary(db, trace_id)
-    burn, found = budget.burn(db, trace), overview.findings(db, trace_id)
+    burn, found = budget.burn(db, trace), overview.findings(db, trace)
     items = gates.histories(db, trace_id)
     for item in [] if with_content else items:
         item.row["name"] = item.row["short_name"] or item.row["item"]  # an outcome's title is its prompt
@@ -59,7 +59,8 @@ def _entries(db: Connection, trace: Row) -> list[Row]:
 
 
 def markdown_report(db: Connection, trace_id: str, zone: tzinfo) -> str:
-    trace, found = traces.trace_summary(db, trace_id), overview.findings(db, trace_id)
+    trace = traces.trace_summary(db, trace_id)
+    found = overview.findings(db, trace)
     started = f", started {clock(trace['started_at'], zone)}" if trace["started_at"] else ""
     facts = [(fact.label, fact.value, fact.detail) for fact in (*traces.headline(trace), *traces.trust(trace))]
     lines = [

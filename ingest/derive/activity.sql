@@ -1,14 +1,19 @@
 SELECT
     trace_id,
+    format,
     node_key,
-    min(format) AS format,
     count(*) FILTER (kind <> 'object') AS events,
+    count(*) FILTER (kind = 'unread') AS unread_records,
     min(seq) AS first_seq,
     max(seq) AS last_seq,
     min(occurred_at) AS first_at,
     max(occurred_at) AS last_at,
     bool_or(feed IS NOT NULL) AS has_own_feed,
-    count(*) FILTER (kind = 'model_end') AS model_calls
+    count(*) FILTER (kind = 'model_end' OR call_id IS NOT NULL) AS model_calls,
+    max(occurred_at) FILTER (kind = 'model_end' AND NOT is_error) AS answered_at,
+    bool_or(kind IN ('reply', 'thinking', 'tool_use')) AS has_replies,
+    bool_or(unread.source IS NOT NULL) AS has_unread_lines
 FROM work_all_events
-GROUP BY trace_id, node_key
+LEFT JOIN (SELECT DISTINCT trace_id, source FROM _unread_lines) AS unread USING (trace_id, source)
+GROUP BY trace_id, format, node_key
 ORDER BY trace_id, format, first_at, node_key

@@ -12,11 +12,10 @@ chosen AS (
 )
 
 SELECT
-    chosen.* REPLACE (
-        CASE WHEN old.is_unread THEN old.first_seq ELSE chosen.first_seq END AS first_seq,
-        CASE WHEN old.is_unread THEN greatest(old.last_seq, chosen.last_seq) ELSE chosen.last_seq END AS last_seq
-    ),
-    old.first_seq AS first_old,
-    old.last_seq AS last_old
+    trace_id,
+    records,
+    least(chosen.first_seq, old.first_seq) AS first_seq,
+    greatest(chosen.last_seq, old.last_seq) AS last_seq,
+    old.trace_id IS NOT NULL AS has_rows
 FROM chosen
 LEFT JOIN _extents AS old USING (trace_id)

@@ -10,7 +10,9 @@ SELECT
     list(DISTINCT model) FILTER (usd IS NULL AND model IS NOT NULL AND total_tokens > 0 AND bare_tokens IS NULL)
         AS unpriced_models,
     bool_or(usd IS NULL AND bare_tokens > 0) AS has_unpriced_bare,
-    bool_or(NOT is_final) AS has_unfinished,
+    bool_or(NOT (is_final OR is_covered)) AS has_unfinished,
+    bool_or(may_be_dearer) AS may_be_dearer,
+    bool_or(shortens_total) AS shortens_total,
     bool_or(is_lower_bound) AS is_lower_bound,
     arg_max(model, (spent_at, seq)) FILTER (model IS NOT NULL) AS model
 FROM work_priced

@@ -1,10 +1,11 @@
 """The steps from queued traces to stored rows, in order."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from ingest.derive import rollup
-from ingest.derive.batch import read_traces, start_batch
+from ingest.derive.batch import Derived, read_traces, start_batch
 from ingest.derive.price import price_usage
 from ingest.derive.reconcile import reconcile_all
 from ingest.derive.totals import apply_totals
@@ -12,15 +13,20 @@ from ingest.derive.tree import arrange
 from ingest.derive.usage_rows import fields_of, work_row
 from ingest.findings.base import Batch
 from ingest.findings.diagnose import diagnose
+from ingest.gaps import Gap, GapCode
 from ingest.limits import BATCH_RECORDS
-from ingest.model import Mark, Trace
-from ingest.phrases import NEVER_ENDED, plural
+from ingest.model import Activity, Mark, Trace
 from ingest.pricing.book import PriceBook
 from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 
 
 def derive_next(
-    db: Connection, prices: PriceBook, skip: int = 0, size: int = BATCH_RECORDS, with_findings: bool = True
+    db: Connection,
+    prices: PriceBook,
+    skip: int = 0,
+    size: int = BATCH_RECORDS,
+    with_findings: bool = True,
+    failed_rules: Mapping[str, str] | None = None,
 ) -> int:
     """Derive a batch of queued traces, after `skip` others. Returns how many records it stood for, 0 for none."""
     records = start_batch(db, skip, size)
@@ -28,7 +34,7 @@ def derive_next(
         return 0
     batch = read_traces(db)
     traces = [each.trace for each in batch]
-    trees = {each.trace_id: arrange(each.trace, each.activity) for each in batch}
+    trees = {each.trace_id: arrange(each.trace, _activity(each)) for each in batch}
     _add_tags(db, traces)
     _place(db, traces)
     apply_totals(db, traces)
@@ -53,6 +59,8 @@ def derive_next(
         ),
     )
     insert_rows(db, "_snapshots", ({"trace_id": key, **row} for key, each in settled.items() for row in each.snapshots))
+    faults = ({"trace_id": t.trace_id, "seq": seq, "fault": fault} for t in traces for seq, fault in t.faults.items())
+    insert_rows(db, "_faults", faults)
     insert_rows(db, "_caps", _rows(traces, "caps"))
     insert_rows(db, "_items", _rows(traces, "items"))
     _store_rounds(db, traces)
@@ -61,8 +69,13 @@ def derive_next(
         run_script(db, sql_beside(__file__, "stops.sql"))
     if with_findings:
         db.execute("DELETE FROM _findings WHERE trace_id IN (SELECT trace_id FROM work_batch)")
-        diagnose(Batch(db, {each.trace_id: each for each in traces}, {row["trace_id"]: row for row in summaries}))
+        by_id = {each.trace_id: each for each in traces}
+        diagnose(Batch(db, by_id, {row["trace_id"]: row for row in summaries}), failed_rules or {})
     return records
+
+
+def _activity(derived: Derived) -> list[tuple[str, Activity]]:
+    return [pair for seen in derived.activity.values() for pair in seen.items()]
 
 
 def _rows(traces: list[Trace], part: str) -> Iterable[Row]:
@@ -89,6 +102,7 @@ def _place(db: Connection, traces: list[Trace]) -> None:
         ),
     )
     insert_rows(db, "work_usage", (work_row(trace.trace_id, work) for trace in traces for work in trace.work))
+    insert_rows(db, "work_covered", ({"seq": seq} for trace in traces for seq in trace.covered_calls))
     insert_rows(db, "work_tool_calls", _rows(traces, "tool_calls"))
     insert_rows(db, "work_marks", _rows(traces, "marks"))
     run_script(db, sql_beside(__file__, "place.sql"))
@@ -102,9 +116,11 @@ def _place(db: Connection, traces: list[Trace]) -> None:
     ).fetchall()
     for trace_id, calls in unclosed:
         trace = by_id[trace_id]
-        trace.gaps.append(f"{plural(len(calls), 'model call')} started and {NEVER_ENDED}.")
+        until = max(call["started_at"] or datetime.max for call in calls)
+        trace.gaps.append(Gap(GapCode.open_call, count=len(calls), until=until))
         trace.marks += [Mark(kind="open_call", ended_at=None, **call) for call in calls]
         for node_id in {call["node_id"] for call in calls}:
+            trace.nodes[node_id].is_short = True
             trace.nodes[node_id].notes.append("a model call was left open")
 
 

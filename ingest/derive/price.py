@@ -1,5 +1,6 @@
 """Pricing every call and total at the model that served it, on its date."""
 
+import json
 from datetime import datetime
 
 from ingest.derive.batch import Derived
@@ -7,7 +8,7 @@ from ingest.derive.inference import fitting_cards
 from ingest.model import Node, Served, Trace
 from ingest.phrases import percent
 from ingest.pricing.book import PriceBook
-from ingest.pricing.rates import MILLION, RATE_NAMES
+from ingest.pricing.cost import per_token
 from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 
 
@@ -28,6 +29,7 @@ def _served_rows(trace: Trace) -> list[Row]:
             "category": node.kind if node.kind in ("advisor", "grader") else "agent",
             "caller_model": _caller_model(trace, node),
             "last_at": node.ended_at or trace.root.ended_at,
+            "is_guest": node.is_guest,
         }
         timeline: dict[datetime, Served | None] = {datetime.min: None} | {each.since: each for each in node.served}
         for since, served in timeline.items():
@@ -45,8 +47,10 @@ def _caller_model(trace: Trace, node: Node) -> str | None:
 
 
 def _choose_fallbacks(db: Connection, traces: dict[str, Trace], prices: PriceBook) -> None:
-    fallbacks = []
-    for need in fetch_rows(db, sql_beside(__file__, "unnamed.sql")):
+    fallbacks, needs = [], fetch_rows(db, sql_beside(__file__, "unnamed.sql"))
+    unnamed = [need for need in needs if need["names_no_model"] and not need["model"]]
+    fitting = fitting_cards({n["trace_id"]: (traces[n["trace_id"]].snapshots, n["speed"]) for n in unnamed}, prices)
+    for need in needs:
         trace = traces[need["trace_id"]]
         if need["model"]:
             fallbacks.append({**need, "basis": "assumed"})
@@ -55,7 +59,7 @@ def _choose_fallbacks(db: Connection, traces: dict[str, Trace], prices: PriceBoo
             if need["has_bare"]:
                 trace.price_notes.append(f"Bare token totals are assumed to be {percent(need['input_share'])} input.")
         elif need["names_no_model"]:
-            cards = fitting_cards(trace.snapshots, prices, need["speed"])
+            cards = fitting[trace.trace_id]
             if len(cards) == 1:
                 fallbacks.append({"trace_id": trace.trace_id, "model": cards[0].model, "basis": "inferred"})
                 rates = cards[0].rates
@@ -72,12 +76,11 @@ def _choose_fallbacks(db: Connection, traces: dict[str, Trace], prices: PriceBoo
 def _list_rates(db: Connection, prices: PriceBook) -> None:
     rows = []
     for key in fetch_rows(db, sql_beside(__file__, "rate_keys.sql")):
-        card = prices.card(key["model"], key["day"], key["speed"], key["geo"]) if key["model"] else None
+        card = prices.card(key["model"], key["day"], *json.loads(key["terms"])) if key["model"] else None
         if card is None:
             continue
         for is_long, rates in ((False, card.rates), (True, card.long_rates)):
             if rates:
-                per_token = (None if rate is None else f"{rate / MILLION:f}" for rate in rates.values())
                 tier = {"is_long": is_long, "long_prompt_tokens": card.long_prompt_tokens}
-                rows.append(key | tier | dict(zip(RATE_NAMES, per_token, strict=True)))
+                rows.append(key | tier | {"may_be_dearer": card.may_be_dearer} | per_token(rates))
     insert_rows(db, "work_rates", rows)

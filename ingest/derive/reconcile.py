@@ -1,22 +1,25 @@
 """Our figure against the platform's.
 
 The platform's latest list cost rules for the usage that it covers. A difference of more than a cent
-becomes `unattributed` lines on the root, and is never spread over nodes.
+becomes `unattributed` lines on the root, and is never spread over nodes. A client's own total never rules.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import accumulate
 
 from ingest.derive.usage_rows import usage_in
+from ingest.gaps import Gap, GapCode
 from ingest.model import Snapshot, Trace, Usage
 from ingest.phrases import listing, money
 from ingest.pricing.rates import CENT, USD_PER_SEARCH, runtime_usd
 from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 
 ZERO = Decimal(0)
+# How far one feed's clock is allowed to run ahead of another's.
+_SKEW = timedelta(seconds=5)
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Reconciliation:
     agreement: str = "unreported"
     note: str = "The platform reported no cost to check against."
     reported_usd: Decimal | None = None
+    reported_by: str | None = None
     confirmed_until: datetime | None = None
     charges: list[Row] = field(default_factory=list)
     snapshots: list[Row] = field(default_factory=list)
@@ -42,6 +46,7 @@ class _Check:
     search_usd: Decimal  # for searches that no node accounts for
     computed_usd: Decimal
     is_stale: bool
+    is_unclear: bool  # calls stamped just after it were taken to be in it
 
     @property
     def gap(self) -> Decimal:
@@ -50,6 +55,8 @@ class _Check:
 
 def reconcile_all(db: Connection, traces: list[Trace]) -> dict[str, Reconciliation]:
     moments = {(trace.trace_id, each.taken_at) for trace in traces for each in trace.snapshots}
+    moments |= {(trace_id, moment + _SKEW) for trace_id, moment in moments}
+    moments |= {(trace.trace_id, trace.client_total.taken_at) for trace in traces if trace.client_total}
     moments |= {(trace_id, datetime.max) for trace_id, _ in moments}
     insert_rows(db, "work_moments", ({"trace_id": trace_id, "moment": moment} for trace_id, moment in moments))
     so_far: defaultdict[str, dict[datetime, Row]] = defaultdict(dict)
@@ -70,26 +77,44 @@ def _reconcile(trace: Trace, so_far: dict[datetime, Row]) -> Reconciliation:
     costed = [check for check in checks if check.snapshot.reported_usd is not None]
     result.snapshots = [_snapshot_row(check) for check in costed]
     if costed:
-        result.reported_usd = costed[-1].snapshot.reported_usd
+        result.reported_usd, result.reported_by = costed[-1].snapshot.reported_usd, "platform"
         _settle(trace, result, _without_laggards(costed))
+    elif trace.client_total:
+        _compare_with_client(trace, result, trace.client_total, so_far[trace.client_total.taken_at])
     if checks and not any(node.is_unrecorded for node in trace.nodes.values()):
         last = checks[-1]
         missing = last.snapshot.usage.total_tokens - last.placed.total_tokens if last.snapshot.usage else 0
         if missing > 0 and not last.is_stale:
-            trace.gaps.append(f"The platform counts {missing:,} tokens that are in no recorded call.")
+            trace.gaps.append(Gap(GapCode.missing_tokens, count=missing, until=last.covers_until))
     return result
+
+
+def _compare_with_client(trace: Trace, result: Reconciliation, total: Snapshot, row: Row) -> None:
+    ours = (row["usd"] or ZERO) + (row["web_searches"] or 0) * USD_PER_SEARCH
+    gap, estimate = (total.reported_usd or ZERO) - ours, f"client's own estimate, {money(total.reported_usd)},"
+    result.reported_usd, result.reported_by = total.reported_usd, "client"
+    if abs(gap) <= CENT:
+        result.agreement, result.note = "agrees", f"The {estimate} is within a cent of ours."
+        return
+    result.agreement = "differs"
+    result.note = f"The {estimate} is {money(abs(gap))} {'above' if gap > 0 else 'below'} list price, so ours stands."
+    if gap > 0 and total.usage is None:  # with no counts, stale prices and missing calls look the same
+        trace.gaps.append(Gap(GapCode.unclear_total))
 
 
 def _checks(snapshots: list[Snapshot], so_far: dict[datetime, Row]) -> list[_Check]:
     checks: list[_Check] = []
     seconds = ZERO
     for snapshot in snapshots:
-        usage, covers_until = snapshot.usage, snapshot.taken_at
+        usage, covers_until, is_unclear = snapshot.usage, snapshot.taken_at, False
         if usage and usage.total_tokens:
-            if usage.classes == usage_in(so_far[datetime.max]).classes != usage_in(so_far[covers_until]).classes:
+            until_then, soon_after = usage_in(so_far[covers_until]), usage_in(so_far[covers_until + _SKEW])
+            if usage.classes == usage_in(so_far[datetime.max]).classes != until_then.classes:
                 covers_until = datetime.max  # an object's time can lag behind its figures
             elif checks and checks[-1].snapshot.usage == usage:
                 covers_until = checks[-1].covers_until  # a repeat knows nothing of the calls since
+            elif soon_after.classes != until_then.classes and not usage.counts_less_than(soon_after):
+                covers_until, is_unclear = covers_until + _SKEW, usage.classes != soon_after.classes
         row = so_far[covers_until]
         placed = usage_in(row)
         seconds = max(seconds, snapshot.running_seconds or ZERO)
@@ -99,7 +124,7 @@ def _checks(snapshots: list[Snapshot], so_far: dict[datetime, Row]) -> list[_Che
         checks.append(
             _Check(
                 snapshot, covers_until, placed, bool(row["unpriced"]), bool(row["unfinished"]), runtime_usd(seconds),
-                searches * USD_PER_SEARCH, computed, is_stale,
+                searches * USD_PER_SEARCH, computed, is_stale, is_unclear,
             )
         )  # fmt: skip
     return checks
@@ -130,6 +155,8 @@ def _settle(trace: Trace, result: Reconciliation, checks: list[_Check]) -> None:
         result.confirmed_until = next((c.covers_until for c in reversed(checks) if abs(c.gap) <= CENT), None)
         return
     result.confirmed_until = last.covers_until
+    if last.is_unclear:
+        trace.gaps.append(Gap(GapCode.unclear_total))
     if abs(gap) <= CENT and not (last.has_unpriced and gap > 0):
         result.agreement, result.note = "agrees", f"Agrees with the platform's {reported} to within a cent."
         return

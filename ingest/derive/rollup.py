@@ -2,16 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from ingest.derive.batch import Derived
 from ingest.derive.reconcile import Reconciliation
-from ingest.model import ROOT, Node, Trace
+from ingest.model import ROOT, TOKEN_CLASSES, Node, Trace
 from ingest.phrases import listing
 from ingest.sql import Row, utc_now
-
-_TOKEN_CLASSES = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 @dataclass
@@ -40,7 +39,8 @@ def node_rows(trace: Trace, ordered: list[tuple[Node, int]], own: dict[str, Row]
         usage = own.get(node.node_id, {})
         calls = _Sum(usage.get("calls") or 0, usage["calls"] is None if usage else node.is_unrecorded)
         tokens = _Sum(usage.get("total_tokens") or 0, usage["total_tokens"] is None if usage else node.is_unrecorded)
-        usd = _Sum(usage.get("usd", Decimal(0)), node.is_unrecorded or usage.get("is_lower_bound", False))
+        is_short = node.is_unrecorded or node.is_short or usage.get("shortens_total", False)
+        usd = _Sum(usage.get("usd", Decimal(0)), is_short)
         if node.node_id == ROOT:
             usd.known += sum(charge["usd"] for charge in settled.charges)
         sums[node.node_id] = calls, tokens, usd
@@ -59,7 +59,8 @@ def node_rows(trace: Trace, ordered: list[tuple[Node, int]], own: dict[str, Row]
             "duration_ms": node.duration_ms,
             "own_calls": calls.value,
             "own_tokens": tokens.value,
-            "own_usd": usd.value,
+            "own_usd": None if usage.get("is_lower_bound") and not usd.known else usd.value,
+            "is_lower_bound": usage.get("is_lower_bound", False),
             "gate_rounds": rewrites[node.node_id] if node.node_id in has_gate else None,
             "note": "; ".join(node.notes) or None,
         }
@@ -67,29 +68,32 @@ def node_rows(trace: Trace, ordered: list[tuple[Node, int]], own: dict[str, Row]
     for node, _ in reversed(ordered):
         calls, tokens, usd = sums[node.node_id]
         row = rows[node.node_id]
-        row |= {"calls": calls.value, "total_tokens": tokens.value, "cost_usd": usd.value}
-        row["is_lower_bound"] = usd.has_unknown
+        row["is_lower_bound"] |= usd.has_unknown
+        cost = None if row["is_lower_bound"] and not usd.known else usd.known
+        row |= {"calls": calls.value, "total_tokens": tokens.value, "cost_usd": cost}
         if node.parent_id:
             for whole, part in zip(sums[node.parent_id], sums[node.node_id], strict=True):
                 whole.add(part)
             if row["gate_rounds"] is not None:
                 rows[node.parent_id]["gate_rounds"] = (rows[node.parent_id]["gate_rounds"] or 0) + row["gate_rounds"]
     rows[ROOT]["is_lower_bound"] = _is_lower_bound(trace, own, settled)
-    if settled.confirmed_until and not rows[ROOT]["is_lower_bound"]:
-        rows[ROOT]["cost_usd"] = sums[ROOT][2].known
+    rows[ROOT]["cost_usd"] = _Sum(sums[ROOT][2].known, rows[ROOT]["is_lower_bound"]).value
     return list(rows.values())
 
 
 def _is_lower_bound(trace: Trace, own: dict[str, Row], settled: Reconciliation) -> bool:
     """Usage that the recording lacks is still in the total, if the platform has reported since."""
-    confirmed_until = settled.confirmed_until
-    unrecorded = [node.ended_at for node in trace.nodes.values() if node.is_unrecorded]
-    unrecorded += [mark.started_at for mark in trace.marks if mark.kind == "open_call"]
-    if confirmed_until is None:
-        is_short = bool(unrecorded or trace.gaps)
-    else:
-        is_short = any(moment and moment > confirmed_until for moment in unrecorded)
-    return is_short or any(usage["is_lower_bound"] for usage in own.values())
+    if any(usage["shortens_total"] for usage in own.values()):
+        return True
+    if settled.confirmed_until is None:
+        return _lacks_usage(trace)
+    ends = [datetime.max if n.status == "open" else n.ended_at for n in trace.nodes.values() if n.is_unrecorded]
+    ends += [gap.until for gap in trace.gaps]
+    return any(end and (end > settled.confirmed_until or end == datetime.max) for end in ends)
+
+
+def _lacks_usage(trace: Trace) -> bool:
+    return bool(trace.gaps) or any(node.is_unrecorded for node in trace.nodes.values())
 
 
 def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconciliation) -> Row:
@@ -116,10 +120,12 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
         "duration_ms": root["duration_ms"],
         "events": derived.events,
         "calls": root["calls"],
-        **{column: total(column) if usages else root["total_tokens"] for column in _TOKEN_CLASSES},
+        **{column: total(column) if usages else root["total_tokens"] for column in TOKEN_CLASSES},
         "total_tokens": root["total_tokens"],
         "cost_usd": root["cost_usd"],
         "reported_usd": settled.reported_usd,
+        "reported_by": settled.reported_by,
+        "has_unknown_tokens": root["is_lower_bound"] and (_lacks_usage(trace) or bool(total("has_unfinished"))),
         "unattributed_usd": sum(row["usd"] for row in settled.charges if row["category"] == "unattributed"),
         "advisor_usd": total("advisor_usd") if has_advisor else 0,
         "budget_usd": trace.caps[-1].usd if trace.caps else None,
@@ -128,7 +134,8 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
         "agreement": settled.agreement,
         "agreement_note": settled.note,
         "confirmed_until": settled.confirmed_until,
-        "gaps": trace.gaps,
+        "gaps": [gap.sentence for gap in trace.gaps],
+        "gap_codes": [gap.code for gap in trace.gaps],
         "price_notes": trace.price_notes + _unpriced_notes(usages),
         "derived_at": utc_now(),
     }
@@ -141,5 +148,7 @@ def _unpriced_notes(usages: list[Row]) -> list[str]:
     if any(usage["has_unpriced_bare"] for usage in usages):
         notes.append("The log gives token totals with no split into input and output.")
     if any(usage["has_unfinished"] for usage in usages):
-        notes.append("Some calls have no final usage.")
+        notes.append("Some calls have no final usage, or only a part of it.")
+    if any(usage["may_be_dearer"] for usage in usages):
+        notes.append("Some prices depend on what is not recorded, such as a region, so the lowest is used.")
     return notes

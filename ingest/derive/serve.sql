@@ -10,10 +10,12 @@ served AS (
             coalesce(usage.category, node.category) AS category,
             coalesce(usage.model, node.model) AS model,
             coalesce(usage.speed, node.speed, '') AS speed,
-            coalesce(usage.geo, node.geo, '') AS geo,
+            coalesce(usage.is_covered OR usage.seq IN (FROM work_covered), false) AS is_covered,
             coalesce(usage.spent_at, usage.started_at, node.last_at) AS spent_at
         ),
-        node.caller_model
+        json_array(coalesce(usage.speed, node.speed), coalesce(usage.geo, node.geo), service_tier, provider) AS terms,
+        node.caller_model,
+        node.is_guest
     FROM work_usage AS usage
     JOIN periods AS node USING (trace_id, node_id)
     WHERE coalesce(usage.started_at, usage.spent_at, TIMESTAMP '9999-01-01') >= node.since

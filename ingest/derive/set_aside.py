@@ -1,5 +1,6 @@
 """Standing in for a trace that cannot be derived, so that it holds back no other."""
 
+from ingest.gaps import Gap, GapCode
 from ingest.model import ROOT
 from ingest.phrases import clip
 from ingest.sql import Connection, fetch_rows, insert_rows, sql_beside, utc_now
@@ -20,10 +21,11 @@ def set_aside_next(db: Connection, error: Exception) -> int:
         FROM _records JOIN work_batch USING (trace_id) GROUP BY trace_id
         """,
     )
-    unknown = {"status": "failed", "is_lower_bound": True}
+    unknown = {"status": "failed", "is_lower_bound": True, "has_unknown_tokens": True}
     summary = {
         "stop_reason": UNREADABLE,
-        "gaps": [f"{UNREADABLE}: {clip(repr(error), 300)}."],
+        "gaps": [Gap(GapCode.not_derived, (clip(repr(error), 300),)).sentence],
+        "gap_codes": [GapCode.not_derived],
         "price_notes": [],
         "metadata": {},
         "agreement": "unreported",
@@ -31,7 +33,7 @@ def set_aside_next(db: Connection, error: Exception) -> int:
         "derived_at": utc_now(),
     }
     root = {"node_id": ROOT, "kind": "run", "name": "unreadable", "position": 0, "depth": 0}
-    insert_rows(db, "_extents", (row | {"is_unread": True} for row in rows))
+    insert_rows(db, "_extents", rows)
     insert_rows(db, "_traces", (row | unknown | summary for row in rows))
     insert_rows(db, "_nodes", (row | unknown | root for row in rows))
     return sum(row["records"] for row in rows)

@@ -9,7 +9,7 @@ tokens AS (
         slot_of(spent_at) AS slot,
         category,
         model,
-        _certainty(category, basis, spent_at, confirmed_until) AS certainty,
+        _certainty(basis, spent_at, confirmed_until) AS certainty,
         sum(usd) AS usd,
         sum(greatest(calls, 1)) AS calls,
         sum(total_tokens) AS total_tokens,
@@ -22,8 +22,8 @@ tokens AS (
         sum(input_usd) AS input_usd,
         sum(output_usd) AS output_usd,
         sum(cache_read_usd) AS cache_read_usd,
-        sum(cache_write_usd - charge(cache_write_1h_tokens, write_1h_rate)) AS cache_write_usd,
-        sum(charge(cache_write_1h_tokens, write_1h_rate)) AS cache_write_1h_usd
+        sum(cache_write_usd - cache_write_1h_usd) AS cache_write_usd,
+        sum(cache_write_1h_usd) AS cache_write_1h_usd
     FROM work_priced JOIN confirmed USING (trace_id)
     WHERE usd IS NULL OR total_tokens > 0
     GROUP BY ALL
@@ -40,7 +40,7 @@ SELECT
     trace_id,
     slot_of(spent_at) AS slot,
     category,
-    _certainty(category, basis, spent_at, confirmed_until) AS certainty,
+    _certainty(basis, spent_at, confirmed_until) AS certainty,
     sum(usd) AS usd
 FROM other JOIN confirmed USING (trace_id)
 GROUP BY ALL;

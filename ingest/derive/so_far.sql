@@ -5,11 +5,11 @@ WITH since_last_moment AS (
         next.moment,
         sum(usd) AS usd,
         count(*) FILTER (usd IS NULL) AS unpriced,
-        count(*) FILTER (NOT is_final) AS unfinished,
+        count(*) FILTER (NOT (is_final OR is_covered)) AS unfinished,
         sum(COLUMNS('^((input|output|cache_read|cache_write)_tokens|web_searches)$'))
-    FROM work_priced AS usage
-    ASOF JOIN work_moments AS next ON usage.trace_id = next.trace_id AND 
-        coalesce(usage.spent_at, TIMESTAMP '1970-01-01') <= next.moment
+    FROM (FROM work_priced WHERE NOT is_guest) AS usage
+    ASOF JOIN work_moments AS next ON usage.trace_id = next.trace_id
+        AND coalesce(usage.spent_at, TIMESTAMP '1970-01-01') <= next.moment
     GROUP BY ALL
 )
 

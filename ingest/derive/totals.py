@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import reduce
 
 from ingest.derive.usage_rows import usage_in, work_row
+from ingest.gaps import Gap, GapCode
 from ingest.model import NodeTotal, Trace, Usage, Work
 from ingest.sql import Connection, Row, fetch_rows, insert_rows
 
 _RECORDED = """
-    SELECT trace_id, node_id, coalesce(spent_at <= as_of, true) AS is_covered,
+    SELECT trace_id, node_id, coalesce(spent_at <= as_of, true) AS is_before,
         sum(COLUMNS('^(input|output|cache_read|cache_write)_tokens$'))
     FROM work_usage JOIN work_totals USING (trace_id, node_id)
     GROUP BY ALL
@@ -20,7 +21,7 @@ def apply_totals(db: Connection, traces: list[Trace]) -> None:
     insert_rows(
         db, "work_totals", ({"trace_id": trace.trace_id, "node_id": t.node_id, "as_of": t.as_of} for trace, t in totals)
     )
-    recorded = {(r["trace_id"], r["node_id"], r["is_covered"]): usage_in(r) for r in fetch_rows(db, _RECORDED)}
+    recorded = {(r["trace_id"], r["node_id"], r["is_before"]): usage_in(r) for r in fetch_rows(db, _RECORDED)}
     extra: list[Row] = []
     splits: list[Row] = []
     for trace, total in totals:
@@ -50,7 +51,7 @@ def _what_calls_lack(trace: Trace, total: NodeTotal, recorded: Usage | None) -> 
         node.notes.append("its usage total is stale")
     elif rest.total_tokens and total.adds_tokens:
         node.notes.append(f"{rest.total_tokens:,} tokens are {note}")
-        trace.gaps.append(f"Some calls of {node.name} are missing; its usage total stands in for them.")
+        trace.gaps.append(Gap(GapCode.missing_calls, (node.name,), until=total.spent_at))
         share = recorded.cache_write_tokens / max(total.usage.cache_write_tokens, 1)
         long_lived = total.usage.cache_write_1h_tokens or 0
         rest = replace(rest, cache_write_1h_tokens=min(long_lived - int(long_lived * share), rest.cache_write_tokens))

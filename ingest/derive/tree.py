@@ -1,29 +1,32 @@
 """Repairing a trace's tree and putting it in order. Every repair leaves a note on the node it touched."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable
 from datetime import datetime
 
 from ingest.model import ROOT, Activity, Node, Trace
 
 
-def arrange(trace: Trace, activity: Mapping[str, Activity]) -> list[tuple[Node, int]]:
+def arrange(trace: Trace, activity: Iterable[tuple[str, Activity]]) -> list[tuple[Node, int]]:
     """Every node with its depth, parents first and siblings by start."""
-    _add_times(trace, activity)
+    _add_activity(trace, activity)
     _adopt_orphans(trace)
     ordered = _walk(trace)
+    _stop_with_their_runs(ordered)
     for node, _ in reversed(ordered):
         _close(trace, node)
     return _walk(trace)
 
 
-def _add_times(trace: Trace, activity: Mapping[str, Activity]) -> None:
+def _add_activity(trace: Trace, activity: Iterable[tuple[str, Activity]]) -> None:
+    has_total = {total.node_id for total in trace.totals}
     first: defaultdict[str, list[datetime]] = defaultdict(list)
     last: defaultdict[str, list[datetime]] = defaultdict(list)
-    for key, seen in activity.items():
+    for key, seen in activity:
         node_id = trace.placements.get(key, key)
         if node_id not in trace.nodes:
             trace.add(Node(node_id, ROOT, "thread", node_id, notes=["known only from its events"]))
+        trace.nodes[node_id].is_short |= seen.has_unread_lines and node_id not in has_total
         for owner in (node_id, ROOT):
             first[owner] += filter(None, [seen.first_at])
             last[owner] += filter(None, [seen.last_at])
@@ -57,6 +60,16 @@ def _walk(trace: Trace) -> list[tuple[Node, int]]:
         ordered.append((node, depth))
         stack += [(child, depth + 1) for child in reversed(children[node.node_id])]
     return ordered
+
+
+def _stop_with_their_runs(ordered: list[tuple[Node, int]]) -> None:
+    over: set[str | None] = set()
+    for node, _ in ordered:
+        if node.parent_id in over and node.status in ("open", "waiting", "paused"):
+            node.status = "stopped"
+            node.notes.append("never ended; closed with its run")
+        if node.parent_id in over or (node.kind == "workflow_run" and node.status in ("stopped", "failed")):
+            over.add(node.node_id)
 
 
 def _close(trace: Trace, node: Node) -> None:

@@ -1,14 +1,36 @@
 """Between the model's `Usage` and its columns in SQL."""
 
-from ingest.model import Usage, Work
+import json
+
+from ingest.model import TOKEN_CLASSES, Metered, Served, Usage, Work
 from ingest.sql import Row
 
-_CLASSES = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-_COUNTS = (*_CLASSES, "cache_write_1h_tokens", "web_searches")
+_COUNTS = (*TOKEN_CLASSES, "cache_write_1h_tokens", "web_searches")
 
 
 def usage_in(row: Row) -> Usage:
-    return Usage(**{name: int(row.get(name) or 0) for name in _COUNTS})
+    fresh, output, read, written, long_lived, searches = (int(row.get(name) or 0) for name in _COUNTS)
+    return Usage(fresh, output, read, written, long_lived, web_searches=searches)
+
+
+def metered(row: Row | None, model: str | None = None, kind: str | None = None) -> Metered | None:
+    if row is None:
+        return None
+    served = Served(model, row["speed"], row["geo"], row["service_tier"])
+    if row["bare_tokens"] is not None:
+        return Metered(Usage(bare_tokens=row["bare_tokens"]), served, kind)
+    unknown = tuple(name for name in TOKEN_CLASSES if row[name] is None)
+    if unknown == TOKEN_CLASSES:
+        return Metered(None, served, kind)
+    fresh, output, read, written = (row[name] or 0 for name in TOKEN_CLASSES)
+    unknown += ("audio",) * row["has_audio"]
+    usage = Usage(fresh, output, read, written, row["cache_write_1h_tokens"], 0, row["web_searches"], unknown)
+    return Metered(usage, served, kind)
+
+
+def passes_in(text: str | None) -> tuple[Metered, ...]:
+    found = (metered(each["usage"], each["model"], each["type"]) for each in json.loads(text)) if text else ()
+    return tuple(filter(None, found))
 
 
 def fields_of(record: object) -> Row:
@@ -20,11 +42,12 @@ def work_row(trace_id: str, work: Work) -> Row:
     row = {**fields_of(work), "trace_id": trace_id}
     usage, served = row.pop("usage"), row.pop("served")
     if served:
-        row |= {"model": served.model, "speed": served.speed, "geo": served.geo}
+        row |= fields_of(served) | {"since": None}
     if usage is None:
         row["is_final"] = work.is_error  # a failed call costs nothing; any other costs something unknown
     elif usage.bare_tokens:
         row["bare_tokens"] = usage.total_tokens
     else:
-        row |= {name: getattr(usage, name) for name in _COUNTS}
+        row |= {name: getattr(usage, name) for name in _COUNTS if name not in usage.unknown}
+        row["is_final"] = work.is_final and not usage.unknown
     return row

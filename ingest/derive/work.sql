@@ -9,6 +9,10 @@ CREATE TEMP TABLE work_usage (
     model VARCHAR,
     speed VARCHAR,
     geo VARCHAR,
+    service_tier VARCHAR,
+    provider VARCHAR,
+    refusal VARCHAR,
+    is_covered BOOLEAN,
     started_at TIMESTAMP,
     spent_at TIMESTAMP,
     duration_ms DOUBLE,
@@ -38,18 +42,17 @@ CREATE TEMP TABLE work_marks (
     seq BIGINT, label VARCHAR, peer_id VARCHAR, is_guessed BOOLEAN
 );
 
-CREATE TEMP TABLE work_details (
-    trace_id VARCHAR, seq BIGINT, event_id VARCHAR, feed VARCHAR, node_key VARCHAR, occurred_at TIMESTAMP,
-    type VARCHAR, detail VARCHAR
-);
+CREATE TEMP TABLE work_details AS FROM _events LIMIT 0;
 
 CREATE TEMP TABLE work_placements (trace_id VARCHAR, node_key VARCHAR, node_id VARCHAR);
 
 -- What a node's calls are charged as, from a time on.
 CREATE TEMP TABLE work_served (
     trace_id VARCHAR, node_id VARCHAR, since TIMESTAMP, category VARCHAR, model VARCHAR, speed VARCHAR,
-    geo VARCHAR, caller_model VARCHAR, last_at TIMESTAMP
+    geo VARCHAR, caller_model VARCHAR, last_at TIMESTAMP, is_guest BOOLEAN
 );
+
+CREATE TEMP TABLE work_covered (seq BIGINT);
 
 CREATE TEMP TABLE work_totals (trace_id VARCHAR, node_id VARCHAR, as_of TIMESTAMP);
 
@@ -63,7 +66,7 @@ CREATE TEMP TABLE work_fallbacks (trace_id VARCHAR, model VARCHAR, basis VARCHAR
 
 -- USD per token.
 CREATE TEMP TABLE work_rates (
-    model VARCHAR, day DATE, speed VARCHAR, geo VARCHAR, is_long BOOLEAN, long_prompt_tokens BIGINT,
+    model VARCHAR, day DATE, terms VARCHAR, is_long BOOLEAN, long_prompt_tokens BIGINT, may_be_dearer BOOLEAN,
     input DECIMAL(18, 14), output DECIMAL(18, 14), cache_read DECIMAL(18, 14), cache_write DECIMAL(18, 14),
     cache_write_1h DECIMAL(18, 14)
 );

@@ -1,9 +1,12 @@
 """Running every rule over a batch, and storing what they find."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
+from ingest.errors import is_a_traces_fault
 from ingest.findings import context, errors, gates, loops, spending, waiting
 from ingest.findings.base import Batch, Finding
+from ingest.model import ROOT
+from ingest.phrases import clip
 from ingest.sql import Row, insert_rows
 
 _MOST_EVIDENCE = 12
@@ -24,8 +27,26 @@ RULES: dict[str, Callable[[Batch], Iterable[Finding]]] = {
 }
 
 
-def diagnose(batch: Batch) -> None:
-    found = [(rule, finding) for rule, find in RULES.items() for finding in find(batch)]
+class RuleError(Exception):
+    """A failed query ends its transaction, so the trace is derived again without the rule."""
+
+    def __init__(self, rule: str, cause: Exception) -> None:
+        self.rule, self.cause = rule, clip(repr(cause), 200)
+
+
+def diagnose(batch: Batch, failed_rules: Mapping[str, str]) -> None:
+    found = [
+        ("rule_failed", Finding(key, "info", f"The rule {rule} failed: {cause}.", "The figures are whole.", ROOT, []))
+        for rule, cause in failed_rules.items()
+        for key in batch.traces
+    ]
+    for rule in (rule for rule in RULES if rule not in failed_rules):
+        try:
+            found += [(rule, finding) for finding in RULES[rule](batch)]
+        except Exception as error:
+            if not is_a_traces_fault(error):
+                raise
+            raise RuleError(rule, error) from error
     if not found:
         return
     seqs = [each.seq for _, finding in found for each in finding.evidence[:_MOST_EVIDENCE]]

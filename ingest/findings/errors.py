@@ -60,7 +60,7 @@ def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], claim: Claim,
 def _errors(batch: Batch, trace: Trace, marks: list[Mark]) -> Finding:
     has_failed = trace.root.status == "failed"
     if not has_failed:
-        message = f"{plural(len(marks), 'error')} that ended a turn, a thread or a step: {_causes(marks)}."
+        message = f"{plural(len(marks), 'error')} that no retry put right: {_causes(marks)}."
     elif marks:
         earlier = f" {plural(len(marks) - 1, 'error')} came before it." if len(marks) > 1 else ""
         message = (

@@ -67,7 +67,7 @@ def advisor_heavy(batch: Batch) -> Iterator[Finding]:
 def incomplete(batch: Batch) -> Iterator[Finding]:
     for trace_id, trace in batch.traces.items():
         summary = batch.summaries[trace_id]
-        disagrees = summary["agreement"] in ("differs", "stale")
+        disagrees = summary["agreement"] in ("differs", "stale") and summary["reported_by"] == "platform"
         if not (trace.gaps or disagrees):
             continue
         unrecorded = [node for node in trace.nodes.values() if node.is_unrecorded and node.kind != "grader"]
@@ -75,8 +75,9 @@ def incomplete(batch: Batch) -> Iterator[Finding]:
         yield Finding(
             trace_id,
             "warning",
-            " ".join([*trace.gaps[:5], *([summary["agreement_note"]] if disagrees else [])]),
-            "If the work is over, load the rest of it: every thread's feed, as `burnline pull` fetches them.",
+            " ".join([*summary["gaps"][:5], *([summary["agreement_note"]] if disagrees else [])]),
+            " ".join(dict.fromkeys(gap.advice for gap in trace.gaps))
+            or "Check the prices, and that every file is loaded.",
             next((node.node_id for node in (*unrecorded, *unended)), ROOT),
             [Evidence("the open call", mark.seq) for mark in marks_of(trace, "open_call")],
             summary["unattributed_usd"] if disagrees and summary["unattributed_usd"] > 0 else None,

@@ -6,7 +6,9 @@ from ingest.formats.redaction import Redaction
 _APPLY = """
 CREATE OR REPLACE TEMP TABLE work_additions AS
 SELECT trace_id,
-    json_transform(raw, '{"model": "VARCHAR", "input_share": "DOUBLE", "tags": "MAP(VARCHAR, VARCHAR)"}') AS added
+    json_transform(raw, '{
+        "model": "VARCHAR", "input_share": "DOUBLE", "tags": "MAP(VARCHAR, VARCHAR)", "unread_lines": "UINTEGER"
+    }') AS added
 FROM work_staged WHERE format = 'burnline' AND position IN (SELECT position FROM work_new)
 QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY position DESC) = 1;
 
@@ -19,6 +21,11 @@ INSERT INTO _tags
 FROM (SELECT trace_id, unnest(map_entries(added.tags), recursive := true) FROM work_additions)
 ANTI JOIN _tags USING (trace_id, key)
 WHERE value IS NOT NULL;
+
+INSERT INTO _unread_lines
+SELECT trace_id, 'the files that it was exported from', added.unread_lines
+FROM work_additions ANTI JOIN _unread_lines USING (trace_id)
+WHERE added.unread_lines > 0;
 """
 
 FORMAT = Format(
@@ -30,7 +37,7 @@ FORMAT = Format(
         END
     """,
     landed_sql=_APPLY,
-    events_sql="SELECT seq FROM work_records WHERE false",
+    events_sql="SELECT seq, NULL::VARCHAR AS usage, NULL::VARCHAR AS fault FROM work_records WHERE false",
     read=lambda trace_id, events, activity: None,
     describe=lambda record: Content("Added by the user"),
     redaction=Redaction(),

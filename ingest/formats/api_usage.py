@@ -1,73 +1,102 @@
-"""The API's `usage` object, wherever it turns up."""
+"""Booking a model's response, whose usage may be in several passes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from ingest.formats.values import count, mapping, mappings, text
-from ingest.model import Node, Served, Trace, Usage, Work
+from ingest.formats.values import mapping, mappings, text
+from ingest.model import Event, Metered, Node, Served, Trace, Usage, Work
 
-_COUNTERS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-_KNOWN_PASSES = ("message", "advisor_message", "compaction")
+_KNOWN_PASSES = ("message", "advisor_message", "compaction", "fallback_message")
 
 
-def read_usage(usage: dict[str, Any]) -> Usage | None:
-    """None where the object counts no tokens at all, as opposed to counting zero."""
-    fresh, output, read, written = (count(usage.get(key)) for key in _COUNTERS)
-    split = mapping(usage, "cache_creation")
-    short_lived = count(split.get("ephemeral_5m_input_tokens"))
-    long_lived = count(split.get("ephemeral_1h_input_tokens"))
-    if all(each is None for each in (fresh, output, read, written, short_lived, long_lived)):
-        return None
-    return Usage(
-        input_tokens=fresh or 0,
-        output_tokens=output or 0,
-        cache_read_tokens=read or 0,
-        cache_write_tokens=max(written or 0, (short_lived or 0) + (long_lived or 0)),
-        cache_write_1h_tokens=long_lived,
-        web_searches=count(mapping(usage, "server_tool_use").get("web_search_requests")) or 0,
+def refusal_in(response: dict[str, Any]) -> str | None:
+    """usage.sql has the same rule."""
+    return _category(response.get("stop_details")) if response.get("stop_reason") == "refusal" else None
+
+
+def refusal_words(details: dict[str, Any]) -> str:
+    category, explanation = text(details.get("category")), text(details.get("explanation"))
+    return (
+        "The model refused" + (f" ({category})" if category else "") + (f": {explanation[:300]}" if explanation else "")
     )
 
 
-def has_unreadable_count(usage: dict[str, Any]) -> bool:
-    return any(usage.get(key) is not None and count(usage[key]) is None for key in _COUNTERS)
+def fallback_categories(blocks: object) -> list[str]:
+    return [_category(block.get("trigger")) for block in mappings(blocks) if block.get("type") == "fallback"]
 
 
-def add_message_usage(trace: Trace, work: Work, usage: dict[str, Any], advisor_model: str | None = None) -> list[Node]:
-    """Book a Messages API response as `work`, and each advisor pass in it as a node of its own, which it returns."""
-    passes = mappings(usage.get("iterations"))
-    work.usage = read_usage(usage)
-    work.is_final = work.is_final and not has_unreadable_count(usage)
-    if work.served:
-        work.served = Served(work.served.model, text(usage.get("speed")), text(usage.get("inference_geo")))
+def _category(details: object) -> str:
+    return text(mapping(details).get("category")) or "none" if isinstance(details, dict) else "unknown"
+
+
+def add_response(
+    trace: Trace, work: Work, event: Event, declined: Sequence[str] = (), advisor_model: str | None = None
+) -> list[Node]:
+    """Book it as `work`, and each advisor pass as a node of its own, which it returns.
+
+    `declined` has the category of each refusal that made it fall back to another model.
+    """
+    stated, line = event.metered.served if event.metered else Served(None), event.data
+    work.usage, work.refusal = event.usage, work.refusal or refusal_in(line)
+    work.served = served = Served(
+        work.served.model if work.served else text(line.get("model")),
+        stated.speed or text(line.get("speed")),
+        stated.geo or text(line.get("inference_geo")),
+        stated.service_tier or text(line.get("service_tier")),
+        work.served.provider if work.served else text(line.get("provider")),
+    )
     trace.work.append(work)
 
-    own = _usage_of(passes, "message")
-    if work.usage and own:
+    own = [each for each in event.passes if each.type in ("message", "fallback_message") and each.usage]
+    if any(each.type == "fallback_message" for each in own):
+        own = _add_declined(trace, work, served, own, declined)
+    if work.usage and (passes := [each.usage for each in own if each.usage]):
         # The top level sums these passes, but its 5-minute and 1-hour split covers only the first.
-        long_lived = max(
-            reduce(Usage.plus, own, Usage()).cache_write_1h_tokens or 0, work.usage.cache_write_1h_tokens or 0
-        )
+        long_lived = max(_sum(own).cache_write_1h_tokens or 0, work.usage.cache_write_1h_tokens or 0)
         work.usage = replace(work.usage, cache_write_1h_tokens=min(long_lived, work.usage.cache_write_tokens))
-        work.context_tokens = own[-1].total_tokens - own[-1].output_tokens
-    if work.usage and (compactions := _usage_of(passes, "compaction")):
-        work.usage = reduce(Usage.plus, compactions, work.usage)  # the top level leaves them out
-    if unknown := {str(each.get("type")) for each in passes if each.get("type") not in _KNOWN_PASSES}:
+        work.context_tokens = passes[-1].prompt_tokens
+    if work.usage and (compactions := [each for each in event.passes if each.type == "compaction"]):
+        work.usage = work.usage.plus(_sum(compactions))  # the top level leaves them out
+        work.is_final &= all(each.usage and not each.usage.unknown for each in compactions)
+    if unknown := {str(each.type) for each in event.passes if each.type not in _KNOWN_PASSES}:
         work.note = f"has a pass of type {', '.join(sorted(unknown))}, which may not be counted"
         work.is_final = False
 
+    # An advisor runs where its caller does, and in the same batch, but never fast.
     return [
-        _add_advisor(trace, work, index, each, text(each.get("model")) or advisor_model)
-        for index, each in enumerate(passes)
-        if each.get("type") == "advisor_message"
+        _add_advisor(trace, work, index, each, replace(served, model=each.served.model or advisor_model, speed=None))
+        for index, each in enumerate(event.passes)
+        if each.type == "advisor_message"
     ]
 
 
-def _usage_of(passes: list[dict[str, Any]], kind: str) -> list[Usage]:
-    return [usage for each in passes if each.get("type") == kind and (usage := read_usage(each))]
+def _sum(passes: list[Metered]) -> Usage:
+    return reduce(Usage.plus, [each.usage for each in passes if each.usage] or [Usage()])
 
 
-def _add_advisor(trace: Trace, caller: Work, index: int, usage: dict[str, Any], model: str | None) -> Node:
+def _add_declined(
+    trace: Trace, work: Work, served: Served, passes: list[Metered], categories: Sequence[str]
+) -> list[Metered]:
+    """Each model that declined is a call of its own, and `work` becomes the last one tried. Returns its passes."""
+    last = passes[-1].served.model or served.model
+    attempts: dict[str | None, list[Metered]] = {}
+    for each in passes[:-1]:
+        attempts.setdefault(each.served.model, []).append(each)
+    own = [*attempts.pop(last, []), passes[-1]]
+    for number, (model, tried) in enumerate(attempts.items()):
+        category = categories[number] if number < len(categories) else "unknown"
+        # A model that is not named must not be taken for the one that answered.
+        asked = replace(served, model=model or (served.model if served.model != last else "unnamed model"))
+        attempt = replace(work, usage=_sum(tried), served=asked, refusal=category, duration_ms=None)
+        trace.work.append(replace(attempt, calls=1, note="it declined, and another model was tried"))
+    searches = work.usage.web_searches if work.usage else 0
+    work.usage, work.served = replace(_sum(own), web_searches=searches), replace(served, model=last)
+    return own
+
+
+def _add_advisor(trace: Trace, caller: Work, index: int, advice: Metered, served: Served) -> Node:
     node = trace.add(
         Node(
             f"{caller.node_id}/advisor-{len(trace.work)}-{index}",
@@ -75,23 +104,12 @@ def _add_advisor(trace: Trace, caller: Work, index: int, usage: dict[str, Any], 
             "advisor",
             "advisor",
             "completed",
-            served=[Served(model)] if model else [],
+            served=[served] if served.model else [],
             started_at=caller.started_at or caller.spent_at,
             ended_at=caller.spent_at,
             is_timed=False,
         )
     )
-    trace.work.append(
-        Work(
-            node.node_id,
-            read_usage(usage),
-            caller.spent_at,
-            caller.seq,
-            is_call=True,
-            calls=1,
-            started_at=caller.started_at,
-            item=caller.item,
-            round=caller.round,
-        )
-    )
+    call = Work(node.node_id, advice.usage, caller.spent_at, caller.seq, True, 1, served, started_at=caller.started_at)
+    trace.work.append(replace(call, item=caller.item, round=caller.round))
     return node

@@ -21,18 +21,28 @@ class Content:
 
 
 @dataclass(frozen=True)
+class Shape:
+    """What a record looks like, to tell people how near theirs came."""
+
+    title: str
+    fields: tuple[str, ...]
+    otherwise: str  # what is wrong with one that has them all
+
+
+@dataclass(frozen=True)
 class Format:
     name: str
     # A SQL expression over `k`, which holds the record's `keys` as text. It gives claim(...) for a record
     # of this format, else null.
     keys: tuple[str, ...]
     claim_sql: str
-    # A query from `work_records` to the columns of _events.
+    # A query from `work_records` to the columns of _events, with `usage` as JSON text.
     events_sql: str
     # One trace's events that have a `detail`, in time order, to the trace. None if they make no trace yet.
     read: Callable[[str, list[Event], Mapping[str, Activity]], Trace | None]
     describe: Callable[[dict[str, Any]], Content]
     redaction: Redaction
+    shapes: tuple[Shape, ...] = ()
     # Macros that the format's SQL uses.
     macros_sql: str = ""
     # Statements to run, in the same transaction, once a batch that holds this format has landed.
@@ -42,6 +52,8 @@ class Format:
     # Statements that fill work_usage, work_tool_calls and work_marks from `work_events`, for a format
     # whose calls are too many to pass through Python. Rows in work_details reach `read` as more events.
     calls_sql: str | None = None
+    # Statements that list in work_merges the traces that are parts of others, once any event has a `link`.
+    merges_sql: str | None = None
     # For records that do not name their trace: fills work_owners from `work_staged`.
     name_traces: Callable[[Connection], list[Link]] | None = None
     # Links that show only once all of these sources are in.

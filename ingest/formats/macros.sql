@@ -2,14 +2,15 @@
 
 -- A format leaves out the first argument, which is filled in with its name.
 CREATE OR REPLACE TEMP MACRO claim(
-    format, trace_id, record_id := NULL, feed := NULL, quality := 0, alias := NULL
+    format, trace_id, record_id := NULL, feed := NULL, quality := 0, alias := NULL, is_sure := true
 ) AS {
     'format': format,
     'trace_id': nullif(trace_id::VARCHAR, ''),
     'record_id': nullif(record_id::VARCHAR, ''),  -- null for a record that is known only by its content
     'feed': nullif(feed::VARCHAR, ''),
     'quality': quality::INTEGER,  -- below zero for a record that is dropped on purpose
-    'alias': nullif(alias::VARCHAR, '')
+    'alias': nullif(alias::VARCHAR, ''),
+    'is_sure': coalesce(is_sure, false)  -- false if other programs' logs could look the same
 };
 
 CREATE OR REPLACE TEMP MACRO brackets(text) AS strlen(text) - strlen(replace(replace(text, '[', ''), '{', ''));
@@ -31,21 +32,10 @@ CREATE OR REPLACE TEMP MACRO as_count(text) AS
         THEN text::DOUBLE::BIGINT
     END;
 
-CREATE OR REPLACE TEMP MACRO count_or_zero(text) AS CASE WHEN text IS NULL THEN 0 ELSE as_count(text) END;
-
-CREATE OR REPLACE TEMP MACRO time_fault(key, text) AS
-    CASE WHEN text IS NOT NULL AND as_time(text) IS NULL
-        THEN key || ' "' || left(text, 40) || '" is not an ISO 8601 time; the event is kept without one'
-    END;
-
-CREATE OR REPLACE TEMP MACRO count_fault(key, text) AS
-    CASE WHEN text IS NOT NULL AND as_count(text) IS NULL
-        THEN key || ' "' || left(text, 40) || '" is not a whole number from 0 to 10^11; it is taken as unknown'
-    END;
-
-CREATE OR REPLACE TEMP MACRO usage_fault(usage) AS coalesce(
-    count_fault('input_tokens', usage.input_tokens),
-    count_fault('output_tokens', usage.output_tokens),
-    count_fault('cache_read_input_tokens', usage.cache_read_input_tokens),
-    count_fault('cache_creation_input_tokens', usage.cache_creation_input_tokens)
-);
+CREATE OR REPLACE TEMP MACRO time_fault(key, text) AS CASE WHEN text IS NOT NULL AND as_time(text) IS NULL THEN
+    key || ' "' || left(text, 40) || '" is '
+    || CASE WHEN try_cast(text AS TIMESTAMPTZ) IS NULL AND try_cast(text AS DOUBLE) IS NULL
+        THEN 'not an ISO 8601 time' ELSE 'outside the years 2000 to 2199'
+    END
+    || '; the event is kept without a time'
+END;

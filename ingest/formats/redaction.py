@@ -9,7 +9,7 @@ from typing import Any
 
 # Ids, kinds, times, counts and names, as every format spells them.
 _STRUCTURE = re.compile(
-    r"(^|_)(ids?|type|at|tokens|calls|ms|seconds|requests|status|model|name|title|speed|geo|stop_reason|ts|timestamp)$"
+    r"(^|_)(ids?|type|at|tokens|calls|ms|seconds|requests|status|model|name|title|speed|geo|service_tier|provider|stop_reason|ts|timestamp)$"
     r"|[a-z](Id|At|Ms|Time|Tokens)$"
 )
 _PAYLOADS = frozenset({"prompt", "messages", "input", "output", "arguments", "payload", "response"})

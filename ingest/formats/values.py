@@ -8,6 +8,15 @@ from typing import Any
 from ingest.limits import MAX_COUNT
 
 
+def parsed(record: str) -> dict[str, Any]:
+    try:
+        return mapping(json.loads(record))
+    except json.JSONDecodeError:
+        return {}
+    except ValueError:  # Python limits an integer's digits, and DuckDB does not
+        return mapping(json.loads(record, parse_int=lambda digits: int(digits) if len(digits) < 99 else None))
+
+
 def mapping(value: Any, *path: str) -> dict[str, Any]:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None

@@ -1,7 +1,20 @@
-"""The status of a trace that ran to its end, from what its gates decided."""
+"""Statuses, from a log's own words and from what its gates decided."""
+
+from typing import Any
 
 from ingest.model import Item, Status
 from ingest.phrases import listing, plural
+
+_FAILED = ("error", "errored", "fail", "failed", "failure", "crash", "crashed", "exception", "timeout", "timed_out")
+_STOPPED = ("aborted", "canceled", "cancelled", "interrupted", "killed", "stopped", "terminated")
+
+
+def stated_status(line: dict[str, Any]) -> Status | None:
+    """`failed` or `stopped`, where the line says so."""
+    words = {str(line.get(key)).lower() for key in ("status", "outcome", "verdict", "state", "result")}
+    if words.intersection(_FAILED) or line.get("error") or any(line.get(key) is False for key in ("ok", "success")):
+        return "failed"
+    return "stopped" if words.intersection(_STOPPED) else None
 
 
 def verdict_of(items: list[Item]) -> tuple[Status, str]:

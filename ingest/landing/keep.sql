@@ -1,10 +1,11 @@
 CREATE OR REPLACE TEMP TABLE work_keys AS
 WITH owned AS (
-    SELECT position, source, trace_id, feed, record_id, digest, quality, alias
+    SELECT position, source, line, format, trace_id, feed, record_id, digest, quality, alias
     FROM work_staged
     WHERE trace_id IS NOT NULL
     UNION ALL
-    SELECT bare.position, source, owner.trace_id, coalesce(bare.feed, owner.feed), record_id, digest, quality, alias
+    SELECT bare.position, source, line, format, owner.trace_id, coalesce(bare.feed, owner.feed), record_id, digest,
+        quality, alias
     FROM (FROM work_staged WHERE trace_id IS NULL) AS bare
     ASOF JOIN work_owners AS owner USING (source, position)
 ),
@@ -29,6 +30,8 @@ numbered AS (
 SELECT
     position,
     source,
+    line,
+    format,
     trace_id,
     feed,
     coalesce(record_id, numbered_id) AS record_id,
@@ -59,10 +62,10 @@ SET VARIABLE first_stored = (
 );
 
 CREATE OR REPLACE TEMP TABLE work_stored AS
-SELECT old.seq, trace_id, record_id, any_value(old.quality) < max(new.quality) AS is_replaced
+SELECT old.seq, trace_id, format, record_id, any_value(old.quality) < max(new.quality) AS is_replaced
 FROM (FROM _records WHERE seq >= getvariable('first_stored')) AS old
-JOIN work_keys AS new USING (trace_id, record_id)
-GROUP BY old.seq, trace_id, record_id;
+JOIN work_keys AS new USING (trace_id, format, record_id)
+GROUP BY old.seq, trace_id, format, record_id;
 
 -- The copies that lose, to a better or earlier one here or to one in the store. They are usually few.
 CREATE OR REPLACE TEMP TABLE work_dropped AS
@@ -71,9 +74,9 @@ WITH repeated AS (SELECT hash(record_id) FROM work_keys GROUP BY ALL HAVING coun
 SELECT position
 FROM work_keys
 WHERE hash(record_id) IN (FROM repeated)
-QUALIFY row_number() OVER (PARTITION BY trace_id, record_id ORDER BY quality DESC, position) > 1
+QUALIFY row_number() OVER (PARTITION BY trace_id, format, record_id ORDER BY quality DESC, position) > 1
 UNION ALL
-SELECT position FROM work_keys SEMI JOIN (FROM work_stored WHERE NOT is_replaced) USING (trace_id, record_id);
+SELECT position FROM work_keys SEMI JOIN (FROM work_stored WHERE NOT is_replaced) USING (trace_id, format, record_id);
 
 SET VARIABLE last_seq = (SELECT value::BIGINT FROM _meta WHERE key = 'last_seq');
 
@@ -81,6 +84,7 @@ CREATE OR REPLACE TEMP VIEW work_new AS
 SELECT position + getvariable('last_seq') AS seq, * FROM work_keys ANTI JOIN work_dropped USING (position);
 
 DELETE FROM _records WHERE seq IN (SELECT seq FROM work_stored WHERE is_replaced);
+DELETE FROM _events WHERE seq IN (SELECT seq FROM work_stored WHERE is_replaced);
 
 INSERT INTO _records
 SELECT new.seq, new.trace_id, staged.format, new.feed, new.record_id, new.quality, new.source, staged.line, staged.raw

@@ -44,6 +44,9 @@ def land(db: Connection, staged: Staged) -> Landed:
     run_script(db, sql_beside(__file__, "owners.sql"))
     run_script(db, sql_beside(__file__, "keep.sql"))
     new_records = int(fetch_value(db, "SELECT count(*) FROM work_new"))
+    flawed = "SELECT source FROM _problems UNION ALL SELECT source FROM _unread_lines"
+    if fetch_value(db, f"SELECT 1 FROM work_pieces WHERE source IN ({flawed}) LIMIT 1"):
+        run_script(db, sql_beside(__file__, "unread.sql"))
     for (name,) in db.execute("SELECT DISTINCT format FROM work_staged").fetchall():
         if landed_sql := FORMATS[name].landed_sql:
             run_script(db, landed_sql)

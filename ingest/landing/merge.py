@@ -23,14 +23,20 @@ def merge_traces(db: Connection, links: list[Link]) -> None:
     for group in _groups(links, ranks):
         new_id = min(group, key=lambda trace_id: (ranks.get(trace_id, ""), trace_id))
         merges += [{"old_id": old_id, "new_id": new_id} for old_id in group if old_id in ranks and old_id != new_id]
-    db.execute("DELETE FROM work_merges")
     insert_rows(db, "work_merges", merges)
+    apply_merges(db)
 
+
+def apply_merges(db: Connection) -> None:
+    """Those in work_merges."""
+    if not fetch_value(db, "SELECT count(*) FROM work_merges"):
+        return
     for table in (*derived_tables(), "_stand_ins"):
         db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT old_id FROM work_merges)")
     for table in KEPT_BY_TRACE:
         db.execute(f"UPDATE {table} SET trace_id = new_id FROM work_merges WHERE trace_id = old_id")
     db.execute(sql_beside(__file__, "merged.sql"))
+    db.execute("DELETE FROM work_merges")
 
 
 def _groups(links: list[Link], stand_ins: dict[str, str]) -> list[set[str]]:

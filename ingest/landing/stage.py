@@ -8,7 +8,9 @@ from itertools import count
 from string import Template
 
 from ingest.formats import FORMATS
+from ingest.formats.values import parsed
 from ingest.limits import MAX_NESTING, MAX_PROBLEMS, MIB
+from ingest.phrases import listing
 from ingest.sources.documents import scan_line
 from ingest.sources.piece import Piece, Problem
 from ingest.sql import Connection, sql_beside
@@ -56,9 +58,18 @@ def stage(engine: Connection, pieces: list[Piece]) -> Staged:
             DROP TABLE {extra}
             """
         )
-    records = engine.execute(f"SELECT source, count(format) FROM {table} GROUP BY source").fetchall()
+    records = Counter[str]()
+    starting = {piece.source for piece in pieces if piece.is_first}
+    query = f"SELECT source, count(*), bool_or(is_sure), min(position) FROM {table} WHERE format IS NOT NULL GROUP BY 1"
+    for source, number, is_sure, first in engine.execute(query).fetchall():
+        if is_sure or source not in starting:
+            records[source] = number
+        else:  # nothing in it is more than a likeness
+            ((line, text),) = engine.execute(f"SELECT line, raw FROM {table} WHERE position = {first}").fetchall()
+            problems[source].append(Problem(line, _why_unclaimed(text), text[:MIB]))
+            engine.execute(f"DELETE FROM {table} WHERE source = ?", [source])
     with_problems = [replace(piece, problems=_at_most(piece.problems + problems[piece.source])) for piece in pieces]
-    return Staged(table, with_problems, Counter(dict(records)), sum(len(piece.text) for piece in pieces))
+    return Staged(table, with_problems, records, sum(len(piece.text) for piece in pieces))
 
 
 def _at_most(problems: list[Problem]) -> list[Problem]:
@@ -89,14 +100,18 @@ def _unclaimed(engine: Connection, table: str) -> list[tuple[str, int, str]]:
 
 
 def _why_unclaimed(text: str) -> str:
-    value = json.loads(text)
-    if not isinstance(value, dict):
+    value = parsed(text)
+    if not text.startswith("{"):
         return "not a JSON object"
     if value.get("type") == "error":
         return "an error from the API, not an event"
-    if "node" in value and "event" in value:
-        return "a run.jsonl line needs a run_id"
-    return "JSON, but not a record of any format that Burnline reads"
+    shapes = [shape for each in FORMATS.values() for shape in each.shapes]
+    nearest = max(shapes, key=lambda shape: sum(value.get(key) not in (None, "") for key in shape.fields))
+    if not (missing := [key for key in nearest.fields if value.get(key) in (None, "")]):
+        return f"JSON like {nearest.title}, but {nearest.otherwise}"
+    if len(missing) == len(nearest.fields):
+        return f"JSON, but not a record of any format. As {nearest.title} it would need {listing(missing, 9)}"
+    return f"JSON nearest to {nearest.title}, but it lacks {listing(missing, 9)}"
 
 
 @cache

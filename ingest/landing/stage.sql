@@ -79,6 +79,7 @@ SELECT
     CASE WHEN found.format IS NOT NULL AND record_id IS NULL THEN md5(json(raw))[:20] END AS digest,
     found.quality,
     found.alias,
+    found.is_sure OR is_wrapped AS is_sure,
     k.type,
     CASE WHEN found.trace_id IS NULL THEN as_time(k.processed_at) END AS time,
     raw

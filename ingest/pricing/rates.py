@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from ingest.model import Usage
-
 CENT = Decimal("0.01")
 MILLION = Decimal(1_000_000)
 USD_PER_SEARCH = Decimal("0.01")
@@ -35,22 +33,6 @@ class Rates:
 
     def times(self, factor: Decimal) -> "Rates":
         return Rates(*(None if rate is None else rate * factor for rate in self.values()))
-
-    def cost(self, usage: Usage) -> Decimal | None:
-        long_lived = usage.cache_write_1h_tokens or 0
-        counts = (
-            usage.input_tokens,
-            usage.output_tokens,
-            usage.cache_read_tokens,
-            usage.cache_write_tokens - long_lived,
-            long_lived,
-        )
-        total = Decimal(0)
-        for count, rate in zip(counts, self.values(), strict=True):
-            if count and rate is None:
-                return None
-            total += count * (rate or 0)
-        return total / MILLION
 
 
 @dataclass(frozen=True)

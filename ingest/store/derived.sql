@@ -14,19 +14,21 @@ CREATE OR REPLACE TABLE _events (
     name VARCHAR,
     ref VARCHAR USING COMPRESSION zstd,  -- what it answers or belongs to
     is_error BOOLEAN,
-    digest UBIGINT,  -- equal for equal tool input, and for equal tool results
-    input_tokens BIGINT,
-    output_tokens BIGINT,
-    cache_read_tokens BIGINT,
-    cache_write_tokens BIGINT,
-    speed VARCHAR,
-    -- For a format whose lines hold parts of a call, and several tool calls or results at once.
-    call_id VARCHAR USING COMPRESSION zstd,
+    digest UBIGINT,  -- equal for equal tool input, for equal tool results, and for the lines of one request
+    source VARCHAR,
+    usage STRUCT(  -- as usage.sql reads it
+        input_tokens BIGINT, output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
+        cache_write_1h_tokens BIGINT, bare_tokens BIGINT, web_searches BIGINT, has_audio BOOLEAN, speed VARCHAR,
+        geo VARCHAR, service_tier VARCHAR
+    ),
+    passes VARCHAR,  -- JSON: the parts of its usage, each with its type and model
+    refusal VARCHAR,
+    -- For a format whose lines hold parts of a call, which other traces may hold too, and several tool calls at once.
+    call_id UBIGINT,
+    is_replay BOOLEAN,
+    link VARCHAR,  -- what ties its trace to another, for the format's `merges_sql`
     model VARCHAR,
-    geo VARCHAR,
-    cache_write_1h_tokens BIGINT,
-    web_searches BIGINT,
-    has_passes BOOLEAN,
+    provider VARCHAR,
     tools STRUCT(id VARCHAR, name VARCHAR, digest UBIGINT, is_error BOOLEAN)[],
     detail VARCHAR USING COMPRESSION zstd,  -- JSON for the format's Python reader; null on bulk events
     fault VARCHAR
@@ -36,9 +38,11 @@ CREATE OR REPLACE TABLE _events (
 CREATE OR REPLACE TABLE _extents (
     trace_id VARCHAR,
     first_seq BIGINT,
-    last_seq BIGINT,
-    is_unread BOOLEAN  -- it was set aside, so none of them is in _events
+    last_seq BIGINT
 );
+
+-- What a reader could not use in a record.
+CREATE OR REPLACE TABLE _faults (trace_id VARCHAR, seq BIGINT, fault VARCHAR);
 
 -- One trace's rows of a large table. Ids are random, so a filter on trace_id would open every row group.
 CREATE OR REPLACE MACRO _rows_of(source, trace) AS TABLE
@@ -232,10 +236,13 @@ CREATE OR REPLACE TABLE _traces (
     budget_usd DECIMAL(38, 12),
     unpriced_calls BIGINT,
     is_lower_bound BOOLEAN,
+    has_unknown_tokens BOOLEAN,
+    reported_by VARCHAR,
     agreement VARCHAR,
     agreement_note VARCHAR,
     confirmed_until TIMESTAMP,
     gaps VARCHAR[],
+    gap_codes VARCHAR[],
     price_notes VARCHAR[],
     has_old_findings BOOLEAN,  -- an ingester that was behind left them for later
     derived_at TIMESTAMP

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import duckdb
 
-from ingest.errors import BurnlineError, StoreBusyError
+from ingest.errors import STORE_ERRORS, BurnlineError, StoreBusyError
 from ingest.sql import Connection, sql_literal
 
 # File locks belong to a process, so they do not keep its own threads apart.
@@ -28,7 +28,6 @@ _THREAD_LOCKS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 # three full groups in a batch, a checkpoint does not compress them all again to merge the part-filled ones.
 _ROW_GROUP_SIZE = 16384
 
-_STORE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, duckdb.OutOfMemoryException)
 _CAUSES = {
     "No space left|File too large|quota": "has no room to grow. Free some disk space; what was stored before is safe",
     "Permission denied|Read-only file system": "is read-only, or not yours to open. Change that, or use --db",
@@ -152,7 +151,7 @@ class Store:
             self._attach(engine, options)
             try:
                 yield
-            except _STORE_ERRORS as error:
+            except STORE_ERRORS as error:
                 raise self._explained(error) from error
             finally:
                 with suppress(duckdb.Error):  # what was committed is in the write-ahead log already

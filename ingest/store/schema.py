@@ -13,10 +13,10 @@ from ingest.store.lease import Store
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
-# The tables that are not derived and whose rows belong to a trace.
+# The tables whose rows go with a trace when it is merged.
 KEPT_BY_TRACE = (
-    "_records", "_source_traces", "_source_owners", "_aliases", "_pending", "_assumptions", "_feed_versions",
-    "_notes", "_tags", "_call_copies",
+    "_records", "_events", "_source_traces", "_source_owners", "_aliases", "_pending", "_assumptions", "_feed_versions",
+    "_notes", "_tags", "_unread_lines",
 )  # fmt: skip
 
 
@@ -55,6 +55,7 @@ def reset_derived(db: Connection) -> None:
     db.execute(sql_beside(__file__, "views.sql"))
     db.execute("DELETE FROM _pending")
     db.execute("INSERT INTO _pending SELECT trace_id, min(seq), max(seq), count(*) FROM _records GROUP BY 1")
+    set_meta(db, "read_seq", 0)
     set_meta(db, "code", _code_stamp())
 
 
@@ -130,4 +131,5 @@ def _price_stamp(store: Store) -> str:
 
 
 def derived_tables() -> list[str]:
-    return re.findall(r"TABLE (\w+)", sql_beside(__file__, "derived.sql"))
+    """Those that are made from a whole trace. _events is made record by record."""
+    return [name for name in re.findall(r"TABLE (\w+)", sql_beside(__file__, "derived.sql")) if name != "_events"]

@@ -5,7 +5,7 @@ SELECT
     trace_id, source, title, status, started_at, ended_at, calls, input_tokens, output_tokens,
     cache_read_tokens, cache_write_tokens, total_tokens, cost_usd, reported_usd, advisor_usd, budget_usd,
     unpriced_calls, is_lower_bound, stop_reason, duration_ms, last_event_at, agent, agent_version, workflow,
-    metadata, agreement, agreement_note, gaps, price_notes
+    metadata, agreement, agreement_note, gaps, price_notes, reported_by
 FROM _traces;
 
 CREATE OR REPLACE VIEW nodes AS
@@ -51,15 +51,15 @@ UNION ALL
 SELECT first_seq, trace_id, 'root', spent_at, category, NULL, basis, usd, note
 FROM _charges;
 
-CREATE OR REPLACE MACRO _certainty(category, basis, spent_at, confirmed_until) AS CASE
+CREATE OR REPLACE MACRO _certainty(basis, spent_at, confirmed_until) AS CASE
     WHEN basis = 'unpriced' THEN 'unpriced'
-    WHEN spent_at <= confirmed_until OR category = 'unattributed' THEN 'confirmed'
+    WHEN spent_at <= confirmed_until OR basis = 'reported' THEN 'confirmed'
     WHEN basis = 'assumed' THEN 'assumed'
     ELSE 'computed'
 END;
 
 CREATE OR REPLACE VIEW spend AS
-SELECT _spend.* EXCLUDE (first_seq), _certainty(category, basis, spent_at, confirmed_until) AS certainty
+SELECT _spend.* EXCLUDE (first_seq), _certainty(basis, spent_at, confirmed_until) AS certainty
 FROM _spend
 LEFT JOIN _traces USING (trace_id);
 
@@ -85,5 +85,4 @@ FROM _problems
 UNION ALL
 SELECT r.source, r.line, e.fault, left(r.raw, 10000)
 FROM _records AS r
-JOIN _events AS e USING (seq)
-WHERE e.fault IS NOT NULL;
+JOIN (SELECT seq, fault FROM _events WHERE fault IS NOT NULL UNION SELECT seq, fault FROM _faults) AS e USING (seq);

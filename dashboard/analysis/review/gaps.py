@@ -11,7 +11,7 @@ def gaps(db: Connection, scope: Scope) -> list[str]:
 
 def unreadable(db: Connection) -> list[str]:
     """Such a trace has no times and no tags, so no period or filter rules it out."""
-    ids = fetch_value(db, "SELECT list(trace_id ORDER BY trace_id) FROM _extents WHERE is_unread")
+    ids = fetch_value(db, "SELECT list(trace_id ORDER BY trace_id) FROM _traces WHERE 'not_derived' IN gap_codes")
     return [f"{_named(ids)} could not be worked out, and may belong to any period."] if ids else []
 
 
@@ -21,7 +21,7 @@ def _undated(db: Connection, scope: Scope) -> list[str]:
         SELECT (list(DISTINCT trace_id ORDER BY trace_id), sum(usd), bool_or(is_lower_bound))
         FROM _traces
         LEFT JOIN (FROM _slots WHERE slot IS NULL) USING (trace_id)
-        ANTI JOIN (FROM _extents WHERE is_unread) USING (trace_id)
+        ANTI JOIN (SELECT trace_id FROM _traces WHERE 'not_derived' IN gap_codes) USING (trace_id)
         WHERE (certainty IS NOT NULL OR started_at IS NULL AND is_lower_bound) AND {filter_sql(scope.filters, values)}
     """
     ids, usd, is_short = fetch_value(db, query, values)

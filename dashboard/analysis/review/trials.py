@@ -10,6 +10,7 @@ from dashboard.analysis.traces import Fact
 from ingest.model import Usage
 from ingest.phrases import UNKNOWN, money, plural, signed_money
 from ingest.pricing.book import PriceBook
+from ingest.pricing.cost import costs
 from ingest.sql import Connection, fetch_rows
 
 # A cap is on a whole session, so a run counts whole, in the period in which it started.
@@ -78,7 +79,7 @@ def on_model(db: Connection, prices: PriceBook, category: str, model: str, day: 
         prices.card(model, day),
         f"Estimate: {'the advisor' if category == 'advisor' else 'agents'} on {model}",
     )
-    usd = card.rates.cost(usage) if card else None
+    usd = costs([(usage, card.rates)])[0] if card else None
     if card is None or usd is None:
         return Fact(label, UNKNOWN, "some of its rates are not known")
     tier = ", if no prompt is long" if card.long_rates else ""

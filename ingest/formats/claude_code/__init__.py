@@ -1,6 +1,6 @@
 """What Claude Code and the Agent SDK write: transcripts with their side files, and stream-json."""
 
-from ingest.formats.base import Format
+from ingest.formats.base import Format, Shape
 from ingest.formats.claude_code.describe import REDACTION, describe
 from ingest.formats.claude_code.reader import read_session
 from ingest.sql import sql_beside
@@ -10,10 +10,11 @@ FORMAT = Format(
     keys=("type", "sessionId", "session_id", "uuid", "agentType", "runId"),
     macros_sql=sql_beside(__file__, "macros.sql"),
     claim_sql=sql_beside(__file__, "claim.sql"),
-    landed_sql=sql_beside(__file__, "copies.sql"),
     events_sql=sql_beside(__file__, "events.sql"),
-    calls_sql=sql_beside(__file__, "calls.sql"),
+    calls_sql="".join(sql_beside(__file__, f"{name}.sql") for name in ("sidechains", "copies", "calls", "details")),
+    merges_sql=sql_beside(__file__, "teams.sql"),
     read=read_session,
     describe=describe,
+    shapes=(Shape("a Claude Code line", ("type", "sessionId", "uuid", "message"), "its type is none of a session's"),),
     redaction=REDACTION,
 )

@@ -1,14 +1,18 @@
 """A session's threads: who started each, what it is called, and how it ended."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
+from ingest.formats.api_usage import refusal_words
 from ingest.formats.values import mapping, mappings, milliseconds, text
 from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
 
 MAIN = "main"
+MEMBER = "member-"  # starts the id of a team's member that ran as a session of its own; see teams.sql
+CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 IN_BACKGROUND = "in the background"
 ENDINGS: dict[str | None, Status] = {
     "completed": "completed",
@@ -41,9 +45,11 @@ class Agents:
         self.metas: dict[str, dict[str, Any]] = {}
         self.files: dict[str, str] = {}
         self._spawning_call: dict[str, str] = {}  # by agent
+        self._answered: set[str | None] = set()  # the calls whose result names an agent
         self._spawns: dict[str | None, tuple[Event, dict[str, Any]]] = {}  # by tool use id
         for event in events:
             self._learn(event)
+        self._match_without_ids()
         by_call = {call: agent_id for agent_id, call in self._spawning_call.items()}
         for key in activity.keys() - {ROOT}:
             if key.startswith(_SPAWNED_BY):
@@ -61,16 +67,52 @@ class Agents:
         key = self._spawns[call][0].node_key if call in self._spawns else MAIN
         return self._trace.placements.get(key, key)
 
-    def finish(self) -> None:
-        """After the workflow runs have taken their agents."""
+    def finish(self, copied: set[str]) -> None:
+        """After the workflow runs have taken their agents. `copied` calls started theirs in another session."""
+        self._add_unrecorded(copied)
         self._read_endings()
-        recorded = {self._trace.placements.get(key, key) for key in self._activity}
+        seen = {self._trace.placements.get(key, key): each for key, each in self._activity.items()}
         for node in [node for node in self._trace.nodes.values() if node.kind == "thread"]:
             if node is not self.main:
                 self._link(node)
-            if node.node_id not in recorded and not node.node_id.startswith("unstarted:"):
+            own = seen.get(node.node_id)
+            is_silent = own and not own.model_calls and node is not self.main and node.status not in ("open", "failed")
+            if is_silent or not (own or node.node_id.startswith("unstarted:")):
                 node.is_unrecorded = True
-                node.notes.append("its transcript is not loaded, so its usage is unknown")
+                node.notes.append("no transcript with its calls is loaded, so its usage is unknown")
+
+    def _match_without_ids(self) -> None:
+        """An old subagent's first prompt is the one in the call that started it, and a team's member has its name."""
+        waiting: defaultdict[tuple[str, object], list[str]] = defaultdict(list)
+        for call, (_, spawn) in self._spawns.items():
+            for key in ("prompt", "name"):
+                if call and spawn.get(key) and call not in self._spawning_call.values():
+                    waiting[key, spawn[key]].append(call)
+        clues = [(e.node_key, "prompt", e.data.get("prompt")) for e in self._events if e.type == "user"]
+        clues += [(key, "name", text(meta.get("name") or meta.get("agentType"))) for key, meta in self.metas.items()]
+        for agent_id, key, value in clues:
+            free = [call for call in waiting.get((key, value), []) if call not in self._spawning_call.values()]
+            if (
+                free
+                and agent_id != MAIN
+                and agent_id not in self._spawning_call
+                and not agent_id.startswith(_SPAWNED_BY)
+            ):
+                self._spawning_call[agent_id] = free[0]
+
+    def _add_unrecorded(self, copied: set[str]) -> None:
+        """A call that started an agent spent tokens, even where nothing else tells of that agent."""
+        unstarted = {event.seq for event in self._events if event.type == "@unstarted"}
+        known = {*self._spawning_call.values(), *self._answered, *copied}
+        calls = [
+            call
+            for call, (event, spawn) in self._spawns.items()
+            if call and call not in known and spawn.get("tool") in ("Agent", "Task") and event.seq not in unstarted
+        ]
+        threads = [node for node in self._trace.nodes.values() if node.kind == "thread"]
+        unlinked = [node for node in threads if node.parent_id is None and node.node_id not in self._spawning_call]
+        for call in calls[len(unlinked) :]:
+            self._spawning_call[self.node(call).node_id] = call
 
     def _learn(self, event: Event) -> None:
         line, launched = event.data, mapping(event.data, "launched")
@@ -80,8 +122,11 @@ class Agents:
             self.metas[agent_id or ""] = line
         elif launched:
             agent_id, call = text(launched.get("agentId")), line.get("answers")
+            self._answered.add(text(call) if agent_id else None)
         elif event.type == "system.task_started" and line.get("task_type", "local_agent") == "local_agent":
             agent_id, call = text(line.get("task_id")), line.get("tool_use_id")
+        elif event.type == "user" and line.get("member") and event.node_key != MAIN:
+            self.metas.setdefault(event.node_key, {"name": line["member"], "teamName": line.get("team")})
         elif event.type == "@last":
             agent_id = agent_in(event.feed)
         elif event.type == "assistant":
@@ -98,13 +143,21 @@ class Agents:
     def _link(self, node: Node) -> None:
         meta, call = self.metas.get(node.node_id, {}), self._spawning_call.get(node.node_id)
         event, spawn = self._spawns[call] if call and call in self._spawns else (None, {})
-        names = (meta.get("description"), spawn.get("description"), spawn.get("type"), meta.get("agentType"))
+        names = (
+            meta.get("description"),
+            spawn.get("description"),
+            meta.get("name"),
+            spawn.get("type"),
+            meta.get("agentType"),
+        )
         node.name = node.name or next(filter(None, map(text, names)), "agent")
         if event:
             node.parent_id = self.caller_of(call)
             self._trace.marks.append(Mark(node.parent_id, "handoff", event.at, event.at, event.seq, None, node.node_id))
         elif (parent := text(meta.get("parentAgentId"))) in self._trace.nodes:
             node.parent_id = parent
+        elif node.parent_id is None and (meta.get("teamName") or node.node_id.startswith(MEMBER)):
+            node.parent_id = MAIN
         elif node.parent_id is None:
             node.parent_id = MAIN
             node.notes.append("unlinked: no call is known to have started it, so it is placed under the main thread")
@@ -112,9 +165,12 @@ class Agents:
     def _read_endings(self) -> None:
         """What its caller was told outranks how its own lines end, unless it went on afterwards."""
         lasts = {self._trace.placements.get(e.node_key, e.node_key): e for e in self._events if e.type == "@last"}
+        closed_at = {e.node_key: e.at for e in self._events if e.type.endswith(("turn_duration", "stop_hook_summary"))}
         for node_id, last in lasts.items():
             node = self._trace.nodes[node_id]
-            node.status = node.status or _status_at(last.data)
+            node.status = node.status or _status_at(last, closed_at.get(last.node_key))
+            if last.data.get("stop") == "refusal":
+                node.status, node.notes = "failed", [*node.notes, refusal_words(mapping(last.data, "details"))]
         for event in self._events:
             launched = mapping(event.data, "launched")
             agent_id, ending = task_ending(event)
@@ -129,17 +185,20 @@ class Agents:
                     Mark(MAIN, "handoff", event.at, event.at, event.seq, IN_BACKGROUND, told.node_id)
                 )
             last_at = lasts[told.node_id].at if told.node_id in lasts else None
-            if ending and not (last_at and event.at and last_at > event.at):
+            is_cut = told.node_id in lasts and lasts[told.node_id].data.get("stop") in ("interrupted", "refusal")
+            if ending and not (last_at and event.at and last_at > event.at) and not (is_cut and ending == "completed"):
                 told.status = ending
             elapsed = milliseconds(launched.get("totalDurationMs"))
             if told.node_id not in lasts and elapsed and event.at:
                 told.started_at, told.ended_at = event.at - timedelta(milliseconds=elapsed), event.at
 
 
-def _status_at(last: dict[str, Any]) -> Status:
-    if last.get("kind") == "error":
+def _status_at(last: Event, closed_at: datetime | None) -> Status:
+    """An answer with no stop reason may be the first block of several, unless the client has closed the turn since."""
+    kind, stop = last.data.get("kind"), last.data.get("stop")
+    if kind == "error":
         return "failed"
-    if last.get("stop") == "interrupted":
+    if stop in ("interrupted", *CUT_SHORT):
         return "stopped"
-    has_answered = last.get("type") == "assistant" and last.get("kind") == "message" and last.get("stop") != "tool_use"
-    return "completed" if has_answered else "open"
+    is_closed = bool(stop is None and closed_at and last.at and closed_at >= last.at)
+    return "completed" if kind == "reply" and (stop in ("end_turn", "stop_sequence") or is_closed) else "open"

@@ -3,55 +3,15 @@ CREATE OR REPLACE TEMP TABLE code_times AS
 SELECT
     seq,
     coalesce(
-        max(occurred_at) OVER (PARTITION BY trace_id, feed ORDER BY seq), min(occurred_at) OVER (PARTITION BY trace_id)
+        max(occurred_at) OVER (PARTITION BY trace_id, source, feed ORDER BY seq),
+        min(occurred_at) OVER (PARTITION BY trace_id, source),
+        min(occurred_at) OVER (PARTITION BY trace_id)
     ) AS filled_at
 FROM work_events
 WHERE trace_id IN (
     SELECT trace_id FROM work_events WHERE occurred_at IS NULL AND type IN ('assistant', 'result', 'cost-state')
 )
 QUALIFY occurred_at IS NULL;
-
--- A call that several sessions hold is counted in the one that did not copy it, else in the earliest.
-CREATE OR REPLACE TEMP TABLE code_elsewhere AS
-WITH shared AS (
-    FROM _call_copies
-    WHERE call_id IN (SELECT call_id FROM work_events)
-    QUALIFY min(trace_id) OVER (PARTITION BY call_id) <> max(trace_id) OVER (PARTITION BY call_id)
-),
-sessions AS (
-    SELECT trace_id, min(called_at) AS first_at, max(called_at) AS last_at
-    FROM _call_copies SEMI JOIN shared USING (trace_id)
-    GROUP BY trace_id
-)
-SELECT DISTINCT call_id, trace_id
-FROM shared JOIN sessions USING (trace_id)
-QUALIFY trace_id <> first_value(trace_id) OVER (PARTITION BY call_id ORDER BY is_replay, first_at, last_at, trace_id);
-
--- A call is all the lines with its id. Its usage is that of the line with most output.
-CREATE OR REPLACE TEMP TABLE code_calls AS
-WITH lines AS (
-    SELECT trace_id, call_id, node_key, seq, ref, name, occurred_at, output_tokens
-    FROM (FROM work_events WHERE call_id IS NOT NULL)
-    ANTI JOIN code_elsewhere USING (trace_id, call_id)
-),
-copies AS (
-    SELECT
-        trace_id, call_id, node_key, min(occurred_at) AS first_at, max(occurred_at) AS last_at,
-        arg_min(ref, (occurred_at, seq)) AS parent_id, bool_or(name IS NOT NULL) AS has_ended,
-        max((coalesce(output_tokens, -1), name IS NOT NULL, seq)) AS fullest
-    FROM lines
-    GROUP BY ALL
-)
--- A side question replays its parent's calls in a thread of its own.
-SELECT
-    trace_id, call_id, node_key, first_at, last_at, parent_id,
-    bool_or(has_ended) OVER same AS has_ended,
-    (max(fullest) OVER same)[3] AS seq
-FROM copies
-WINDOW same AS (PARTITION BY trace_id, call_id)
-QUALIFY row_number() OVER (
-    same ORDER BY node_key <> 'main', first_at, contains(node_key, 'side_question'), node_key
-) = 1;
 
 CREATE OR REPLACE TEMP TABLE code_usage AS
 WITH inputs AS (
@@ -70,27 +30,29 @@ timed AS (
         AND call.first_at >= earlier.occurred_at
 )
 SELECT
-    timed.trace_id, timed.node_key AS node_id, seq, true AS is_call, 1 AS calls, model, speed, geo, input_tokens,
-    output_tokens, cache_read_tokens, cache_write_tokens, coalesce(cache_write_1h_tokens, 0) AS cache_write_1h_tokens,
-    web_searches,
+    timed.* EXCLUDE (node_key, first_at, last_at, parent_id, has_ended, is_doubtful, began_at, is_measured)
+        REPLACE (coalesce(cache_write_1h_tokens, 0) AS cache_write_1h_tokens),
+    node_key AS node_id,
+    true AS is_call,
+    1 AS calls,
     coalesce(began_at, filled_at) AS started_at,
     coalesce(last_at, filled_at) AS spent_at,
     CASE WHEN is_measured THEN date_diff('microsecond', began_at, last_at) / 1000 END AS duration_ms,
     false AS is_error,
-    has_ended AND input_tokens + output_tokens + cache_read_tokens + cache_write_tokens IS NOT NULL AS is_final,
+    has_ended AND NOT is_doubtful AND input_tokens + cache_read_tokens + cache_write_tokens IS NOT NULL AS is_final,
     CASE WHEN NOT has_ended THEN 'it has no final usage' END AS note,
-    coalesce(has_passes, false) AS has_passes,
-    timed.call_id,
-    detail
-FROM timed JOIN work_events USING (seq) LEFT JOIN code_times USING (seq);
+    seq IN (SELECT seq FROM work_events WHERE passes IS NOT NULL) AS has_passes
+FROM timed LEFT JOIN code_times USING (seq);
 
-INSERT INTO work_usage BY NAME SELECT * EXCLUDE (has_passes, call_id, detail) FROM code_usage WHERE NOT has_passes;
+INSERT INTO work_usage BY NAME
+SELECT * EXCLUDE (has_passes, call_id, call_key, owner) FROM code_usage WHERE owner IS NULL AND NOT has_passes;
 
 INSERT INTO work_tool_calls BY NAME
 WITH uses AS (
     SELECT trace_id, node_key, seq, occurred_at, unnest(tools, recursive := true)
     FROM (FROM work_events WHERE kind = 'tool_use')
-    SEMI JOIN code_calls USING (trace_id, call_id, node_key)
+    WHERE seq IN (SELECT seq FROM code_lines SEMI JOIN (FROM code_calls WHERE owner IS NULL)
+        USING (trace_id, call_key, node_key))
 ),
 results AS (
     SELECT trace_id, id, min(seq) AS result_seq, min(occurred_at) AS ended_at, bool_or(is_error) AS has_failed,
@@ -110,28 +72,12 @@ SELECT
 FROM uses LEFT JOIN results USING (trace_id, id)
 QUALIFY id IS NULL OR row_number() OVER (PARTITION BY trace_id, id ORDER BY seq) = 1;
 
--- For the reader: calls of several passes, how each thread stands, reported totals, and what is counted elsewhere.
-INSERT INTO work_details BY NAME
-SELECT trace_id, seq, call_id AS event_id, node_id AS node_key, spent_at AS occurred_at, '@call' AS type,
-    json_merge_patch(
-        detail, json_object('model', model, 'began_at', started_at, 'ms', duration_ms, 'is_final', is_final)
-    )::VARCHAR AS detail
-FROM code_usage WHERE has_passes
-UNION ALL BY NAME
-SELECT trace_id, node_key, max(seq) AS seq, max(feed) AS feed, max(occurred_at) AS occurred_at, '@last' AS type,
-    arg_max(json_object('type', type, 'kind', kind, 'stop', name), (coalesce(occurred_at, filled_at), seq))::VARCHAR
-        AS detail
-FROM work_events LEFT JOIN code_times USING (seq)
-WHERE type IN ('user', 'assistant') AND kind <> 'other'
-GROUP BY trace_id, node_key
-UNION ALL BY NAME
-SELECT trace_id, seq, node_key, coalesce(occurred_at, filled_at) AS occurred_at, '@total' AS type, detail
-FROM work_events LEFT JOIN code_times USING (seq)
-WHERE type IN ('result', 'cost-state')
-UNION ALL BY NAME
-SELECT trace_id, 0 AS seq, 'root' AS node_key, '@copied' AS type, json_object(
-    'calls', count(DISTINCT call_id),
-    'spawns', flatten(list(list_transform(tools, lambda tool: tool.id)) FILTER (detail IS NOT NULL))
-)::VARCHAR AS detail
-FROM code_elsewhere JOIN work_events USING (trace_id, call_id)
-GROUP BY trace_id;
+-- From the main thread's last answer to the next prompt.
+INSERT INTO work_marks BY NAME
+SELECT prompt.trace_id, 'root' AS node_id, 'user' AS kind, answer.occurred_at AS started_at, prompt.occurred_at
+    AS ended_at, prompt.seq
+FROM (FROM work_events WHERE kind = 'message' AND node_key = 'main' AND name IS NULL AND (detail ->> 'notice') IS NULL)
+    AS prompt
+ASOF JOIN (FROM work_events WHERE kind <> 'other' AND type IN ('user', 'assistant') AND node_key = 'main') AS answer
+    ON answer.trace_id = prompt.trace_id AND prompt.occurred_at > answer.occurred_at
+WHERE answer.type = 'assistant' OR answer.name = 'interrupted';

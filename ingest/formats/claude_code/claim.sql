@@ -19,7 +19,10 @@ CASE
         quality := CASE WHEN k.sessionId IS NULL THEN 0 WHEN side_file(path) IS NULL THEN 200000000 ELSE 100000000 END
             + CASE WHEN k.type = 'assistant'
                 THEN coalesce(try_cast(regexp_extract(raw, '"output_tokens":\s*"?(\d{1,7})', 1) AS INTEGER), 0) ELSE 0
-            END
+            END,
+        is_sure := k.type IN ('user', 'assistant') AND regexp_matches(raw, '"message":\s*\{')
+            OR k.type IN ('system', 'result') AND (contains(raw, '"subtype"') OR contains(raw, '"total_cost_usd"'))
+            OR k.type IN ('queue-operation', 'attachment', 'ai-title', 'custom-title', 'cost-state')
     )
     -- An agent's meta file, a journal's line and a run file name their session only by where they lie.
     WHEN (k.agentType IS NOT NULL OR k.runId IS NOT NULL OR k.type IN ('launched', 'started', 'result', 'failed'))

@@ -1,27 +1,93 @@
--- A fork or a resume copies its history into another session's file, under the same message ids.
-INSERT INTO _call_copies
+-- Which lines are one call, and which session it counts in.
+
+-- A message id is not enough, since a gateway may give one to many calls. Copies also share their prompt's counts.
+CREATE OR REPLACE TEMP TABLE code_lines AS
 WITH lines AS (
     SELECT
-        trace_id,
-        feed,
-        json_transform(raw, '{
-            "message": {"id": "VARCHAR"}, "requestId": "VARCHAR", "request_id": "VARCHAR", "uuid": "VARCHAR",
-            "timestamp": "VARCHAR", "forkedFrom": "VARCHAR"
-        }') AS e
-    FROM work_staged
-    WHERE format = 'claude_code' AND type = 'assistant' AND position IN (SELECT position FROM work_new)
+        trace_id, node_key, seq, source, call_id, digest AS request, ref, occurred_at, is_replay, usage, model,
+        provider,
+        refusal,
+        name IS NOT NULL AND usage.output_tokens IS NOT NULL AS has_ended,
+        coalesce(passes IS NOT NULL OR usage.web_searches > 0, false) AS has_grown,
+        CASE WHEN usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens > 0
+            THEN hash(usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+        END AS prompt
+    FROM _events
+    WHERE call_id IS NOT NULL AND call_id IN (SELECT call_id FROM work_events)
+),
+uneven AS (
+    SELECT call_id, min(prompt) <> max(prompt) AS is_reused
+    FROM lines GROUP BY call_id HAVING is_reused OR count(prompt) < count(*)
 )
+SELECT *, hash(call_id, prompt) AS call_key, false AS is_reused FROM lines ANTI JOIN uneven USING (call_id)
+UNION ALL
 SELECT
-    coalesce(e.message.id, e.requestId, e.request_id, e.uuid) AS call_id,
-    trace_id,
-    bool_and(e.forkedFrom IS NOT NULL OR feed IS NOT NULL),
-    min(as_time(e.timestamp))
-FROM lines
-WHERE call_id IS NOT NULL
+    lines.*,
+    -- A line without those counts goes with its request's other lines, and so does one from before a further pass.
+    hash(call_id, coalesce(
+        CASE WHEN NOT has_ended
+            THEN first_value(CASE WHEN has_ended AND has_grown THEN prompt END IGNORE NULLS) OVER later
+        END,
+        prompt,
+        CASE WHEN NOT has_ended THEN first_value(prompt IGNORE NULLS) OVER later END,
+        last_value(prompt IGNORE NULLS) OVER earlier,
+        first_value(prompt IGNORE NULLS) OVER later,
+        request
+    )),
+    coalesce(is_reused, false)
+FROM lines JOIN uneven USING (call_id)
+WINDOW
+    same AS (PARTITION BY call_id, request ORDER BY occurred_at NULLS FIRST, seq),
+    earlier AS (same ROWS UNBOUNDED PRECEDING),
+    later AS (same ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING);
+
+-- A call that several sessions hold is counted in the one that did not copy it, else in the earliest.
+CREATE OR REPLACE TEMP TABLE code_elsewhere AS
+WITH shared AS (
+    SELECT call_key, trace_id, bool_and(is_replay) AS is_replay, bool_or(is_reused) AS is_reused,
+        min(occurred_at) AS called_at
+    FROM code_lines
+    GROUP BY call_key, trace_id
+    QUALIFY count(*) OVER (PARTITION BY call_key) > 1
+),
+sessions AS (
+    SELECT trace_id, min(occurred_at) AS first_at, max(occurred_at) AS last_at
+    FROM _events WHERE call_id IS NOT NULL AND trace_id IN (SELECT trace_id FROM shared)
+    GROUP BY trace_id
+),
+ranked AS (
+    SELECT shared.*, row_number() OVER (PARTITION BY call_key ORDER BY is_replay, first_at, last_at, trace_id) AS rank
+    FROM shared JOIN sessions USING (trace_id)
+)
+SELECT call_key, copy.trace_id, arg_min(original.trace_id, original.rank) AS owner
+FROM ranked AS copy JOIN ranked AS original USING (call_key)
+-- An id that is given to many calls proves nothing, so its copies have to share their time too.
+WHERE original.rank < copy.rank
+    AND (NOT copy.is_reused OR copy.is_replay OR coalesce(copy.called_at = original.called_at, true))
 GROUP BY ALL;
 
--- Which of them a call is counted in may have changed.
-INSERT INTO _pending
-SELECT DISTINCT other.trace_id, NULL, NULL, 1
-FROM (FROM _call_copies WHERE trace_id IN (SELECT trace_id FROM work_new)) AS own
-JOIN _call_copies AS other ON other.call_id = own.call_id AND other.trace_id <> own.trace_id;
+-- Its usage is the most that any of its lines counts.
+-- A side question replays its parent's calls in a thread of its own.
+CREATE OR REPLACE TEMP TABLE code_calls AS
+WITH copies AS (
+    SELECT trace_id, call_key, node_key, min(occurred_at) AS first_at, max(occurred_at) AS last_at,
+        arg_min(ref, (occurred_at, seq)) AS parent_id
+    FROM code_lines SEMI JOIN work_batch USING (trace_id)
+    GROUP BY trace_id, call_key, node_key
+    QUALIFY row_number() OVER (
+        PARTITION BY trace_id, call_key
+        ORDER BY node_key <> 'main', first_at, contains(node_key, 'side_question'), node_key
+    ) = 1
+),
+counts AS (
+    SELECT
+        trace_id, call_key, max(call_id) AS call_id, max(model) AS model, max(provider) AS provider,
+        max(refusal) AS refusal, max(COLUMNS('^(.*_tokens|web_searches|speed|geo|service_tier)$')),
+        max((has_ended AND has_grown, coalesce(output_tokens, -1), has_ended, seq))[4] AS seq,
+        bool_or(has_ended) AS has_ended,
+        -- Under a reused id, a finished line that has no counts may be a call of its own.
+        bool_or(has_audio OR is_reused AND has_ended AND prompt IS NULL) AS is_doubtful
+    FROM (SELECT * EXCLUDE (usage), usage.* FROM code_lines SEMI JOIN work_batch USING (trace_id))
+    GROUP BY trace_id, call_key
+)
+FROM copies JOIN counts USING (trace_id, call_key) LEFT JOIN code_elsewhere USING (trace_id, call_key);

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ingest.formats.api_usage import refusal_words
 from ingest.formats.base import Content
 from ingest.formats.redaction import Redaction
 from ingest.formats.values import amount, as_json, block_text, mapping, mappings, text
@@ -19,6 +20,8 @@ def describe(line: dict[str, Any]) -> Content:
         return Content(title, as_json(line.get("content") or line.get("error") or line.get("description") or ""))
     speaker = "Error" if line.get("isApiErrorMessage") else "Agent" if kind == "assistant" else "User"
     speaker = "Summary of the compacted context" if line.get("isCompactSummary") else speaker
+    if mapping(line, "message").get("stop_reason") == "refusal":
+        content = [*mappings(content), {"text": refusal_words(mapping(line, "message", "stop_details"))}]
     parts = [_block(block, speaker) for block in mappings(content)] or [Content(speaker, text(content) or "")]
     return Content(", ".join(dict.fromkeys(part.title for part in parts)), "\n\n".join(part.text for part in parts))
 
@@ -54,6 +57,9 @@ REDACTION = Redaction(
             "subtype",
             "operation",
             "role",
+            "category",
+            "teamName",
+            "agentName",
             "key",
             "label",
             "phase",

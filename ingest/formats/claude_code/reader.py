@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 
-from ingest.formats.claude_code.agents import IN_BACKGROUND, MAIN, Agents
+from ingest.formats.api_usage import refusal_words
+from ingest.formats.claude_code.agents import CUT_SHORT, IN_BACKGROUND, MAIN, MEMBER, Agents
 from ingest.formats.claude_code.spending import read_spending
 from ingest.formats.claude_code.workflows import read_workflows
 from ingest.formats.values import block_text, mapping, milliseconds, text
+from ingest.gaps import Gap, GapCode
 from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
-from ingest.phrases import clip, listing, plural
+from ingest.phrases import clip, listing
 
 _REASONS: dict[Status | None, str] = {
     "completed": "Finished its turn",
@@ -28,15 +30,13 @@ def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Acti
     events = [event for event in events if text(event.data.get("answers")) not in copied]
     agents = Agents(trace, events, activity)
     read_workflows(trace, agents, events)
-    agents.finish()
-    read_spending(trace, events)
+    agents.finish(copied)
+    read_spending(trace, events, any(each.has_unread_lines for each in activity.values()))
     _read_marks(trace, events)
     _read_names(trace, events)
     _read_ending(trace, events)
-    if unrecorded := [node.name for node in trace.nodes.values() if node.is_unrecorded]:
-        trace.gaps.append(
-            f"No transcript for {plural(len(unrecorded), 'thread or run', 'threads or runs')}: {listing(unrecorded)}."
-        )
+    if unrecorded := tuple(node.name for node in trace.nodes.values() if node.is_unrecorded):
+        trace.gaps.append(Gap(GapCode.no_transcript, unrecorded))
     _read_start(trace, events, activity)
     return trace
 
@@ -76,6 +76,7 @@ def _read_marks(trace: Trace, events: list[Event]) -> None:
 
 
 def _read_names(trace: Trace, events: list[Event]) -> None:
+    events = [event for event in events if not event.node_key.startswith(MEMBER)]
     titles = {
         key: title for event in events for key in ("aiTitle", "customTitle") if (title := text(event.data.get(key)))
     }
@@ -93,20 +94,38 @@ def _read_names(trace: Trace, events: list[Event]) -> None:
 def _read_ending(trace: Trace, events: list[Event]) -> None:
     main = trace.nodes[MAIN]
     errors = [mark.label for mark in trace.marks if mark.kind == "error" and mark.node_id == MAIN]
-    endings = sorted((e for e in events if e.type in ("result", "@last") and e.node_key == MAIN), key=lambda e: e.seq)
-    if endings and endings[-1].type == "result":
-        result = endings[-1].data
-        main.status = "failed" if result.get("is_error") else "completed"
-        errors = errors or [text(result.get("subtype"))]
-        if result.get("subtype") == "error_max_budget_usd":
+    last = next((event for event in events if event.type == "@last" and event.node_key == MAIN), None)
+    result = next((e for e in reversed(events) if e.type == "@total" and e.data.get("type") == "result"), None)
+    reason = None
+    if last and (stop := last.data.get("stop")) in ("refusal", *CUT_SHORT):
+        reason = refusal_words(mapping(last.data, "details")) if stop == "refusal" else f"Cut short: {stop}"
+    if result and not (last and _goes_on_after(result, last)):
+        subtype = text(result.data.get("subtype")) or "success"
+        errors = errors or [subtype]
+        if subtype == "error_max_budget_usd":
             main.status = "paused"
-            trace.marks.append(
-                Mark(ROOT, "pause", trace.snapshots[-1].dated if trace.snapshots else None, None, endings[-1].seq)
-            )
-    trace.root.status, trace.stop_reason = main.status or "open", _REASONS.get(main.status, "Stopped at its budget")
+            trace.marks.append(Mark(ROOT, "pause", result.at, None, result.seq))
+        elif result.data.get("is_error") or subtype == "error_during_execution":
+            main.status = "failed"
+        elif subtype != "success":
+            main.status, reason = "stopped", f"Cut short: {subtype}"
+        elif result.data.get("stop_reason") == "refusal":
+            main.status, reason = "failed", reason or refusal_words(mapping(result.data, "stop_details"))
+        elif not reason:
+            main.status = "completed"
+    trace.root.status = main.status or "open"
+    trace.stop_reason = reason or _REASONS.get(main.status, "Stopped at its budget")
     background = {mark.peer_id for mark in trace.marks if mark.label == IN_BACKGROUND}
     busy = [node.name for node in trace.nodes.values() if node.status == "open" and node.node_id in background]
-    if main.status == "failed":
+    if main.status == "failed" and not reason:
         trace.stop_reason = f"Ended on an error: {errors[-1] if errors else 'no message'}"
     elif main.status == "completed" and busy:
         trace.root.status, trace.stop_reason = "open", f"Idle, with no end recorded for {listing(busy)}"
+
+
+def _goes_on_after(result: Event, last: Event) -> bool:
+    """Only in one file does the order of lines tell. A stream has few times, so a result's own is too early."""
+    if last.data.get("source") == result.source:
+        return bool(last.data["seq"] > result.seq)
+    elapsed = timedelta(milliseconds=milliseconds(result.data.get("duration_ms")) or 0)
+    return last.at is not None and (result.at is None or last.at > result.at + elapsed)

@@ -1,6 +1,6 @@
 """Claude Managed Agents: session and thread objects, and the events of their feeds."""
 
-from ingest.formats.base import Format
+from ingest.formats.base import Format, Shape
 from ingest.formats.managed_agents import identity
 from ingest.formats.managed_agents.describe import REDACTION, describe
 from ingest.formats.managed_agents.reader import read_session
@@ -15,6 +15,7 @@ FORMAT = Format(
     read=read_session,
     describe=describe,
     redaction=REDACTION,
+    shapes=(Shape("a Managed Agents event", ("type", "id", "processed_at"), "its type is none of a session's"),),
     own_line=identity.recording_line,
     name_traces=identity.name_traces,
     link_neighbours=identity.link_by_folder,

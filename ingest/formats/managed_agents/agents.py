@@ -15,7 +15,8 @@ def served_by(agent: dict[str, Any], since: datetime = datetime.min) -> Served |
     """An agent's model is an object, and an advisor's a plain string."""
     settings = mapping(agent, "model")
     model = text(settings.get("id")) or text(agent.get("model"))
-    return Served(model, text(settings.get("speed")), text(settings.get("inference_geo")), since) if model else None
+    speed, geo = text(settings.get("speed")), text(settings.get("inference_geo"))
+    return Served(model, speed, geo, since=since) if model else None
 
 
 @dataclass

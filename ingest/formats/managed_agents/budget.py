@@ -4,9 +4,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from ingest.formats.api_usage import read_usage
-from ingest.formats.values import amount, mapping, moment
+from ingest.formats.values import amount, as_json, mapping, moment
 from ingest.model import Cap, Event, Snapshot, Trace
+from ingest.phrases import clip
 
 
 def read_budget(trace: Trace, events: list[Event], versions: list[Event]) -> None:
@@ -18,7 +18,10 @@ def read_budget(trace: Trace, events: list[Event], versions: list[Event]) -> Non
 
     for at, event in timeline:
         usage = mapping(event.data, "usage")
-        tokens, cost = read_usage(usage), dollars(mapping(usage, "list_cost"))
+        tokens, cost = event.usage, dollars(mapping(usage, "list_cost"))
+        for key, given in (("list_cost", usage), ("max_list_cost", mapping(event.data, "budget"))):
+            if given.get(key) is not None and dollars(mapping(given, key)) is None:
+                trace.faults[event.seq] = f"{key} {clip(as_json(given[key]), 80)} is no amount in USD, and is not used"
         seconds = amount(usage.get("active_seconds"))
         if tokens or cost is not None or seconds:
             trace.snapshots.append(Snapshot(at, event.seq, tokens, cost, seconds))
@@ -28,7 +31,7 @@ def read_budget(trace: Trace, events: list[Event], versions: list[Event]) -> Non
 def dollars(money: dict[str, Any]) -> Decimal | None:
     """Whole cents, except in the earliest recordings, where a decimal point marks dollars."""
     value = amount(money.get("amount"))
-    if value is None:
+    if value is None or str(money.get("currency") or "USD").upper() != "USD":
         return None
     return value if "." in str(money["amount"]) else value / 100
 

@@ -4,10 +4,21 @@ WITH starts AS (
     SELECT trace_id, event_id AS ref, occurred_at AS started_at FROM work_events WHERE kind = 'model_start'
 ),
 
+-- Only the idle that follows a call says that it was refused.
+refusals AS (
+    SELECT call.seq, any_value(idle.refusal) AS refused
+    FROM (FROM work_events WHERE refusal IS NOT NULL) AS idle
+    ASOF JOIN (FROM work_events WHERE kind = 'model_end' AND usage.output_tokens = 0) AS call
+        ON call.trace_id = idle.trace_id AND call.node_key = replace(idle.node_key, 'root', '@primary')
+        AND idle.occurred_at >= call.occurred_at
+    GROUP BY ALL
+),
+
 ends AS (
     SELECT *, date_diff('microsecond', started_at, occurred_at) / 1000 AS elapsed_ms
     FROM (FROM work_events WHERE kind = 'model_end')
     LEFT JOIN starts USING (trace_id, ref)
+    LEFT JOIN refusals USING (seq)
 )
 
 SELECT
@@ -21,12 +32,16 @@ SELECT
     -- Some recordings stamp both ends at once.
     CASE WHEN elapsed_ms >= 1 THEN elapsed_ms END AS duration_ms,
     is_error,
-    input_tokens,
-    output_tokens,
-    cache_read_tokens,
-    cache_write_tokens,
-    speed,
-    is_error OR input_tokens + output_tokens + cache_read_tokens + cache_write_tokens IS NOT NULL AS is_final,
+    usage.input_tokens,
+    usage.output_tokens,
+    usage.cache_read_tokens,
+    usage.cache_write_tokens,
+    usage.cache_write_1h_tokens,
+    usage.speed,
+    refused AS refusal,
+    is_error OR NOT usage.has_audio
+        AND usage.input_tokens + usage.output_tokens + usage.cache_read_tokens + usage.cache_write_tokens IS NOT NULL
+        AS is_final,
     CASE
         WHEN started_at IS NULL THEN 'its start was not recorded'
         WHEN elapsed_ms < 1 THEN 'its latency was not measured'

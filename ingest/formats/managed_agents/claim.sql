@@ -1,6 +1,9 @@
 CASE
     -- An object changes over time, so each version of it is a record.
-    WHEN k.type = 'session' AND k.id <> '' THEN claim(k.id, record_id := 'object:' || md5(json(raw)))
+    WHEN k.type = 'session' AND k.id <> '' THEN claim(
+        k.id, record_id := 'object:' || md5(json(raw)),
+        is_sure := starts_with(k.id, 'sesn_') OR contains(raw, '"agent"')
+    )
     WHEN k.type = 'session_thread' AND k.id <> '' THEN claim(
         coalesce(k.session_id, envelope.session_id), record_id := 'object:' || md5(json(raw)), alias := k.id
     )
@@ -18,6 +21,9 @@ CASE
         feed := envelope.thread_id,
         -- A queued event comes first without its time.
         quality := CASE WHEN k.processed_at IS NULL THEN 0 ELSE 2 END,
-        alias := coalesce(k.session_thread_id, envelope.thread_id)
+        alias := coalesce(k.session_thread_id, envelope.thread_id),
+        is_sure := starts_with(k.id, 'sevt_')
+            OR regexp_matches(k.type, '^(agent\.(message|.*tool_use)|session\.(status_|thread_|usage)|span\.model_)')
+            OR k.processed_at IS NOT NULL AND regexp_matches(k.type, '^(user\.message|agent\.|workflow_run\.)')
     )
 END

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ingest.formats.api_usage import refusal_words
 from ingest.formats.base import Content
 from ingest.formats.managed_agents.agents import ADVISOR_NAME
 from ingest.formats.managed_agents.budget import dollars
@@ -11,7 +12,7 @@ from ingest.formats.values import as_json, block_text, count, mapping, text
 from ingest.phrases import money
 
 REDACTION = Redaction(
-    kept=frozenset({"amount", "currency", "evaluated_permission", "iteration", "metadata", "version"}),
+    kept=frozenset({"amount", "category", "currency", "evaluated_permission", "iteration", "metadata", "version"}),
     payloads=frozenset({"source", "input_schema"}),
     shortened={"explanation": criteria_alone, "result": lambda word: word if word.isidentifier() else None},
 )
@@ -51,6 +52,8 @@ def describe(event: dict[str, Any]) -> Content:
             return Content(f"Cap set to {money(cap)}")
         case "span.model_request_end":
             return Content("Model call")
+    if mapping(event, "stop_reason").get("type") == "refusal":
+        words = refusal_words(mapping(event, "stop_details"))
     title = kind.replace("status_", "").replace("session.thread", "thread").replace(".", " ").replace("_", " ")
     detail = text(mapping(event, "stop_reason").get("type")) or text(event.get("name"))
     return Content(title.capitalize() + (f": {detail}" if detail else ""), words)

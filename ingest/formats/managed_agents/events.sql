@@ -6,10 +6,7 @@ WITH parsed AS (
             "session_thread_id": "VARCHAR", "model_request_start_id": "VARCHAR", "tool_use_id": "VARCHAR",
             "mcp_tool_use_id": "VARCHAR", "custom_tool_use_id": "VARCHAR", "mcp_server_name": "VARCHAR",
             "evaluated_permission": "VARCHAR", "input": "VARCHAR", "content": "VARCHAR",
-            "model_usage": {
-                "input_tokens": "VARCHAR", "output_tokens": "VARCHAR", "cache_read_input_tokens": "VARCHAR",
-                "cache_creation_input_tokens": "VARCHAR", "speed": "VARCHAR"
-            }
+            "model_usage": "VARCHAR"
         }') AS e
     FROM work_records
 ),
@@ -25,7 +22,8 @@ sorted AS (
                 'agent.tool_result', 'agent.mcp_tool_result', 'user.tool_result', 'user.custom_tool_result'
             ) THEN 'tool_result'
             WHEN e.type = 'agent.thinking' THEN 'thinking'
-            WHEN e.type IN ('user.message', 'system.message', 'agent.message')
+            WHEN e.type = 'agent.message' THEN 'reply'
+            WHEN e.type IN ('user.message', 'system.message')
                 OR starts_with(e.type, 'agent.thread_message_') THEN 'message'
             WHEN e.type = 'user.tool_confirmation' THEN 'confirmation'
             WHEN e.type IN ('session', 'session_thread') THEN 'object'
@@ -34,13 +32,13 @@ sorted AS (
             WHEN starts_with(e.type, 'session.') OR starts_with(e.type, 'workflow_run.')
                 OR e.type IN ('user.interrupt', 'agent.thread_context_compacted') THEN 'status'
             ELSE 'other'
-        END AS kind,
-        coalesce(e.model_usage.input_tokens, e.model_usage.output_tokens) IS NOT NULL AS has_usage
+        END AS kind
     FROM parsed
 )
 
 SELECT
     seq,
+    source,
     feed,
     CASE
         WHEN e.session_thread_id <> '' THEN e.session_thread_id
@@ -64,17 +62,18 @@ SELECT
     END AS ref,
     kind = 'error' OR coalesce(e.is_error, false) AS is_error,
     CASE kind WHEN 'tool_use' THEN hash(e.input) WHEN 'tool_result' THEN hash(e.content) END AS digest,
-    CASE WHEN has_usage THEN count_or_zero(e.model_usage.input_tokens) END AS input_tokens,
-    CASE WHEN has_usage THEN count_or_zero(e.model_usage.output_tokens) END AS output_tokens,
-    CASE WHEN has_usage THEN count_or_zero(e.model_usage.cache_read_input_tokens) END AS cache_read_tokens,
-    CASE WHEN has_usage THEN count_or_zero(e.model_usage.cache_creation_input_tokens) END AS cache_write_tokens,
-    e.model_usage.speed,
+    CASE WHEN kind IN ('object', 'status', 'gate') THEN raw ->> 'usage' ELSE e.model_usage END AS usage,
+    CASE WHEN ends_with(e.type, 'status_idle')
+        THEN refusal_in(raw ->> '$.stop_reason.type', raw ->> 'stop_details')
+    END AS refusal,
     CASE
         WHEN kind IN ('object', 'status', 'gate', 'error') THEN raw
         WHEN starts_with(e.type, 'agent.thread_message_') THEN json_merge_patch(raw, '{"content": null}')::VARCHAR
     END AS detail,
     coalesce(
         time_fault('processed_at', e.processed_at),
-        CASE WHEN kind = 'model_end' THEN usage_fault(e.model_usage) END
+        CASE WHEN kind <> 'model_end' AND e.model_usage IS NOT NULL
+            THEN 'only the usage of span.model_request_end is counted'
+        END
     ) AS fault
 FROM sorted

@@ -10,6 +10,7 @@ from collections import defaultdict
 from pathlib import PurePath
 
 from ingest.formats.base import Link
+from ingest.formats.values import parsed
 from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 
 # The ranks of stand-in ids, best first.
@@ -113,6 +114,6 @@ def link_by_folder(db: Connection, sources: list[str]) -> list[Link]:
 def recording_line(trace_id: str, feed: str | None, record_id: str, record: str) -> str:
     """Objects stand as the API returns them, and events in an envelope that names their session and feed."""
     is_object = record_id.startswith("object:")
-    if is_object and trace_id in (json.loads(record).get(key) for key in ("id", "session_id")):
+    if is_object and trace_id in (parsed(record).get(key) for key in ("id", "session_id")):
         return record
     return f'{json.dumps({"session_id": trace_id, "thread_id": feed})[:-1]}, "event": {record}}}'

@@ -4,8 +4,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-from ingest.formats.api_usage import read_usage
-from ingest.formats.values import mapping, mappings, ordinal, text
+from ingest.formats.values import mappings, ordinal, text
 from ingest.model import Event, Exit, Item, Mark, Node, Round, Trace, Work
 from ingest.phrases import clip
 
@@ -42,7 +41,7 @@ def read_outcomes(trace: Trace, primary: Node, events: list[Event], session: dic
                 if mark.started_at and event.at:
                     elapsed = max((event.at - mark.started_at).total_seconds() * 1000, 0)
                     grader.duration_ms = (grader.duration_ms or 0) + elapsed
-            grader.status = "completed"
+            grader.status = "stopped" if event.data.get("result") == "interrupted" else "completed"
             _close_round(trace, item, grader, event, attempt_from.get(outcome_id) or datetime.min)
             attempt_from[outcome_id] = event.at
 
@@ -60,7 +59,7 @@ def read_outcomes(trace: Trace, primary: Node, events: list[Event], session: dic
 def _close_round(trace: Trace, item: Item, grader: Node, event: Event, attempt_from: datetime) -> None:
     result, iteration = text(event.data.get("result")), ordinal(event.data.get("iteration")) or 0
     _judge(item, result, iteration)
-    usage = read_usage(mapping(event.data, "usage"))
+    usage = event.usage
     is_reported = bool(usage and usage.total_tokens)  # all zeros means unreported, not free
     if is_reported:
         trace.work.append(Work(grader.node_id, usage, event.at, event.seq, item=item.item, round=iteration))

@@ -1,6 +1,7 @@
 """One session's records to the trace model."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
 from ingest.formats.managed_agents.budget import read_budget
 from ingest.formats.managed_agents.ending import read_ending
@@ -34,8 +35,16 @@ def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Acti
 
     trace.agent = threads.primary.name if threads.primary.name != "primary" else None
     trace.agent_version = text(agent.get("version"))
-    for holder in (*updates, session):
-        trace.title = text(holder.get("title")) or trace.title
-        trace.metadata |= {key: told for key, value in mapping(holder, "metadata").items() if (told := text(value))}
+    _read_labels(trace, [*(event for event in events if event.type == "session.updated"), *versions])
     root.name = clip(trace.title or trace.agent or "session", 200)
     return trace
+
+
+def _read_labels(trace: Trace, changes: list[Event]) -> None:
+    """Each has all the metadata as it then was. An update that names no change has cleared it."""
+    for change in sorted(changes, key=lambda each: each.at or moment(each.data.get("updated_at")) or datetime.max):
+        told = change.data
+        trace.title = text(told.get("title")) or trace.title
+        is_cleared = change.type == "session.updated" and not told.keys() & {"agent", "budget", "metadata", "title"}
+        if is_cleared or isinstance(told.get("metadata"), dict):
+            trace.metadata = {key: word for key, value in mapping(told, "metadata").items() if (word := text(value))}

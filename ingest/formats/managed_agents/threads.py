@@ -1,50 +1,25 @@
-"""A session's threads: who they are, how each ended, and what each says it used."""
+"""A session's threads: who they are, what happened to each, and what each says it used."""
 
-from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ingest.formats.api_usage import read_usage
 from ingest.formats.managed_agents.agents import ADVISOR_NAME, Roster, served_by
+from ingest.formats.managed_agents.statuses import Progress, error_label, is_retried
 from ingest.formats.values import mapping, moment, text
-from ingest.model import ROOT, Activity, Event, Mark, MarkKind, Node, NodeTotal, Status, Trace
-from ingest.phrases import listing, plural
+from ingest.gaps import Gap, GapCode
+from ingest.model import ROOT, Activity, Event, Mark, MarkKind, Node, NodeTotal, Trace
 
 PRIMARY_KEY = "@primary"
-
-IDLE_STATUS: dict[str | None, Status] = {
-    "budget_reached": "paused",
-    "requires_action": "waiting",
-    "retries_exhausted": "failed",
-    "refusal": "failed",
-}
-OBJECT_STATUS: dict[str | None, Status] = {
-    "running": "open",
-    "rescheduling": "open",
-    "idle": "completed",
-    "terminated": "completed",
-}
-
-
-def stop_type(event: Event) -> str | None:
-    return text(mapping(event.data, "stop_reason").get("type"))
-
-
-def is_fatal(error_event: Event) -> bool:
-    error = mapping(error_event.data, "error")
-    retries = mapping(error, "retry_status").get("type")
-    # An agent goes on without an MCP server that it cannot reach.
-    return retries == "terminal" or (retries == "exhausted" and not str(error.get("type")).startswith("mcp_"))
 
 
 def by_age(objects: list[Event]) -> list[Event]:
     """Versions of an object, oldest first. Polls can differ in usage alone, and usage only grows."""
 
     def age(version: Event) -> tuple[datetime, int, int]:
-        usage = read_usage(mapping(version.data, "usage"))
         updated_at = moment(version.data.get("updated_at")) or datetime.min
-        return updated_at, usage.total_tokens if usage else -1, version.seq
+        return updated_at, version.usage.total_tokens if version.usage else -1, version.seq
 
     return sorted(objects, key=age)
 
@@ -56,9 +31,10 @@ class Threads:
         self._activity = activity
         versions = by_age([event for event in events if event.type == "session_thread"])
         self._objects = {str(version.data.get("id")): version.data for version in versions}
+        self._usages = {str(version.data.get("id")): version.usage for version in versions}
         self._names: dict[str, str] = {}
         self._children: set[str] = set()
-        self._went_idle_at: dict[str, datetime] = {}
+        self.progress: dict[str, Progress] = {}
         self.run_of: dict[str, str] = {}
         self._discover()
         self.primary = trace.add(Node(self._primary_id(), ROOT, "thread", "primary"))
@@ -67,6 +43,19 @@ class Threads:
 
     def node_id(self, event: Event) -> str:
         return self.primary.node_id if event.node_key == PRIMARY_KEY else event.node_key
+
+    def seen(self, node: Node) -> list[Activity]:
+        keys = (node.node_id, PRIMARY_KEY) if node is self.primary else (node.node_id,)
+        return [self._activity[key] for key in keys if key in self._activity]
+
+    def answered_at(self, node: Node) -> datetime | None:
+        return max(filter(None, (each.answered_at for each in self.seen(node))), default=None)
+
+    def has_worked(self, node: Node) -> bool:
+        usage = self._usages.get(node.node_id)
+        return any(each.model_calls or each.has_replies for each in self.seen(node)) or bool(
+            usage and usage.total_tokens
+        )
 
     def read(self, agent: dict[str, Any]) -> None:
         roster = Roster.of(agent)
@@ -77,38 +66,38 @@ class Threads:
         for thread_id in self._thread_ids():
             if thread_id not in self.nodes:
                 self.nodes[thread_id] = self._trace.add(self._child(thread_id, roster))
+        self.progress = {key: Progress(self.answered_at(node)) for key, node in self.nodes.items()}
         self._follow_events()
         for thread_id, node in self.nodes.items():
-            described = self._objects.get(thread_id, {})
-            node.status = node.status or OBJECT_STATUS.get(text(described.get("status")))
+            described, progress = self._objects.get(thread_id, {}), self.progress[thread_id]
+            progress.complete_from(described, self.has_worked(node))
+            node.status = progress.status
+            node.notes += [progress.reason] if progress.is_refused else []
+            if node.kind == "advisor" and node.served:  # its definition names no geography, so it has its session's
+                geos = [each.geo for each in self.primary.served if each.since <= (progress.began_at or datetime.max)]
+                node.served = [replace(node.served[0], geo=node.served[0].geo or (geos[-1] if geos else None))]
             if thread_id not in self._activity and node is not self.primary:
                 node.started_at = moment(described.get("created_at"))
 
     def read_totals(self) -> None:
         """Needs the trace's snapshots and gate rounds."""
         unrecorded, totals_only = [], []
-        for thread_id, node in self.nodes.items():
-            has_total = self._add_total(node)
-            keys = (thread_id, PRIMARY_KEY) if node is self.primary else (thread_id,)
-            seen = [self._activity[key] for key in keys if key in self._activity]
-            has_feed = any(each.has_own_feed or each.model_calls for each in seen) or (
-                node is self.primary and PRIMARY_KEY in self._activity
-            )
-            # Nobody has promised that an advisor's feed shows its calls.
-            if any(each.model_calls for each in seen) or (has_feed and node.kind != "advisor"):
+        for node in self.nodes.values():
+            has_total, seen = self._add_total(node), self.seen(node)
+            has_feed = PRIMARY_KEY in self._activity if node is self.primary else any(e.has_own_feed for e in seen)
+            # Work that left no call behind is unknown, and nobody has promised that an advisor's feed shows calls.
+            has_worked = self.has_worked(node) or (node.status == "completed" and node is not self.primary)
+            if any(each.model_calls for each in seen) or (has_feed and not has_worked and node.kind != "advisor"):
                 continue
             if not has_total:
                 node.is_unrecorded = True
-                node.notes.append("its feed was not recorded, so its usage is unknown")
+                node.notes.append("its calls were not recorded, so its usage is unknown")
                 unrecorded.append(node.name)
             elif node.kind != "advisor":
                 totals_only.append(node.name)
-        if unrecorded:
-            self._trace.gaps.append(f"No feed for {plural(len(unrecorded), 'thread')}: {listing(unrecorded)}.")
-        if totals_only:
-            self._trace.gaps.append(
-                f"Only a usage total, and no calls, for {plural(len(totals_only), 'thread')}: {listing(totals_only)}."
-            )
+        for code, names in ((GapCode.no_feed, unrecorded), (GapCode.totals_only, totals_only)):
+            if names:
+                self._trace.gaps.append(Gap(code, tuple(names), until=None))
 
     def _discover(self) -> None:
         for event in self._events:
@@ -172,32 +161,24 @@ class Threads:
         )
 
     def _follow_events(self) -> None:
-        retries: defaultdict[str, list[Mark]] = defaultdict(list)
         for event in self._events:
             node = self.nodes.get(self.node_id(event))
             if event.type == "session.updated":
                 self._change_model(event)
+            elif event.type in ("session.status_terminated", "session.deleted"):
+                for progress in self.progress.values():
+                    progress.follow(event)
             elif node is None:
                 continue
-            elif event.type == "session.thread_status_running":
-                node.status = "open"
-                for retry in retries.pop(node.node_id, []):
-                    retry.ended_at = event.at
-            elif event.type == "session.thread_status_idle":
-                stopped = IDLE_STATUS.get(stop_type(event), "completed")
-                node.status = "failed" if node.status == "failed" else stopped
-                if event.at:
-                    self._went_idle_at[node.node_id] = event.at
-            elif event.type == "session.thread_status_terminated":
-                node.status = "failed" if node.status == "failed" else "completed"
+            elif event.type.startswith("session.thread_status_"):
+                self.progress[node.node_id].follow(event)
             elif event.type == "session.error":
-                mark = self._mark(event, node, "error" if is_fatal(event) else "retry", error_label(event))
-                if is_fatal(event):
-                    node.status = "failed"
-                else:
-                    retries[node.node_id].append(mark)
+                mark = self._mark(event, node, "retry" if is_retried(event) else "error", error_label(event))
+                self.progress[node.node_id].follow(event, mark)
             elif event.type == "user.interrupt":
                 self._mark(event, node, "interrupt")
+                for key in self.nodes if event.node_key == PRIMARY_KEY else [node.node_id]:  # no target means all
+                    self.progress[key].follow(event)
             elif event.type == "agent.thread_context_compacted":
                 self._mark(event, node, "compaction")
             elif peer := _peer(event):
@@ -221,7 +202,7 @@ class Threads:
 
     def _add_total(self, node: Node) -> bool:
         described = self._objects.get(node.node_id, {})
-        usage = read_usage(mapping(described, "usage"))
+        usage = self._usages.get(node.node_id)
         if usage is None:
             return False
         as_of = moment(described.get("updated_at")) or datetime.max
@@ -229,7 +210,7 @@ class Threads:
         # would look like new spend on top of a snapshot that already counts them.
         created_at = moment(described.get("created_at")) or datetime.min
         later = [each.taken_at for each in self._trace.snapshots if each.taken_at >= created_at]
-        spent_at = self._went_idle_at.get(node.node_id) or min(as_of, max(later, default=as_of))
+        spent_at = self.progress[node.node_id].idle_at or min(as_of, max(later, default=as_of))
         # The primary's total may or may not include its grader's tokens.
         has_grader = node is self.primary and bool(self._trace.rounds) and PRIMARY_KEY in self._activity
         self._trace.totals.append(
@@ -244,8 +225,3 @@ def _peer(event: Event) -> str | None:
 
 def _peer_name(event: Event) -> str | None:
     return text(event.data.get("to_agent_name") or event.data.get("from_agent_name"))
-
-
-def error_label(event: Event) -> str:
-    error = mapping(event.data, "error")
-    return ": ".join(filter(None, (text(error.get("type")), text(error.get("message"))))) or "error"

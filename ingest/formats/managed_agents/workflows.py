@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 
-from ingest.formats.managed_agents.threads import Threads, error_label
+from ingest.formats.managed_agents.statuses import error_label
+from ingest.formats.managed_agents.threads import Threads
 from ingest.formats.values import mapping, mappings, text
 from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
 
-_ENDINGS: dict[str | None, Status] = {"stopped": "stopped", "error": "failed"}
+_ENDINGS: dict[str | None, Status] = {"completed": "completed", "error": "failed"}
 
 # Each time a phase ran: when it started, when it ended, and its node.
 _Window = tuple[datetime, datetime, Node]
@@ -16,19 +17,28 @@ _Window = tuple[datetime, datetime, Node]
 
 def read_workflows(trace: Trace, threads: Threads, events: list[Event], activity: Mapping[str, Activity]) -> None:
     windows: defaultdict[str, list[_Window]] = defaultdict(list)
+    cut_at: dict[str, datetime] = {}  # when each run that did not complete was brought to its end
     for event in events:
         if not event.type.startswith("workflow_run."):
             continue
         if event.type == "workflow_run.error":
             trace.marks.append(Mark(event.node_key, "error", event.at, event.at, event.seq, error_label(event)))
         if event.node_key != ROOT:  # a refused start has no run
-            _apply(trace, _run(trace, threads, event.node_key), event, windows[event.node_key])
+            run = _run(trace, threads, event.node_key)
+            _apply(trace, run, event, windows[event.node_key])
+            if event.at and (event.type == "workflow_run.error" or run.status in ("failed", "stopped")):
+                cut_at.setdefault(run.node_id, event.at)
 
     for thread_id, run_id in threads.run_of.items():
         thread = threads.nodes.get(thread_id)
         if thread is None or thread is threads.primary or run_id in threads.nodes:
             continue
-        thread.parent_id = _run(trace, threads, run_id).node_id
+        run, idle_at = _run(trace, threads, run_id), threads.progress[thread_id].idle_at
+        thread.parent_id = run.node_id
+        # A thread that its run's end cut short goes idle like any other.
+        was_cut = run.status in ("failed", "stopped") and idle_at and idle_at >= cut_at.get(run_id, datetime.max)
+        if (thread.status == "open" and run.status == "completed") or (thread.status == "completed" and was_cut):
+            thread.status = "stopped"
         began = activity[thread_id].first_at if thread_id in activity else thread.started_at
         during = [window for window in windows[run_id] if began and window[0] <= began <= window[1]]
         if during:
@@ -53,18 +63,21 @@ def _apply(trace: Trace, run: Node, event: Event, windows: list[_Window]) -> Non
         case "status_idle":
             run.status = "paused"
         case "status_ended":
-            run.status = _ENDINGS.get(text(mapping(event.data, "result").get("type")), "completed")
+            run.status = _ENDINGS.get(text(mapping(event.data, "result").get("type")), "stopped")
             for _, _, phase in windows:
                 if phase.status == "open":
                     phase.status, phase.ended_at = "stopped", event.at
                     phase.notes.append("never ended; closed with its run")
+                phase.status = phase.status or run.status
         case "phase_started":
+            for _, _, earlier in windows:  # the run went on, which is the only sign that they went well
+                earlier.status = earlier.status or "completed"
             phase = _phase(trace, run, event.data.get("workflow_run_phase_id"))
             phase.status, phase.started_at, phase.ended_at = "open", phase.started_at or event.at, None
             windows.append((event.at or datetime.max, datetime.max, phase))
         case "phase_ended":
             phase = _phase(trace, run, event.data.get("workflow_run_phase_id"))
-            phase.status, phase.ended_at = "completed", event.at
+            phase.status, phase.ended_at = None, event.at  # it says nothing of success
             for index, (began, ended, owner) in enumerate(windows):
                 if owner is phase and ended == datetime.max:
                     windows[index] = (began, event.at or ended, phase)

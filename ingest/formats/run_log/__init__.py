@@ -1,6 +1,6 @@
 """An orchestrator's run.jsonl, and the run-state.json beside it."""
 
-from ingest.formats.base import Format
+from ingest.formats.base import Format, Shape
 from ingest.formats.redaction import Redaction
 from ingest.formats.run_log.describe import describe
 from ingest.formats.run_log.lines import ITEM_KEYS
@@ -9,10 +9,12 @@ from ingest.sql import sql_beside
 
 FORMAT = Format(
     name="run_log",
-    keys=("run_id", "event", "nodes", "tickets"),
+    keys=("run_id", "event", "node", "nodes", "tickets"),
     claim_sql="""
         CASE
-            WHEN k.run_id <> '' AND k.event IS NOT NULL THEN claim(k.run_id)
+            WHEN k.run_id <> '' AND k.event IS NOT NULL THEN claim(
+                k.run_id, is_sure := k.node IS NOT NULL OR k.event = 'gate' OR regexp_matches(raw, '(?i)tokens"')
+            )
             WHEN k.run_id <> '' AND coalesce(k.nodes, k.tickets) IS NOT NULL
                 THEN claim(k.run_id, record_id := 'state:' || md5(json(raw)))
         END
@@ -20,6 +22,7 @@ FORMAT = Format(
     events_sql=sql_beside(__file__, "events.sql"),
     read=read_run,
     describe=describe,
+    shapes=(Shape("a run.jsonl line", ("ts", "run_id", "node", "event"), "they are not plain values"),),
     redaction=Redaction(
         kept=frozenset(
             {

@@ -5,10 +5,8 @@ WITH parsed AS (
             "ts": "VARCHAR", "node": "VARCHAR", "event": "VARCHAR", "pass": "BOOLEAN", "error": "VARCHAR",
             "calls": "VARCHAR", "tokens": "VARCHAR", "input_tokens": "VARCHAR", "output_tokens": "VARCHAR",
             "ticket": "VARCHAR", "item": "VARCHAR", "item_id": "VARCHAR", "task": "VARCHAR", "task_id": "VARCHAR",
-            "usage": {
-                "input_tokens": "VARCHAR", "output_tokens": "VARCHAR", "cache_read_input_tokens": "VARCHAR",
-                "cache_creation_input_tokens": "VARCHAR"
-            }
+            "usage": "VARCHAR", "usageMetadata": "VARCHAR", "usage_metadata": "VARCHAR", "nodes": "VARCHAR",
+            "prompt_tokens": "VARCHAR", "completion_tokens": "VARCHAR", "total_tokens": "VARCHAR"
         }') AS e
     FROM work_records
 )
@@ -16,6 +14,7 @@ WITH parsed AS (
 SELECT
     seq,
     trace_id,
+    source,
     record_id AS event_id,
     -- The reader places a step's lines about an item on that item's worker, if it has one.
     CASE
@@ -32,12 +31,12 @@ SELECT
     END AS kind,
     coalesce(e.error NOT IN ('', 'false') OR e.event = 'error', false) AS is_error,
     raw AS detail,
-    coalesce(
-        time_fault('ts', e.ts),
-        count_fault('calls', e.calls),
-        CASE WHEN NOT starts_with(e.tokens, '{') THEN count_fault('tokens', e.tokens) END,
-        count_fault('input_tokens', e.input_tokens),
-        count_fault('output_tokens', e.output_tokens),
-        usage_fault(e.usage)
-    ) AS fault
+    CASE
+        WHEN e.event IS NULL THEN as_passes(regexp_replace(e.nodes, '"tokens":', '"total_tokens":', 'g'), 'type')
+        WHEN regexp_matches(e.usage, '(?i)token') THEN e.usage
+        WHEN coalesce(e.usageMetadata, e.usage_metadata) ^@ '{' THEN coalesce(e.usageMetadata, e.usage_metadata)
+        WHEN coalesce(e.input_tokens, e.output_tokens, e.prompt_tokens, e.completion_tokens) IS NOT NULL THEN raw
+        ELSE tokens_as_usage(coalesce(e.tokens, e.total_tokens))
+    END AS usage,
+    coalesce(time_fault('ts', e.ts), count_fault('calls', e.calls, as_count(e.calls))) AS fault
 FROM parsed

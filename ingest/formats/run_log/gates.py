@@ -34,9 +34,7 @@ def read_gates(trace: Trace, lines: list[Event], state: dict[str, Any]) -> None:
             _follow(trace, items.setdefault(name, Item(name)), event, numbers[event.seq])
 
     # A draft that counts no tokens was not free.
-    uncounted = {
-        (item_of(e.data), numbers[e.seq]) for e in lines if e.type == "worker_done" and not counts_work(e.data)
-    }
+    uncounted = {(item_of(e.data), numbers[e.seq]) for e in lines if e.type == "worker_done" and not counts_work(e)}
     rounds: defaultdict[str, list[Round]] = defaultdict(list)
     for each in trace.rounds:
         each.is_check_unreported = (each.item, each.round) in uncounted

@@ -1,60 +1,68 @@
-"""The fields of one line."""
+"""The fields of one line, and the order of them all."""
 
+import heapq
+import re
+from collections import defaultdict
+from datetime import datetime
+from itertools import accumulate
 from typing import Any
 
-from ingest.formats.api_usage import add_message_usage, read_usage
-from ingest.formats.values import count, mapping, ordinal, text
-from ingest.model import Event, Served, Trace, Usage, Work
+from ingest.formats.api_usage import add_response, fallback_categories
+from ingest.formats.values import count, text
+from ingest.formats.verdicts import stated_status
+from ingest.model import Event, Status, Trace, Work
 
 ITEM_KEYS = ("ticket", "item", "item_id", "task", "task_id")
 DRAFT_EVENTS = ("worker_done", "vote_candidate", "template_done")
+_RUN_END = re.compile(
+    r"((run|workflow|pipeline|job)[_. ])?"
+    r"(end(ed)?|done|finish(ed)?|completed?|exit|summary|failed|crashed|aborted|cancell?ed)"
+)
 
 
 def item_of(line: dict[str, Any]) -> str | None:
     return next((found for key in ITEM_KEYS if (found := text(line.get(key)))), None)
 
 
-def usage_object(line: dict[str, Any]) -> dict[str, Any] | None:
-    """The line's tokens in the shape of the API's `usage`, where it splits them."""
-    split = mapping(line, "tokens")
-    for candidate in (
-        mapping(line, "usage"),
-        line,
-        {"input_tokens": split.get("input"), "output_tokens": split.get("output")},
-    ):
-        if read_usage(candidate):
-            return candidate
-    return None
+def in_line_order(lines: list[Event]) -> list[Event]:
+    """Within a file the order of lines outranks their times, since clocks differ. Files are merged by time."""
+    files: defaultdict[str | None, list[Event]] = defaultdict(list)
+    for line in sorted(lines, key=lambda line: line.seq):
+        files[line.source].append(line)
+    timed = [zip(accumulate((e.at or datetime.min for e in file), max), file, strict=True) for file in files.values()]
+    return [line for _, line in heapq.merge(*timed, key=lambda pair: pair[0])]
 
 
-def counts_work(line: dict[str, Any]) -> bool:
-    return line.get("tokens") is not None or line.get("calls") is not None or usage_object(line) is not None
+def ends_the_run(event: Event) -> bool:
+    return bool(_RUN_END.fullmatch(event.type.lower())) and item_of(event.data) is None
+
+
+def ending_of(event: Event) -> Status | None:
+    return stated_status(event.data) or stated_status({"status": re.split("[_. ]", event.type)[-1]})
+
+
+def counts_work(event: Event) -> bool:
+    return event.metered is not None or event.data.get("calls") is not None
+
+
+def calls_of(event: Event) -> int | None:
+    """A line that splits its tokens and gives no number of calls is one call."""
+    is_split = event.usage is not None and event.usage.bare_tokens == 0 and bool(event.usage.total_tokens)
+    return 1 if is_split and event.data.get("calls") is None else count(event.data.get("calls"))
 
 
 def book(trace: Trace, node_id: str, event: Event) -> Work:
-    """Add the line's usage to the trace. Its `round` counts from 1, except on a gate line."""
-    line = event.data
-    split, calls, model = usage_object(line), count(line.get("calls")), text(line.get("model"))
-    if calls is None and split and line.get("calls") is None:
-        calls = 1
-    is_gate, stated_round = event.type == "gate", ordinal(line.get("round"))
+    calls, is_bare = calls_of(event), event.usage is None or event.usage.bare_tokens > 0
     work = Work(
         node_id,
         None,
         event.at,
         event.seq,
-        is_call=calls == 1 and split is not None,
+        is_call=calls == 1 and not is_bare,
         calls=calls,
-        served=Served(model) if model else None,
-        category="grader" if is_gate else None,
+        category="grader" if event.type == "gate" else None,
         started_at=event.at,
-        item=item_of(line),
-        round=stated_round if is_gate else max((stated_round or 1) - 1, 0),
+        item=item_of(event.data),
     )
-    if split:
-        add_message_usage(trace, work, split)
-    else:
-        tokens = count(line.get("tokens"))
-        work.usage = None if tokens is None else Usage(bare_tokens=tokens)
-        trace.work.append(work)
+    add_response(trace, work, event, fallback_categories(event.data.get("content")))
     return work

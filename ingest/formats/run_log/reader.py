@@ -2,55 +2,77 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
 
 from ingest.formats.run_log.gates import read_gates
+from ingest.formats.run_log.lines import counts_work, ending_of, ends_the_run, in_line_order, item_of
 from ingest.formats.run_log.steps import Steps
 from ingest.formats.values import mapping, moment, text
-from ingest.formats.verdicts import verdict_of
-from ingest.model import ROOT, Activity, Event, Mark, Node, Trace
-from ingest.phrases import NEVER_ENDED, clip, listing
+from ingest.formats.verdicts import stated_status, verdict_of
+from ingest.gaps import Gap, GapCode
+from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
+from ingest.phrases import clip, listing
 
 
 def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace | None:
-    lines = [event for event in events if event.data.get("event") is not None]
+    lines = in_line_order([event for event in events if event.data.get("event") is not None])
     if not lines:
         return None  # a state file with no log may be left over from another run
-    states = [event.data for event in events if event.data.get("event") is None]
-    state: dict[str, Any] = max(
-        reversed(states), key=lambda each: moment(each.get("updated_at")) or datetime.min, default={}
-    )
+    states = [event for event in reversed(events) if event.data.get("event") is None]
+    state = max(states, key=lambda each: moment(each.data.get("updated_at")) or datetime.min, default=None)
+    stated = state.data if state else {}
 
     trace = Trace(trace_id, title=trace_id)
     trace.add(Node(ROOT, None, "run", trace_id))
     steps = Steps(trace)
+    lines = [event for event in lines if steps.follow(event)]
     for event in lines:
-        steps.follow(event)
         if event.type == "error" or event.data.get("error"):
-            error = event.data.get("error") or event.data.get("message")
-            label = clip(text(error) or text(mapping(error).get("message")) or "error", 200)
-            trace.marks.append(Mark(event.node_key, "error", event.at, event.at, event.seq, label))
-    steps.finish(state, moment(state.get("updated_at")))
-    read_gates(trace, lines, state)
+            trace.marks.append(Mark(event.node_key, "error", event.at, event.at, event.seq, _error(event) or "error"))
+    steps.finish(state, moment(stated.get("updated_at")))
+    read_gates(trace, lines, stated)
 
     nodes = [node for node in trace.nodes.values() if node.kind == "step"]
     # Runs of one graph share its step names, and nothing else names the graph.
     trace.workflow = clip(" → ".join(node.name for node in nodes), 120) or None
-    _read_ending(trace, nodes)
+    trace.root.status, trace.stop_reason = _ending(trace, nodes, lines, stated_status(stated))
+    if unended := tuple(node.name for node in nodes if "it never ended" in node.notes):
+        trace.gaps.append(Gap(GapCode.unended_step, unended))
+    if trace.faults:
+        trace.gaps.append(Gap(GapCode.unclear_lines, count=len(trace.faults)))
+    if not (trace.work or unended or any(counts_work(event) for event in lines)):
+        trace.gaps.append(Gap(GapCode.no_usage))
+        for node in (trace.root, *nodes):
+            node.is_unrecorded = True
     return trace
 
 
-def _read_ending(trace: Trace, steps: list[Node]) -> None:
-    failed = [step.name for step in steps if step.status == "failed"]
-    unended = [step.name for step in steps if step.status == "open"]
-    if unended:
-        trace.gaps.append(f"{listing(unended)} {NEVER_ENDED}, so its totals are missing.")
-    if failed:
-        trace.root.status, trace.stop_reason = "failed", f"Failed in {listing(failed)}"
-    elif unended:
-        trace.root.status = "open"
-        trace.stop_reason = f"{listing(unended)} has not ended: it is still running, or it crashed"
-    elif trace.items:
-        trace.root.status, trace.stop_reason = verdict_of(trace.items)
-    else:
-        trace.root.status, trace.stop_reason = "completed", "Every step ended"
+def _error(event: Event) -> str | None:
+    error = event.data.get("error") or event.data.get("message") or event.data.get("reason")
+    return clip(text(error) or text(mapping(error).get("message")) or "", 200) or None
+
+
+def _ending(trace: Trace, steps: list[Node], lines: list[Event], in_state: Status | None) -> tuple[Status, str]:
+    def named(status: Status) -> list[str]:
+        return [step.name for step in steps if step.status == status]
+
+    # The run's own last word: a line about no item, with no work after it.
+    for event in reversed(lines):
+        if event.type in ("node_start", "node_end") or item_of(event.data):
+            break
+        is_final = ends_the_run(event) or (event is lines[-1] and not named("open"))
+        if is_final and (status := ending_of(event)):
+            cause = f": {error}" if (error := _error(event)) else ""
+            return status, f"Its last line says that it {status}{cause}"
+    if named("failed"):
+        return "failed", f"Failed in {listing(named('failed'))}"
+    if named("open"):
+        return "open", f"{listing(named('open'))} has not ended: it is still running, or it crashed"
+    if in_state:
+        return in_state, f"Its state file says that it {in_state}"
+    if trace.items:
+        return verdict_of(trace.items)
+    if named("stopped"):
+        return "stopped", f"Stopped in {listing(named('stopped'))}"
+    if not (named("completed") or ends_the_run(lines[-1])):
+        return "open", "No step has ended: it is still running, or it crashed"
+    return "completed", "Every step ended"

@@ -1,88 +1,106 @@
-"""Steps and their workers. A step's total includes its workers, so it is booked only for what is left."""
+"""Steps and their workers: which lines belong to which run of which step."""
 
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import reduce
-from typing import Any
 
-from ingest.formats.run_log.lines import DRAFT_EVENTS, book, counts_work, item_of
+from ingest.formats.run_log.lines import DRAFT_EVENTS, book, calls_of, counts_work, ends_the_run, item_of
+from ingest.formats.run_log.totals import Pass, doubt, settle, tokens_in
 from ingest.formats.values import count, mapping, milliseconds, text
-from ingest.model import ROOT, Event, Mark, Node, Trace, Usage, Work
-
-_FAILED = ("error", "failed", "crashed")
-
-
-@dataclass
-class _Pass:
-    """One run of a step, from its node_start to its node_end."""
-
-    started_at: datetime | None
-    work: list[Work] = field(default_factory=list)
-    other_lines: list[Event] = field(default_factory=list)  # the user's own events that count tokens
-    item_seen_at: dict[str | None, datetime | None] = field(default_factory=dict)
+from ingest.formats.verdicts import stated_status
+from ingest.model import ROOT, Event, Mark, Node, Trace, Usage
 
 
 class Steps:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._passes: dict[str, _Pass] = {}
+        self._passes: dict[str, Pass] = {}  # each step's latest
+        self._open: set[str] = set()
         self._ended: set[str] = set()
+        self._outside: list[tuple[Node, Event]] = []
+        self._first_seen: set[str] = set()
+        self._latest = self._repeated_until = datetime.min
 
-    def follow(self, event: Event) -> None:
+    def follow(self, event: Event) -> bool:
+        """False for a line that only tells again of an earlier time, as when a log is shipped twice."""
         name = text(event.data.get("node"))
         step = self._step(name) if name else self._trace.root
         self._trace.placements.setdefault(event.node_key, step.node_id)
+        content = event.event_id.rpartition("-")[0]  # equal lines differ only in their number
+        if content in self._first_seen and event.at:
+            current = self._passes.get(step.node_id)
+            ends_again = event.type == "node_end" and current and current.has_start and current.started_at != event.at
+            if event.at < self._latest or ends_again or event.at == self._repeated_until:
+                self._repeated_until = self._latest
+                return False
+        self._first_seen.add(content)
+        self._latest = max(self._latest, event.at or datetime.min)
         if event.type == "node_start" and name:
-            self._close_unended(step)
-            self._passes[step.node_id] = _Pass(event.at)
-            step.status, step.started_at, step.ended_at = "open", step.started_at or event.at, None
+            self._start(step, event)
         elif event.type == "node_end" and name:
             self._end(step, event)
         else:
             self._inside(step, event)
+        return True
 
-    def finish(self, state: dict[str, Any], state_at: datetime | None) -> None:
-        for name, stated in mapping(state, "nodes").items():
+    def finish(self, state: Event | None, state_at: datetime | None) -> None:
+        totals = {each.type: each for each in state.passes} if state else {}
+        for name, stated in mapping(state.data if state else {}, "nodes").items():
             if not isinstance(stated, dict) or stated.get("status") in ("pending", "running"):
                 continue
             step = self._step(name)
             # The state is saved just before node_end is logged, so it can be the only record of that end.
             if step.node_id not in self._ended:
-                self._end(step, Event(0, "", None, step.node_id, state_at, "node_end", stated))
+                self._end(step, Event(0, "", None, step.node_id, state_at, "node_end", stated, None, totals.get(name)))
                 step.notes.append("its totals are from run-state.json")
-            if stated.get("status") in _FAILED:
-                step.status = "failed"
+            elif step.status == "completed" and not (state_at and step.ended_at and state_at < self._began(step)):
+                step.status = stated_status(stated) or "completed"
         for node_id in list(self._passes):
-            self._close_unended(self._trace.nodes[node_id])
-        self._trace.work = [
-            work for work in self._trace.work if work.calls or work.usage is None or work.usage.total_tokens
-        ]
+            self._close(self._trace.nodes[node_id])
+        for step, event in self._outside:
+            self._read_outside(step, event)
+        self._trace.work = [work for work in self._trace.work if work.calls or _may_hold_tokens(work.usage, work.calls)]
+
+    def _began(self, step: Node) -> datetime:
+        return self._passes[step.node_id].started_at or datetime.min
 
     def _step(self, name: str) -> Node:
         return self._trace.add(Node(f"step:{name}", ROOT, "step", name))
 
+    def _start(self, step: Node, event: Event) -> None:
+        current = self._passes.get(step.node_id)
+        # Lines that were written before it, and stamped after it, are its own.
+        if current and not (current.has_start or current.end) and current.is_all_after(event.at):
+            current.started_at, current.has_start = event.at, True
+        elif not (current and current.has_start and not current.end and event.at and current.started_at == event.at):
+            self._close(step)
+            self._passes[step.node_id] = Pass(event.at, has_start=True)
+        self._open.add(step.node_id)
+        step.status, step.started_at, step.ended_at = "open", step.started_at or event.at, None
+
     def _inside(self, step: Node, event: Event) -> None:
         is_draft, item = event.type in DRAFT_EVENTS, item_of(event.data)
+        is_work = is_draft or event.type == "gate"
+        if step.kind != "step" and len(self._open) == 1 and counts_work(event) and not ends_the_run(event):
+            step = self._trace.nodes[next(iter(self._open))]  # its total may include this line
         current = self._passes.get(step.node_id)
-        if current is None:
-            # Outside a step, a line of the user's own may be a summary of lines that are already counted.
-            is_own_call = "model" in event.data and step.kind == "step" and step.node_id not in self._ended
-            if not (is_draft or event.type == "gate" or is_own_call):
+        if current is None or (current.end and not current.takes_late(event)):
+            if not is_work:
+                self._outside += [(step, event)] if counts_work(event) else []
                 return
-            current = self._passes[step.node_id] = _Pass(None)
+            self._close(step)
+            current = self._passes[step.node_id] = Pass(None)
         owner = self._worker(step, item, event, current) if is_draft else step
-        if counts_work(event.data):
-            if is_draft or event.type == "gate":
-                current.work.append(book(self._trace, owner.node_id, event))
-            else:
-                current.other_lines.append(event)
+        if counts_work(event) and not is_work:
+            current.other_lines.append(event)
+        elif counts_work(event) or event.type in ("worker_done", "vote_candidate"):
+            current.lines.append((owner.node_id, event))
         if event.type != "vote_candidate":
             current.item_seen_at[item] = event.at
 
-    def _worker(self, step: Node, item: str | None, event: Event, current: _Pass) -> Node:
+    def _worker(self, step: Node, item: str | None, event: Event, current: Pass) -> Node:
         if item is None:
             return step
-        worker = self._trace.add(Node(f"{step.node_id}/{item}", step.node_id, "worker", item, "completed"))
+        worker = self._trace.add(Node(f"{step.node_id}/{item}", step.node_id, "worker", item))
+        worker.status = stated_status(event.data) or "completed"
         self._trace.placements[event.node_key] = worker.node_id
         measured = milliseconds(event.data.get("ms"))
         if measured is not None and event.at:
@@ -100,78 +118,47 @@ class Steps:
         return worker
 
     def _end(self, step: Node, event: Event) -> None:
-        current = self._passes.pop(step.node_id, None) or _Pass(None)
+        current = self._passes.get(step.node_id)
+        if current is None or current.end:
+            self._close(step)
+            current = self._passes[step.node_id] = Pass(None)
+        current.end = event
+        self._open.discard(step.node_id)
         self._ended.add(step.node_id)
-        has_failed = event.data.get("status") in _FAILED or bool(event.data.get("error"))
-        step.status, step.ended_at = "failed" if has_failed else "completed", event.at
+        step.status, step.ended_at = stated_status(event.data) or "completed", event.at
         if (measured := milliseconds(event.data.get("ms"))) is not None:
             step.duration_ms = (step.duration_ms or 0) + measured
             if step.started_at is None and event.at:
                 step.started_at = event.at - timedelta(milliseconds=measured)
-        if not current.work and (count(event.data.get("calls")) or count(event.data.get("tokens"))):
+        is_counted = any(counts_work(line) for _, line in current.lines)
+        if not is_counted and (count(event.data.get("calls")) or tokens_in([event])):
             began = current.started_at or step.started_at
             self._trace.marks.append(Mark(step.node_id, "work", began, event.at, event.seq or None, event.type))
-        if not counts_work(event.data):
-            self._book_other_lines(step, current)
-            return
-        total = book(self._trace, step.node_id, event)
-        total.item = total.round = None
-        if _fits(current, total):
-            self._book_other_lines(step, current)
-        _keep_the_rest(total, current.work)
 
-    def _close_unended(self, step: Node) -> None:
-        if (current := self._passes.pop(step.node_id, None)) is None:
-            return
-        if not current.work:
-            self._book_other_lines(step, current)
-        if current.started_at and "it never ended" not in step.notes:
-            step.notes.append("it never ended")
+    def _close(self, step: Node) -> None:
+        if current := self._passes.pop(step.node_id, None):
+            settle(self._trace, step, current)
+            if current.has_start and not current.end and not step.is_short:
+                step.is_short = True
+                step.notes.append("it never ended")
 
-    def _book_other_lines(self, step: Node, current: _Pass) -> None:
-        current.work += [book(self._trace, step.node_id, line) for line in current.other_lines]
+    def _read_outside(self, step: Node, event: Event) -> None:
+        """A line of the user's own, in no step that was running: a call, or a sum of what is counted already."""
+        if "model" in event.data and calls_of(event) == 1 and not ends_the_run(event) and not self._is_sum(step, event):
+            book(self._trace, step.node_id, event)
+        elif ends_the_run(event) and step.kind != "step":
+            settle(self._trace, step, Pass(None, end=event), list(self._trace.work))
+        elif tokens_in([event]) and not self._is_sum(step, event):
+            doubt(self._trace, step, event)
 
-
-def _fits(current: _Pass, total: Work) -> bool:
-    """Whether the user's own lines can be more work, rather than the workers' work told again."""
-    scratch = Trace("")
-    extra = [book(scratch, "", line) for line in current.other_lines]
-    return _in_and_out(_sum([*current.work, *extra])) <= _in_and_out(total.usage or Usage())
+    def _is_sum(self, step: Node, event: Event) -> bool:
+        if not self._ended:
+            return False
+        parents = self._trace.nodes
+        own = [w for w in self._trace.work if step.node_id in (w.node_id, parents[w.node_id].parent_id)]
+        sums = (sum(work.usage.total_tokens for work in part if work.usage) for part in (own, self._trace.work))
+        return tokens_in([event]) in sums
 
 
-def _sum(work: list[Work]) -> Usage:
-    return reduce(Usage.plus, (each.usage for each in work if each.usage), Usage())
-
-
-def _in_and_out(usage: Usage) -> int:
-    """What a bare `tokens` field counts."""
-    return usage.input_tokens + usage.output_tokens + usage.bare_tokens
-
-
-def _keep_the_rest(total: Work, parts: list[Work]) -> None:
-    if not parts:
-        return
-    total.is_call = False
-    if total.calls is not None:
-        total.calls = max(total.calls - sum(part.calls or 0 for part in parts), 0)
-    if total.usage is None:
-        return
-    if total.usage.bare_tokens:
-        total.usage = Usage(bare_tokens=max(total.usage.bare_tokens - _in_and_out(_sum(parts)), 0))
-        return
-    total.usage = total.usage.minus(_sum(parts))
-    for part in parts:
-        part.served = part.served or total.served
-        total.usage = _lend_split(total.usage, part)
-
-
-def _lend_split(unclaimed: Usage, part: Work) -> Usage:
-    """A step's total supplies the input and output split that a worker's line lacks. Returns what is left."""
-    available = unclaimed.input_tokens + unclaimed.output_tokens
-    if not part.usage or not 0 < part.usage.bare_tokens <= available:
-        return unclaimed
-    tokens = part.usage.bare_tokens
-    fresh = tokens * unclaimed.input_tokens // available
-    part.usage = Usage(input_tokens=fresh, output_tokens=tokens - fresh)
-    part.note = "split into input and output as its step's total is"
-    return unclaimed.minus(part.usage)
+def _may_hold_tokens(usage: Usage | None, calls: int | None) -> bool:
+    return calls != 0 if usage is None else bool(usage.total_tokens or usage.unknown)

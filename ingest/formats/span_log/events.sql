@@ -3,7 +3,7 @@ WITH parsed AS (
         *,
         json_transform(raw, '{
             "ts": "VARCHAR", "kind": "VARCHAR", "name": "VARCHAR", "error": "VARCHAR",
-            "tokens": {"input": "VARCHAR", "output": "VARCHAR"}
+            "tokens": "VARCHAR", "usage": "VARCHAR", "usageMetadata": "VARCHAR"
         }') AS e
     FROM work_records
 )
@@ -11,6 +11,7 @@ WITH parsed AS (
 SELECT
     seq,
     trace_id,
+    source,
     record_id AS event_id,
     record_id AS node_key,
     as_time(e.ts) AS occurred_at,
@@ -24,9 +25,8 @@ SELECT
     e.name,
     coalesce(e.error IS NOT NULL OR e.kind = 'harness_error', false) AS is_error,
     raw AS detail,
-    coalesce(
-        time_fault('ts', e.ts),
-        count_fault('tokens.input', e.tokens.input),
-        count_fault('tokens.output', e.tokens.output)
-    ) AS fault
+    CASE WHEN regexp_matches(e.usage, '(?i)token') THEN e.usage
+        ELSE coalesce(CASE WHEN e.usageMetadata ^@ '{' THEN e.usageMetadata END, tokens_as_usage(e.tokens))
+    END AS usage,
+    time_fault('ts', e.ts) AS fault
 FROM parsed

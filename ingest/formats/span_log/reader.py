@@ -5,10 +5,12 @@ from datetime import datetime, timedelta
 from typing import Any
 from zlib import crc32
 
-from ingest.formats.api_usage import add_message_usage
+from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.base import Content
 from ingest.formats.values import as_json, mapping, milliseconds, text
-from ingest.model import ROOT, Activity, Event, Mark, Node, Served, ToolCall, Trace, Work
+from ingest.formats.verdicts import stated_status
+from ingest.gaps import Gap, GapCode
+from ingest.model import ROOT, Activity, Event, Mark, Node, ToolCall, Trace, Work
 from ingest.phrases import clip
 
 
@@ -28,11 +30,17 @@ def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activi
 
     if top is None:
         root.notes.append("its root span is missing; the other spans were adopted")
-        trace.gaps.append("The root span is missing. It is written last, so a crash loses it.")
+        trace.gaps.append(Gap(GapCode.no_root_span))
         trace.stop_reason = "No root span: it is still running, or it crashed"
     else:
         trace.agent = root.name
-        trace.stop_reason = f"Ended on an error: {_error(top)}" if root.status == "failed" else "Finished"
+        ending = "Finished" if root.status == "completed" else f"Its root span says that it {root.status}"
+        trace.stop_reason = f"Ended on an error: {_error(top)}" if _error(top) else ending
+    if trace.faults:
+        trace.gaps.append(Gap(GapCode.unclear_lines, count=len(trace.faults)))
+    if not trace.work and any(run.usage and run.usage.total_tokens for run in runs):
+        trace.faults |= {run.seq: "only the tokens of a model_call are counted" for run in runs if run.usage}
+        trace.gaps.append(Gap(GapCode.no_usage))
     root.started_at = min((began for span in events if (began := _start(span))), default=None)
     return trace
 
@@ -51,7 +59,7 @@ def _owner(span_id: str | None, parents: dict[str, str | None], known: dict[str,
 def _add_run(trace: Trace, span: Event, parent_id: str) -> None:
     node = trace.add(Node(trace.placements[span.event_id], parent_id, "thread", "agent"))
     node.name = text(span.data.get("name")) or node.name
-    node.status = "failed" if span.data.get("error") else "completed"
+    node.status = stated_status(span.data) or "completed"
     node.started_at, node.ended_at = _start(span), span.at
     node.duration_ms = milliseconds(span.data.get("duration_ms"))
 
@@ -59,7 +67,6 @@ def _add_run(trace: Trace, span: Event, parent_id: str) -> None:
 def _add_call(trace: Trace, span: Event, node_id: str) -> None:
     line, has_failed = span.data, bool(span.data.get("error"))
     if span.type == "model_call":
-        model, tokens = text(line.get("model")), mapping(line, "tokens")
         work = Work(
             node_id,
             None,
@@ -67,13 +74,11 @@ def _add_call(trace: Trace, span: Event, node_id: str) -> None:
             span.seq,
             is_call=True,
             calls=1,
-            served=Served(model) if model else None,
             started_at=_start(span),
             duration_ms=milliseconds(line.get("duration_ms")),
             is_error=has_failed,
         )
-        usage = mapping(line, "usage") or {"input_tokens": tokens.get("input"), "output_tokens": tokens.get("output")}
-        add_message_usage(trace, work, usage)
+        add_response(trace, work, span, fallback_categories(line.get("content")))
     elif span.type == "tool_call":
         asked, answered = (crc32(as_json(line.get(key)).encode()) for key in ("tool_input", "tool_result"))
         name = text(line.get("name"))
@@ -83,6 +88,9 @@ def _add_call(trace: Trace, span: Event, node_id: str) -> None:
     elif span.type == "harness_error":
         label = ": ".join(filter(None, (text(line.get("name")), _error(span))))
         trace.marks.append(Mark(node_id, "error", span.at, span.at, span.seq, label))
+    elif span.usage and span.usage.total_tokens:
+        trace.faults[span.seq] = "only the tokens of a model_call are counted, and its calls may or may not hold these"
+        trace.nodes.get(node_id, trace.root).is_short = True
 
 
 def _start(span: Event) -> datetime | None:

@@ -1,0 +1,295 @@
+"""The client's running totals. Their tokens supply what no recorded call covers, and their dollars never rule.
+
+A total counts from the start of the client's process. After a resume or a fork it may carry on or start again, and
+nothing says which, so the reading that fits the recorded calls best is taken.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
+from itertools import accumulate, islice
+from operator import and_
+
+from ingest.formats.values import amount, as_json
+from ingest.gaps import Gap, GapCode
+from ingest.model import ROOT, TOKEN_CLASSES, Event, Served, Snapshot, Trace, Usage, Work
+from ingest.phrases import clip
+from ingest.pricing.lookup import base_model, look_up
+
+_COUNTS = (*TOKEN_CLASSES, "web_searches")
+_PROMPT = ("input_tokens", "cache_read_tokens", "cache_write_tokens")
+
+Tokens = Counter[tuple[str, str]]  # by model and class
+
+
+@dataclass
+class Call:
+    event: Event
+    work: list[Work]  # its own first, then that of any other pass
+    models: list[str] = field(default_factory=list)  # what the client's tally calls each
+    tokens: Tokens = field(default_factory=Counter)
+
+    @property
+    def is_copy(self) -> bool:
+        return bool(self.event.data["is_copy"])
+
+    @property
+    def places(self) -> dict[str | None, int]:
+        """The `seq` of its first line in each file that holds it."""
+        return {source: int(seq) for source, seq in self.event.data["places"]}
+
+
+@dataclass
+class _Total:
+    event: Event
+    tokens: Tokens
+    is_own: bool = True  # false if it is that of a session which this one was forked from
+    started: int = 0  # the `seq` of the last line, since the total before it, that may have started a process
+
+
+@dataclass
+class _Reading:
+    """One way to read a total: the calls that it adds to those before, and the tokens of them all."""
+
+    total: _Total
+    calls: list[Call]
+    counted: Tokens
+    is_restart: bool
+    is_unclear: bool = False  # it is taken to hold calls that were written after it
+
+    @property
+    def rest(self) -> Tokens:
+        return self.total.tokens - self.counted
+
+    @property
+    def holds_its_calls(self) -> bool:
+        return not _prompt(self.counted - self.total.tokens)
+
+    def is_exact_for(self, calls: list[Call]) -> bool:
+        models = {model for call in calls for model, _ in call.tokens}
+        return any(all(self.counted[m, name] == self.total.tokens[m, name] for name in _PROMPT) for m in models)
+
+
+def apply_totals(trace: Trace, events: list[Event], calls: list[Call]) -> None:
+    reports = [event for event in events if event.type == "@total"]
+    for event in reports:
+        if _dollars(event) is None and (given := _stated(event)) is not None:
+            trace.faults[event.seq] = f"the total cost {clip(as_json(given), 80)} is not an amount, and is not used"
+    counting = [event for event in reports if any(each.usage and each.usage.total_tokens for each in event.passes)]
+    if not counting:
+        if priced := [
+            event
+            for event in reports
+            if _dollars(event) and not event.data.get("hasUnknownModelCost") and not any(call.is_copy for call in calls)
+        ]:
+            trace.client_total = Snapshot(priced[-1].at or datetime.max, priced[-1].seq, None, _dollars(priced[-1]))
+        return
+    _count_calls(calls, {_model(each.served.model) for event in counting for each in event.passes})
+    # A stream and a transcript each keep a tally of the same work, so they are read apart, and the fuller one is used.
+    tallies = [[event for event in counting if event.data.get("type") == kind] for kind in ("result", "cost-state")]
+    readings = [_read(_totals(tally, events, calls), calls) for tally in tallies if tally]
+    _book(trace, events, max(readings, key=lambda each: sum(p[-1].total.tokens.total() for p in _processes(each))))
+
+
+def _model(name: str | None) -> str:
+    return base_model(look_up(name).name) if name else ""
+
+
+def _tokens(usages: Iterable[tuple[str, Usage | None]]) -> Tokens:
+    tokens: Tokens = Counter()
+    for model, usage in usages:
+        tokens.update({(model, name): getattr(usage, name) for name in _COUNTS} if usage else {})
+    return +tokens
+
+
+def _prompt(tokens: Tokens) -> int:
+    return sum(count for (_, name), count in tokens.items() if name in _PROMPT)
+
+
+def _count_calls(calls: list[Call], reported: set[str]) -> None:
+    """A gateway's answers can name another model than the one that the client asked for, and keeps its tally under."""
+    named = {_model(work.served.model) for call in calls for work in call.work if work.served}
+    # Claude Code runs its own small chores on Haiku.
+    unused = sorted(reported - named, key=lambda model: ("haiku" in model, model))
+    for call in calls:
+        call.models = models = [_model(work.served.model if work.served else None) for work in call.work]
+        models[0] = models[0] if models[0] in reported or not unused else unused[0]
+        pairs = zip(models, call.work, strict=True)
+        call.tokens = _tokens(
+            (model, work.usage) for n, (model, work) in enumerate(pairs) if model in reported or not n
+        )
+
+
+def _totals(tally: list[Event], events: list[Event], calls: list[Call]) -> list[_Total]:
+    """In order. Files with no times can only be ordered by their size, since a total that carries on grows."""
+
+    def total_of(event: Event, is_own: bool = True) -> _Total:
+        return _Total(event, _tokens((_model(each.served.model), each.usage) for each in event.passes), is_own)
+
+    files: defaultdict[str | None, list[_Total]] = defaultdict(list)
+    starts: dict[str | None, int] = {}
+    for event in sorted([*tally, *(e for e in events if e.type == "system.init")], key=lambda each: each.seq):
+        if event.type == "system.init":
+            starts[event.source] = event.seq
+        else:
+            files[event.source].append(replace(total_of(event), started=starts.pop(event.source, 0)))
+    ordered = sorted(files.values(), key=lambda each: (each[0].event.at or datetime.max, each[0].tokens.total()))
+    own = [total for file in ordered for total in file]
+
+    copies = {call.event.data["call_id"]: call for call in calls if call.is_copy}
+    inherited = [
+        total_of(replace(event, at=call.event.at, source=source, seq=seq), is_own=False)
+        for event in sorted(events, key=lambda each: each.seq)
+        if event.type == "@inherited" and event.passes and (call := copies.get(event.data["after"]))
+        for source, seq in islice(call.places.items(), 1)
+    ]
+    return inherited + [total for total in own if all(total.tokens != each.tokens for each in inherited)]
+
+
+def _in_order(calls: list[Call], totals: list[_Total]) -> list[tuple[int, Call]]:
+    """Each call with the index of the first total that is known to come after it."""
+    files: defaultdict[str | None, list[tuple[int, int]]] = defaultdict(list)
+    for index, total in enumerate(totals):
+        files[total.event.source].append((total.event.seq, index))
+    times = list(accumulate((total.event.at or datetime.min for total in totals), max))
+
+    def first_after(call: Call) -> int:
+        for source, seq in call.places.items():
+            if source in files:
+                later = bisect_left(files[source], (seq, 0))
+                last = files[source][-1][1]
+                return files[source][later][1] if later < len(files[source]) else max(by_time(call), last + 1)
+        return by_time(call)
+
+    def by_time(call: Call) -> int:
+        return bisect_left(times, call.event.at or datetime.max)
+
+    return sorted(((first_after(call), call) for call in calls), key=lambda pair: pair[0])
+
+
+def _read(totals: list[_Total], calls: list[Call]) -> list[_Reading]:
+    ordered, readings, done = _in_order(calls, totals), list[_Reading](), 0
+    for index, total in enumerate(totals):
+        known = bisect_left(ordered, index + 1, done, key=lambda pair: pair[0])
+        since = [call for _, call in ordered[done:known]]
+        fresh = [c for c in since if not c.is_copy and c.places.get(total.event.source, total.started) >= total.started]
+        last = readings[-1] if readings else None
+        carried, restarted = (
+            _extended(reading, (ordered[n][1] for n in range(known, len(ordered))), total is totals[-1])
+            for reading in (
+                _Reading(total, since, _sum(since) + (last.counted if last else Counter()), last is None),
+                _Reading(total, fresh, _sum(fresh), True),
+            )
+        )
+        has_fallen = bool(last and last.total.tokens - total.tokens)
+        if has_fallen and not (since or restarted.calls or total.started):
+            continue  # an old total, out of its place
+        may_restart = total.started or len(fresh) < len(since) or (last and not last.total.is_own)
+        is_exact = restarted.is_exact_for(restarted.calls)
+        # Carrying on gives the lower figure, so it stands unless the calls speak against it.
+        can_carry = not _prompt(carried.counted + (last.rest if last else Tokens()) - total.tokens)
+        is_better = not can_carry or (is_exact and len(restarted.calls) - len(fresh) > len(carried.calls) - len(since))
+        has_restarted = has_fallen or ((may_restart or is_exact) and restarted.holds_its_calls and is_better)
+        readings.append(restarted if has_restarted else carried)
+        done = known + len(readings[-1].calls) - len(fresh if readings[-1] is restarted else since)
+    return readings
+
+
+def _sum(calls: list[Call]) -> Tokens:
+    tokens: Tokens = Counter()
+    for call in calls:
+        tokens.update(call.tokens)
+    return tokens
+
+
+def _extended(reading: _Reading, later: Iterable[Call], is_last: bool) -> _Reading:
+    """Takes in the next calls too, as far as it has room for them. Of its own file's, that is a doubtful reading."""
+    total, trial, is_past = reading.total, replace(reading, calls=list(reading.calls)), False
+    taken = len(reading.calls)
+    for call in later:
+        trial.calls.append(call)
+        trial.counted = trial.counted + call.tokens
+        if any(trial.counted[key] > total.tokens[key] for key in call.tokens if key[1] in _PROMPT):
+            break
+        is_past |= total.event.source in call.places or not total.is_own
+        is_unclear = is_past and not trial.is_exact_for([call])
+        if call.tokens and (is_last or not is_unclear):
+            taken, reading = len(trial.calls), replace(reading, counted=trial.counted, is_unclear=is_unclear)
+    return replace(reading, calls=trial.calls[:taken])
+
+
+def _processes(readings: list[_Reading]) -> list[list[_Reading]]:
+    processes: list[list[_Reading]] = []
+    for reading in readings:
+        if reading.is_restart or not processes:
+            processes.append([])
+        processes[-1].append(reading)
+    return processes
+
+
+def _book(trace: Trace, events: list[Event], readings: list[_Reading]) -> None:
+    parent_totals = sum(event.type == "@inherited" for event in events)
+    is_unclear, reported, until = False, list[Decimal | None](), datetime.min
+    for process in _processes(readings):
+        last, calls = process[-1], [call for reading in process for call in reading.calls]
+        if not last.total.is_own:
+            continue
+        has_copies = any(call.is_copy for call in calls)
+        # Of the rest in a parent's later total, nothing says how much came before the fork.
+        is_shared = has_copies and parent_totals > sum(not each.total.is_own for each in readings)
+        is_unclear |= (
+            last.is_unclear or bool(is_shared and last.rest) or (len(process) > 1 and not last.holds_its_calls)
+        )
+        is_whole = not any(each.usage and each.usage.unknown for each in last.total.event.passes)
+        if last.holds_its_calls and is_whole and not is_shared:
+            trace.covered_calls += [call.event.seq for call in calls if last.total.tokens.keys() >= call.tokens.keys()]
+        # A total that lags behind its calls must not leave a rest that a later one takes back.
+        rests = list(accumulate((each.rest for each in reversed(process)), and_))[::-1]
+        for reading, rest, before in zip(process, rests, [Tokens(), *rests], strict=False):
+            moments = [reading.total.event.at, *(call.event.at for call in reading.calls)]
+            at = max(filter(None, moments), default=None)
+            until = max(until, at or datetime.max)
+            if reading.total.is_own and not is_shared:
+                trace.work += _unrecorded(rest - before, reading.total.event, at, calls)
+        reported.append(
+            None if has_copies or last.total.event.data.get("hasUnknownModelCost") else _dollars(last.total.event)
+        )
+    if is_unclear:
+        trace.gaps.append(Gap(GapCode.unclear_total))
+    if reported and None not in reported:
+        trace.client_total = Snapshot(
+            until, readings[-1].total.event.seq, Usage(), sum(filter(None, reported), Decimal(0))
+        )
+
+
+def _unrecorded(rest: Tokens, total: Event, at: datetime | None, calls: list[Call]) -> Iterable[Work]:
+    """A total does not say how its tokens were served, so they go as the recorded calls of their model did."""
+    names = {_model(each.served.model): each.served.model for each in total.passes}
+    for model in sorted({model for model, _ in rest}):
+        alike = [work for call in calls for name, work in zip(call.models, call.work, strict=True) if name == model]
+        ways = {work.served for work in alike if work.served}
+        *classes, searches = (rest[model, name] for name in _COUNTS)
+        usage = Usage(classes[0], classes[1], classes[2], classes[3], 0, web_searches=searches)
+        may_be_long_lived = usage.cache_write_tokens and any(w.usage and w.usage.cache_write_1h_tokens for w in alike)
+        yield Work(
+            ROOT,
+            usage,
+            at,
+            total.seq,
+            calls=0,
+            served=next(iter(ways)) if len(ways) == 1 else Served(names.get(model)),
+            category="unattributed",
+            is_final=len({way.speed == "fast" for way in ways}) < 2 and not may_be_long_lived,
+            note="in the client's total, but in no recorded call",
+        )
+
+
+def _stated(total: Event) -> object:
+    return total.data.get("total_cost_usd", total.data.get("totalCostUSD"))
+
+
+def _dollars(total: Event) -> Decimal | None:
+    return amount(_stated(total))

@@ -1,0 +1,36 @@
+-- A bad line counts against each trace of its file, unless another trace's lines lie between the two.
+CREATE OR REPLACE TEMP TABLE work_unread AS
+WITH present AS (FROM _source_traces WHERE source IN (SELECT source FROM work_pieces)),
+lines AS (
+    SELECT source, trace_id, line FROM work_keys
+    UNION ALL
+    SELECT source, trace_id, line FROM _records
+    WHERE source IN (SELECT source FROM work_pieces WHERE NOT is_first INTERSECT SELECT source FROM _problems)
+),
+spans AS (
+    SELECT source, trace_id, min(line) AS first_line, max(line) AS last_line
+    FROM present LEFT JOIN lines USING (source, trace_id)
+    GROUP BY ALL
+),
+reach AS (
+    SELECT own.source, own.trace_id, earlier.last_line AS after_line, later.first_line AS before_line
+    FROM spans AS own
+    ASOF LEFT JOIN spans AS earlier ON earlier.source = own.source AND own.first_line > earlier.last_line
+    ASOF LEFT JOIN spans AS later ON later.source = own.source AND own.last_line < later.first_line
+)
+SELECT trace_id, reach.source, count(bad.source) AS lines
+FROM reach
+LEFT JOIN _problems AS bad ON bad.source = reach.source AND (
+    coalesce(bad.line > after_line, true) AND coalesce(bad.line < before_line, true)
+    OR contains(bad.raw, '"' || trace_id || '"')
+)
+GROUP BY ALL;
+
+INSERT INTO _pending
+SELECT trace_id, NULL, NULL, 1
+FROM work_unread AS new LEFT JOIN _unread_lines AS old USING (trace_id, source)
+WHERE new.lines <> coalesce(old.lines, 0);
+
+DELETE FROM _unread_lines AS old USING work_unread AS new WHERE old.trace_id = new.trace_id AND old.source = new.source;
+
+INSERT INTO _unread_lines FROM work_unread WHERE lines > 0;
