@@ -15,9 +15,9 @@ from statistics import quantiles
 
 from benchmarks.browser import browser_page
 from benchmarks.measure import Result
-from ingest.load import load_paths
-from ingest.sql import fetch_value
-from ingest.store.lease import Store
+from burnline.sql import fetch_value
+from burnline.store.database import Store
+from ingest.load.paths import load_paths
 from tests.support.browser import serving
 
 SECONDS = 20

@@ -6,7 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from benchmarks.measure import MIB, Result, run_python
-from ingest.store.lease import Store
+from burnline.store.database import Store
 from sample_traces.simulator import BulkTotals, write_bulk
 
 EVENTS = int(os.environ.get("BURNLINE_BENCHMARK_EVENTS", 1_000_000))

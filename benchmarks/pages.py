@@ -11,8 +11,8 @@ from playwright.sync_api import Page
 
 from benchmarks.browser import browser_page
 from benchmarks.measure import Result
-from ingest.load import load_paths
-from ingest.store.lease import Store
+from burnline.store.database import Store
+from ingest.load.paths import load_paths
 from sample_traces.simulator import Outcome, Phase, SessionPlan, Subagent, Workflow, json_lines, simulate_session
 from tests.support.browser import free_port, serving, settle, wait_until_up
 

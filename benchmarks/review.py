@@ -4,12 +4,12 @@ import time
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
-from dashboard.analysis.review import headline, scope, trials
-from dashboard.analysis.review.period import Period
-from dashboard.analysis.review.settings import Plan, ReviewSettings
-from dashboard.analysis.review.whole import review
-from ingest.pricing.book import PriceBook
-from ingest.store.lease import Store
+from burnline.model.period import Period
+from burnline.present.review import headline, scope, trials
+from burnline.present.review.page import review
+from burnline.present.review.settings import Plan, ReviewSettings
+from burnline.pricing.book import PriceBook
+from burnline.store.database import Store
 
 
 def review_seconds(store: Store) -> float:

@@ -7,7 +7,7 @@ from benchmarks.load import EVENTS, check_totals
 from benchmarks.measure import MIB, Result, run_python
 from benchmarks.pages import add_traces, page_seconds
 from benchmarks.review import review_seconds
-from ingest.store.lease import Store
+from burnline.store.database import Store
 from sample_traces.simulator import write_bulk
 
 

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.measure import Result, run_python
-from ingest.store.lease import Store
+from burnline.store.database import Store
 from sample_traces.simulator import Tokens, TranscriptPlan, simulate_transcripts
 
 _BYTES = 200_000_000

@@ -1,1 +1,1 @@
-"""The `burnline` command."""
+"""The library that the ingester, the dashboard and the command share."""

@@ -1,3 +1,5 @@
-from burnline.cli import main
+"""`python -m burnline` runs the command."""
+
+from burnline_cli.cli import main
 
 main()

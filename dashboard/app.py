@@ -4,11 +4,11 @@ import os
 
 import streamlit as st
 
-from dashboard.analysis.tables import Link
-from dashboard.ui import context
-from dashboard.ui.panel import add_styles
-from dashboard.ui.refresh import try_again_soon
-from ingest.errors import BurnlineError, StoreBusyError
+from burnline.errors import BurnlineError, StoreBusyError
+from burnline.present.tables import Link
+from dashboard.components import context
+from dashboard.components.panel import add_styles
+from dashboard.components.refresh import try_again_soon
 
 st.set_page_config(page_title="Burnline", page_icon="🔥", layout="wide")
 

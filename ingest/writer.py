@@ -6,25 +6,25 @@ from functools import cached_property
 from types import TracebackType
 from typing import Self
 
-from ingest import formats, landing
+from burnline.errors import is_a_traces_fault
+from burnline.pricing import cost
+from burnline.pricing.book import PriceBook
+from burnline.pricing.rates import USD_PER_SEARCH
+from burnline.progress import Progress, no_progress
+from burnline.sql import Connection, sql_beside
+from burnline.store.database import Store, open_engine, second_transaction
+from burnline.store.schema import prepare, reset_derived
+from ingest import formats, records
 from ingest.derive.batch import waiting_records
 from ingest.derive.events import read_events, set_aside_record, unread_records
 from ingest.derive.pipeline import derive_next
 from ingest.derive.set_aside import set_aside_next
-from ingest.errors import is_a_traces_fault
 from ingest.findings.diagnose import RuleError
-from ingest.landing.land import Landed, land
-from ingest.landing.merge import merge_traces
-from ingest.landing.stage import Staged, stage
-from ingest.limits import BATCH_RECORDS
-from ingest.pricing import cost
-from ingest.pricing.book import PriceBook
-from ingest.pricing.rates import USD_PER_SEARCH
-from ingest.progress import Progress, no_progress
+from ingest.records.land import Landed, land
+from ingest.records.merge import merge_traces
+from ingest.records.stage import Staged, stage
+from ingest.sources.limits import BATCH_RECORDS
 from ingest.sources.piece import Piece
-from ingest.sql import Connection, sql_beside
-from ingest.store.lease import Store, open_engine, second_transaction
-from ingest.store.schema import prepare, reset_derived
 
 
 class Writer:
@@ -42,7 +42,7 @@ class Writer:
             for macros in filter(None, (each.macros_sql for each in formats.FORMATS.values())):
                 connection.execute(macros)
             connection.execute("SET VARIABLE usd_per_search = ?", [USD_PER_SEARCH])
-        self._engine.execute(sql_beside(landing.__file__, "work.sql"))
+        self._engine.execute(sql_beside(records.__file__, "work.sql"))
 
     def __enter__(self) -> Self:
         return self

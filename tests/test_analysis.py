@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import pytest
 
-from dashboard.analysis import budget, gates, nodes, traces
-from dashboard.analysis.tables import Column, Table
-from ingest.phrases import compact, duration, money
+from burnline.present import budget, gates, nodes, traces
+from burnline.present.phrases import compact, duration, money
+from burnline.present.tables import Column, Table
 from sample_traces.catalogue import OVER_BUDGET, SEED
 from sample_traces.simulator import simulate_session
 from tests.support import events

@@ -15,12 +15,12 @@ from random import Random
 import anthropic
 import pytest
 
-from ingest.api import client
-from ingest.api.client import Access, ApiError, Pace, Throttle
-from ingest.api.feeds import stored_versions
-from ingest.api.follow import Follower
-from ingest.api.pull import Wanted, pull
-from ingest.live.ingester import Ingester
+from ingest.ingester import Ingester
+from ingest.sources.api import client
+from ingest.sources.api.client import Access, ApiError, Pace, Throttle
+from ingest.sources.api.feeds import stored_versions
+from ingest.sources.api.follow import Follower
+from ingest.sources.api.pull import Wanted, pull
 from sample_traces.simulator import Advisor, Outcome, Phase, SessionPlan, Subagent, Workflow, simulate_session
 from tests.support.fake_api import KEY, FakeApi
 from tests.support.stores import TestStore
@@ -203,7 +203,7 @@ def test_a_finished_run_costs_one_read_for_each_thread(api, store):
 
 
 def test_history_is_listed_again_after_idle(api, store, monkeypatch):
-    monkeypatch.setattr("ingest.api.follow._RELISTS", 12)  # a busy machine can outlast the usual few
+    monkeypatch.setattr("ingest.sources.api.follow._RELISTS", 12)  # a busy machine can outlast the usual few
     session = api.add(SMALL).play(4).play(5, lag=True)
     with following(api, store, session.id):
         eventually(lambda: session.streams and store.value("SELECT count(*) FROM events") == 4)

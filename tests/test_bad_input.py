@@ -12,18 +12,18 @@ from random import Random
 
 import pytest
 
-from dashboard.analysis import compare, nodes, time_use, timeline, traces
-from dashboard.analysis.review.period import Period
-from dashboard.analysis.review.scope import Scope
-from dashboard.charts.timeline import timeline_chart
-from dashboard.exports.otlp import otlp_json
-from dashboard.exports.recording import recording_lines
-from dashboard.reports.post_mortem import html_report, markdown_report
-from dashboard.reports.review import html_review
+from burnline.export.otlp import otlp_json
+from burnline.export.post_mortem import html_report, markdown_report
+from burnline.export.recording import recording_lines
+from burnline.export.review import html_review
+from burnline.model.period import Period
+from burnline.model.trace import ROOT, Node, Trace
+from burnline.present import compare, nodes, time_use, timeline, traces
+from burnline.present.charts.timeline import timeline_chart
+from burnline.present.review.scope import Scope
 from ingest.derive import pipeline
 from ingest.derive.set_aside import UNREADABLE
 from ingest.derive.tree import arrange
-from ingest.model import ROOT, Node, Trace
 from sample_traces.catalogue import OVER_BUDGET
 from sample_traces.simulator import (
     RunPlan,

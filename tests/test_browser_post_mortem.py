@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from dashboard.samples import SAMPLE_FOLDERS
+from ingest.samples import SAMPLE_FOLDERS
 from tests.support.browser import go_to, serving, settle
 from tests.support.events import MILLION, agent, call, event, idle, line, session
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.samples import SAMPLE_FOLDERS
+from ingest.samples import SAMPLE_FOLDERS
 from tests.support.browser import go_to, serving, settle
 
 SESSIONS, RUNS = SAMPLE_FOLDERS

@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 import pytest
 
-from burnline.cli import with_command_first
-from burnline.shorten import worst_and_dearest
+from burnline_cli.cli import with_command_first
+from burnline_cli.shorten import worst_and_dearest
 from sample_traces.simulator import RunPlan, json_lines, simulate_run
 from tests.support.events import MILLION, SONNET, call, idle, line, session
 

@@ -10,11 +10,11 @@ import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from dashboard.exports.otlp import otlp_json
-from dashboard.exports.parquet import export_parquet
-from dashboard.exports.recording import recording_lines
-from dashboard.samples import SAMPLE_FOLDERS
-from ingest.assumptions import Assumption
+from burnline.export.otlp import otlp_json
+from burnline.export.parquet import export_parquet
+from burnline.export.recording import recording_lines
+from ingest.edits.assumptions import Assumption
+from ingest.samples import SAMPLE_FOLDERS
 from sample_traces.simulator import TranscriptPlan, simulate_transcripts, story
 from tests.support.events import MILLION, SONNET, call, event, line, session
 from tests.support.stores import TestStore

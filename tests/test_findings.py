@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from dashboard.samples import SAMPLE_FOLDERS
+from ingest.samples import SAMPLE_FOLDERS
 from tests.support.events import (
     MILLION,
     OPUS,

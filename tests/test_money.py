@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from ingest.assumptions import Assumption
+from ingest.edits.assumptions import Assumption
 from sample_traces.simulator import Outcome, SessionPlan, simulate_session
 from tests.support.events import (
     DISAGREEMENTS,

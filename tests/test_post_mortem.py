@@ -6,11 +6,11 @@ from random import Random
 
 import pytest
 
-from dashboard.analysis import compare, time_use, timeline, traces, transcript
-from dashboard.analysis.time_use import Span, critical_path
-from dashboard.reports.post_mortem import html_report, markdown_report
-from dashboard.samples import SAMPLE_FOLDERS
-from ingest.notes import add_note
+from burnline.export.post_mortem import html_report, markdown_report
+from burnline.present import compare, time_use, timeline, traces, transcript
+from burnline.present.time_use import Span, critical_path
+from ingest.edits.notes import add_note
+from ingest.samples import SAMPLE_FOLDERS
 from ingest.writer import rebuild
 from sample_traces.simulator import json_lines
 from tests.support.events import MILLION, agent, call, event, idle, line, session, thread_event

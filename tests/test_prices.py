@@ -8,11 +8,11 @@ import genai_prices
 import pytest
 from genai_prices.data import providers
 
-from ingest.assumptions import Assumption
-from ingest.errors import BurnlineError
-from ingest.pricing.book import PriceBook
-from ingest.store import schema
-from ingest.store.current import bring_up_to_date
+from burnline.errors import BurnlineError
+from burnline.pricing.book import PriceBook
+from burnline.store import schema
+from ingest.catch_up import bring_up_to_date
+from ingest.edits.assumptions import Assumption
 from tests.support.events import MILLION, SONNET, call, session
 
 DAY = date(2026, 12, 22)

@@ -51,7 +51,7 @@ def load_bytes(store, tmp_path):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    for module in ("ingest.batches", "ingest.sources.files"):
+    for module in ("ingest.load.batches", "ingest.sources.files"):
         monkeypatch.setattr(f"{module}.BATCH_BYTES", 300)
 
 

@@ -9,17 +9,17 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from dashboard.analysis import gates
-from dashboard.analysis.review import headline, trials
-from dashboard.analysis.review.period import Period
-from dashboard.analysis.review.scope import Scope, keys
-from dashboard.analysis.review.settings import ReviewSettings
-from dashboard.analysis.review.whole import review
-from dashboard.reports.review import spend_csv
+from burnline.errors import BurnlineError
+from burnline.export.review import spend_csv
+from burnline.model.period import Period
+from burnline.present import gates
+from burnline.present.phrases import money
+from burnline.present.review import headline, trials
+from burnline.present.review.page import review
+from burnline.present.review.scope import Scope, keys
+from burnline.present.review.settings import ReviewSettings
+from burnline.pricing.book import PriceBook
 from ingest.derive import pipeline
-from ingest.errors import BurnlineError
-from ingest.phrases import money
-from ingest.pricing.book import PriceBook
 from sample_traces.history import history
 from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, simulate_run, simulate_session
 from tests.support.events import MILLION, OPUS, SONNET, START, agent, call, idle, line, session, snapshot, total

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from ingest.assumptions import Assumption
+from ingest.edits.assumptions import Assumption
 from sample_traces.simulator import RunPlan, simulate_run, simulate_spans
 from tests.support.events import DISAGREEMENTS, MILLION, OPUS, SONNET, line, stamp, tokens
 

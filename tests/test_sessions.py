@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from dashboard.samples import SAMPLE_FOLDERS
+from ingest.samples import SAMPLE_FOLDERS
 from sample_traces.catalogue import OVER_BUDGET
 from sample_traces.simulator import Advisor, Fault, Outcome, SessionPlan, Subagent, Workflow, simulate_session
 from tests.support import saved_forms

@@ -1,6 +1,6 @@
 """`completed` needs evidence, and a failure that was put right is none."""
 
-from dashboard.analysis import overview, time_use, traces
+from burnline.present import overview, time_use, traces
 from tests.support.events import (
     at,
     call,

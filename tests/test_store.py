@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import duckdb
 import pytest
 
-from ingest.assumptions import Assumption
-from ingest.errors import BurnlineError, StoreBusyError
-from ingest.store import schema
-from ingest.store.current import bring_up_to_date
-from ingest.store.lease import Store
+from burnline.errors import BurnlineError, StoreBusyError
+from burnline.store import schema
+from burnline.store.database import Store
+from ingest.catch_up import bring_up_to_date
+from ingest.edits.assumptions import Assumption
 from ingest.writer import rebuild
 from sample_traces.simulator import json_lines
 from tests.support.events import MILLION, SONNET, call, session

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from dashboard.samples import SAMPLE_FOLDERS
-from ingest.errors import BurnlineError
-from ingest.forget import forget
-from ingest.notes import add_note
-from ingest.store.current import bring_up_to_date
+from burnline.errors import BurnlineError
+from ingest.catch_up import bring_up_to_date
+from ingest.edits.forget import forget
+from ingest.edits.notes import add_note
+from ingest.samples import SAMPLE_FOLDERS
 from sample_traces.simulator import write_bulk
 from tests.support.events import MILLION, call, event, idle, line, said, session
 from tests.support.tails import Stepped

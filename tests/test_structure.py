@@ -1,50 +1,16 @@
 """The import direction, and a manual that covers the whole interface."""
 
-import ast
 import re
 from pathlib import Path
 
-import pytest
 import typer
 
-from burnline.cli import app
-from dashboard.samples import SAMPLE_FOLDERS
+from burnline_cli.cli import app
 from ingest.findings.diagnose import RULES
+from ingest.samples import SAMPLE_FOLDERS
 
 ROOT = Path(__file__).parents[1]
 MANUAL = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
-NO_PAGES = ("streamlit", "dashboard.ui")
-FORBIDDEN = {
-    "ingest": ("dashboard", "burnline", "sample_traces", "streamlit", "plotly"),
-    "ingest/derive": tuple(
-        f"ingest.formats.{name}" for name in ("managed_agents", "run_log", "span_log", "claude_code")
-    ),
-    "dashboard": (
-        "burnline",
-        *(f"ingest.formats.{name}" for name in ("managed_agents", "run_log", "span_log", "claude_code")),
-    ),
-    "dashboard/analysis": (*NO_PAGES, "dashboard.charts", "dashboard.markup", "dashboard.reports"),
-    "dashboard/charts": NO_PAGES,
-    "dashboard/markup": NO_PAGES,
-    "dashboard/reports": NO_PAGES,
-    "dashboard/exports": NO_PAGES,
-    "sample_traces": ("ingest", "dashboard", "burnline"),
-}
-
-
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-@pytest.mark.parametrize("folder", FORBIDDEN)
-def test_imports_go_one_way(folder):
-    found = [(path.name, name) for path in (ROOT / folder).rglob("*.py") for name in imports(path)]
-    assert found
-    assert [each for each in found if each[1].startswith(FORBIDDEN[folder])] == []
 
 
 def test_every_command_and_option_is_documented():

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from dashboard.exports.recording import recording_lines
+from burnline.export.recording import recording_lines
 from ingest.findings import diagnose
 from sample_traces.simulator import json_lines
 from tests.support.events import (

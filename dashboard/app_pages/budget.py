@@ -1,13 +1,13 @@
 import streamlit as st
 
-from dashboard.analysis import budget
-from dashboard.charts.burn import burn_chart
-from dashboard.ui import context
-from dashboard.ui.assume import offer_to_assume
-from dashboard.ui.charts import show_chart
-from dashboard.ui.header import trace_header
-from dashboard.ui.panel import facts
-from dashboard.ui.tables import show_table
+from burnline.present import budget
+from burnline.present.charts.burn import burn_chart
+from dashboard.components import context
+from dashboard.components.assume import offer_to_assume
+from dashboard.components.charts import show_chart
+from dashboard.components.header import trace_header
+from dashboard.components.panel import facts
+from dashboard.components.tables import show_table
 
 trace = trace_header()
 trace_id = trace["trace_id"]

@@ -1,12 +1,12 @@
 import streamlit as st
 
-from dashboard.analysis import compare, traces
-from dashboard.ui import context
-from dashboard.ui.choose import choose
-from dashboard.ui.header import trace_header
-from dashboard.ui.panel import facts, panel
-from dashboard.ui.tables import show_table
-from ingest.store.current import find_trace
+from burnline.present import compare, traces
+from burnline.queries.lookup import find_trace
+from dashboard.components import context
+from dashboard.components.choose import choose
+from dashboard.components.header import trace_header
+from dashboard.components.panel import facts, panel
+from dashboard.components.tables import show_table
 
 trace = trace_header()
 with context.reading() as db:

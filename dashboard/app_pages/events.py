@@ -1,12 +1,12 @@
 import streamlit as st
 
-from dashboard.analysis import nodes, transcript
-from dashboard.ui import context
-from dashboard.ui.choose import choose
-from dashboard.ui.event import event_in_url, show_event
-from dashboard.ui.header import trace_header
-from dashboard.ui.panel import panel
-from dashboard.ui.tables import page_start, pager, turn_to
+from burnline.present import nodes, transcript
+from dashboard.components import context
+from dashboard.components.choose import choose
+from dashboard.components.event import event_in_url, show_event
+from dashboard.components.header import trace_header
+from dashboard.components.panel import panel
+from dashboard.components.tables import page_start, pager, turn_to
 
 PAGE_ROWS = 25
 

@@ -1,10 +1,10 @@
 import streamlit as st
 
-from dashboard.analysis import gates
-from dashboard.ui import context
-from dashboard.ui.header import trace_header
-from dashboard.ui.panel import facts, panel
-from dashboard.ui.tables import page_start, pager
+from burnline.present import gates
+from dashboard.components import context
+from dashboard.components.header import trace_header
+from dashboard.components.panel import facts, panel
+from dashboard.components.tables import page_start, pager
 
 PAGE_ROWS = 20
 

@@ -1,9 +1,9 @@
 import streamlit as st
 
-from dashboard.analysis import nodes
-from dashboard.ui import context
-from dashboard.ui.header import trace_header
-from dashboard.ui.tables import show_table
+from burnline.present import nodes
+from dashboard.components import context
+from dashboard.components.header import trace_header
+from dashboard.components.tables import show_table
 
 trace_id = trace_header()["trace_id"]
 

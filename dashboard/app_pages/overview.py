@@ -1,13 +1,13 @@
 import streamlit as st
 
-from dashboard.analysis import budget, overview, time_use
-from dashboard.reports.post_mortem import html_report, markdown_report
-from dashboard.ui import context
-from dashboard.ui.downloads import report_button
-from dashboard.ui.header import trace_header
-from dashboard.ui.notes import notes_on
-from dashboard.ui.panel import panel
-from dashboard.ui.time_use import spans_and_path
+from burnline.export.post_mortem import html_report, markdown_report
+from burnline.present import budget, overview, time_use
+from dashboard.components import context
+from dashboard.components.downloads import report_button
+from dashboard.components.header import trace_header
+from dashboard.components.notes import notes_on
+from dashboard.components.panel import panel
+from dashboard.components.time_use import spans_and_path
 
 trace = trace_header()
 trace_id, zone = trace["trace_id"], context.zone()

@@ -1,21 +1,21 @@
 import streamlit as st
 
-from dashboard.analysis import traces
-from dashboard.analysis.review import headline, results
-from dashboard.analysis.review.scope import keys
-from dashboard.analysis.review.settings import ReviewSettings
-from dashboard.analysis.review.whole import review
-from dashboard.charts.review import period_chart, waterfall_chart
-from dashboard.reports.review import csv_shortfall, html_review, spend_csv
-from dashboard.ui import context, trials
-from dashboard.ui.charts import show_chart
-from dashboard.ui.choose import choose
-from dashboard.ui.downloads import report_button
-from dashboard.ui.panel import facts, panel
-from dashboard.ui.refresh import refresh_on_change
-from dashboard.ui.scope import choose_scope
-from dashboard.ui.tables import page_start, pager, show_table
-from ingest.pricing.book import PriceBook
+from burnline.export.review import csv_shortfall, html_review, spend_csv
+from burnline.present import traces
+from burnline.present.charts.review import period_chart, waterfall_chart
+from burnline.present.review import headline, results
+from burnline.present.review.page import review
+from burnline.present.review.scope import keys
+from burnline.present.review.settings import ReviewSettings
+from burnline.pricing.book import PriceBook
+from dashboard.components import context, trials
+from dashboard.components.charts import show_chart
+from dashboard.components.choose import choose
+from dashboard.components.downloads import report_button
+from dashboard.components.panel import facts, panel
+from dashboard.components.refresh import refresh_on_change
+from dashboard.components.scope import choose_scope
+from dashboard.components.tables import page_start, pager, show_table
 
 PAGE_ROWS = 8
 

@@ -1,10 +1,10 @@
 import streamlit as st
 
-from dashboard.analysis import sources
-from dashboard.ui import context
-from dashboard.ui.pull import offer_to_pull
-from dashboard.ui.refresh import refresh_on_change
-from dashboard.ui.tables import page_start, pager, show_table
+from burnline.present import sources
+from dashboard.components import context
+from dashboard.components.pull import offer_to_pull
+from dashboard.components.refresh import refresh_on_change
+from dashboard.components.tables import page_start, pager, show_table
 
 PAGE_ROWS = 20
 

@@ -1,10 +1,10 @@
 import streamlit as st
 
-from dashboard.analysis import nodes, transcript
-from dashboard.ui import context
-from dashboard.ui.header import trace_header
-from dashboard.ui.panel import panel
-from dashboard.ui.tables import page_start, pager, show_table, show_tree
+from burnline.present import nodes, transcript
+from dashboard.components import context
+from dashboard.components.header import trace_header
+from dashboard.components.panel import panel
+from dashboard.components.tables import page_start, pager, show_table, show_tree
 
 PAGE_ROWS = 25
 

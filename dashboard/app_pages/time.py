@@ -1,13 +1,13 @@
 import streamlit as st
 
-from dashboard.analysis import time_use, timeline
-from dashboard.charts.timeline import context_chart, timeline_chart
-from dashboard.ui import context
-from dashboard.ui.charts import show_chart
-from dashboard.ui.choose import choose
-from dashboard.ui.header import trace_header
-from dashboard.ui.tables import page_start, pager, show_table
-from dashboard.ui.time_use import spans_and_path
+from burnline.present import time_use, timeline
+from burnline.present.charts.timeline import context_chart, timeline_chart
+from dashboard.components import context
+from dashboard.components.charts import show_chart
+from dashboard.components.choose import choose
+from dashboard.components.header import trace_header
+from dashboard.components.tables import page_start, pager, show_table
+from dashboard.components.time_use import spans_and_path
 
 PAGE_LANES = 40
 

@@ -1,10 +1,10 @@
 import streamlit as st
 
-from dashboard.analysis import traces
-from dashboard.ui import context
-from dashboard.ui.refresh import refresh_on_change
-from dashboard.ui.tables import show_table
-from dashboard.ui.upload import drop_zone
+from burnline.present import traces
+from dashboard.components import context
+from dashboard.components.refresh import refresh_on_change
+from dashboard.components.tables import show_table
+from dashboard.components.upload import drop_zone
 
 st.title("Traces")
 if context.is_on_samples():

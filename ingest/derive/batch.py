@@ -5,15 +5,15 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import Activity, Event, Trace
+from burnline.sql import Connection, fetch_rows, fetch_value, insert_rows, run_script, sql_beside
+from burnline.store.schema import derived_tables
 from ingest.derive.guests import add_guest
 from ingest.derive.usage_rows import metered, passes_in
 from ingest.formats import FORMATS
 from ingest.formats.values import parsed
-from ingest.gaps import Gap, GapCode
-from ingest.limits import BATCH_RECORDS
-from ingest.model import Activity, Event, Trace
-from ingest.sql import Connection, fetch_rows, fetch_value, insert_rows, run_script, sql_beside
-from ingest.store.schema import derived_tables
+from ingest.sources.limits import BATCH_RECORDS
 
 
 @dataclass

@@ -3,12 +3,12 @@
 from functools import cache
 from string import Template
 
+from burnline.present.phrases import clip
+from burnline.sql import Connection, fetch_value, run_script, sql_beside
+from burnline.store.schema import get_meta, set_meta
 from ingest.formats import FORMATS
-from ingest.landing.merge import apply_merges
-from ingest.limits import BATCH_RECORDS
-from ingest.phrases import clip
-from ingest.sql import Connection, fetch_value, run_script, sql_beside
-from ingest.store.schema import get_meta, set_meta
+from ingest.records.merge import apply_merges
+from ingest.sources.limits import BATCH_RECORDS
 
 
 def unread_records(db: Connection) -> int:

@@ -1,6 +1,6 @@
 """Two formats can use one id. The second one's tree hangs under the first one's root, so that both are counted."""
 
-from ingest.model import ROOT, Status, Trace
+from burnline.model.trace import ROOT, Status, Trace
 
 _GRAVITY: tuple[Status | None, ...] = (
     None, "completed", "stopped", "waiting", "open", "paused", "needs_human", "failed",

@@ -2,10 +2,10 @@
 
 from decimal import Decimal
 
-from ingest.model import Snapshot, Usage
-from ingest.pricing.book import PriceBook
-from ingest.pricing.cost import costs
-from ingest.pricing.rates import CENT, USD_PER_SEARCH, Card, Rates, runtime_usd
+from burnline.model.trace import Snapshot, Usage
+from burnline.pricing.book import PriceBook
+from burnline.pricing.cost import costs
+from burnline.pricing.rates import CENT, USD_PER_SEARCH, Card, Rates, runtime_usd
 
 
 def fitting_cards(traces: dict[str, tuple[list[Snapshot], str | None]], prices: PriceBook) -> dict[str, list[Card]]:

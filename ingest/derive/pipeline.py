@@ -4,6 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import Activity, Mark, Trace
+from burnline.pricing.book import PriceBook
+from burnline.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 from ingest.derive import rollup
 from ingest.derive.batch import Derived, read_traces, start_batch
 from ingest.derive.price import price_usage
@@ -13,11 +17,7 @@ from ingest.derive.tree import arrange
 from ingest.derive.usage_rows import fields_of, work_row
 from ingest.findings.base import Batch
 from ingest.findings.diagnose import diagnose
-from ingest.gaps import Gap, GapCode
-from ingest.limits import BATCH_RECORDS
-from ingest.model import Activity, Mark, Trace
-from ingest.pricing.book import PriceBook
-from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
+from ingest.sources.limits import BATCH_RECORDS
 
 
 def derive_next(

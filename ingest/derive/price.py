@@ -3,13 +3,13 @@
 import json
 from datetime import datetime
 
+from burnline.model.trace import Node, Served, Trace
+from burnline.present.phrases import percent
+from burnline.pricing.book import PriceBook
+from burnline.pricing.cost import per_token
+from burnline.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 from ingest.derive.batch import Derived
 from ingest.derive.inference import fitting_cards
-from ingest.model import Node, Served, Trace
-from ingest.phrases import percent
-from ingest.pricing.book import PriceBook
-from ingest.pricing.cost import per_token
-from ingest.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 
 
 def price_usage(db: Connection, batch: list[Derived], prices: PriceBook) -> None:

@@ -10,12 +10,12 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import accumulate
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import Snapshot, Trace, Usage
+from burnline.present.phrases import listing, money
+from burnline.pricing.rates import CENT, USD_PER_SEARCH, runtime_usd
+from burnline.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 from ingest.derive.usage_rows import usage_in
-from ingest.gaps import Gap, GapCode
-from ingest.model import Snapshot, Trace, Usage
-from ingest.phrases import listing, money
-from ingest.pricing.rates import CENT, USD_PER_SEARCH, runtime_usd
-from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 
 ZERO = Decimal(0)
 # How far one feed's clock is allowed to run ahead of another's.

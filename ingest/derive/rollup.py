@@ -6,11 +6,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from burnline.model.trace import ROOT, TOKEN_CLASSES, Node, Trace
+from burnline.present.phrases import listing
+from burnline.sql import Row, utc_now
 from ingest.derive.batch import Derived
 from ingest.derive.reconcile import Reconciliation
-from ingest.model import ROOT, TOKEN_CLASSES, Node, Trace
-from ingest.phrases import listing
-from ingest.sql import Row, utc_now
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """Standing in for a trace that cannot be derived, so that it holds back no other."""
 
-from ingest.gaps import Gap, GapCode
-from ingest.model import ROOT
-from ingest.phrases import clip
-from ingest.sql import Connection, fetch_rows, insert_rows, sql_beside, utc_now
-from ingest.store.schema import derived_tables
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import ROOT
+from burnline.present.phrases import clip
+from burnline.sql import Connection, fetch_rows, insert_rows, sql_beside, utc_now
+from burnline.store.schema import derived_tables
 
 UNREADABLE = "Burnline could not read this trace"
 

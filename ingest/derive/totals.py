@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import reduce
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import NodeTotal, Trace, Usage, Work
+from burnline.sql import Connection, Row, fetch_rows, insert_rows
 from ingest.derive.usage_rows import usage_in, work_row
-from ingest.gaps import Gap, GapCode
-from ingest.model import NodeTotal, Trace, Usage, Work
-from ingest.sql import Connection, Row, fetch_rows, insert_rows
 
 _RECORDED = """
     SELECT trace_id, node_id, coalesce(spent_at <= as_of, true) AS is_before,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from ingest.model import ROOT, Activity, Node, Trace
+from burnline.model.trace import ROOT, Activity, Node, Trace
 
 
 def arrange(trace: Trace, activity: Iterable[tuple[str, Activity]]) -> list[tuple[Node, int]]:

@@ -2,8 +2,8 @@
 
 import json
 
-from ingest.model import TOKEN_CLASSES, Metered, Served, Usage, Work
-from ingest.sql import Row
+from burnline.model.trace import TOKEN_CLASSES, Metered, Served, Usage, Work
+from burnline.sql import Row
 
 _COUNTS = (*TOKEN_CLASSES, "cache_write_1h_tokens", "web_searches")
 

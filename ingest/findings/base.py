@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
-from ingest.model import Mark, MarkKind, Trace
-from ingest.phrases import clip, money
-from ingest.sql import Connection, Row, fetch_rows
+from burnline.model.trace import Mark, MarkKind, Trace
+from burnline.present.phrases import clip, money
+from burnline.sql import Connection, Row, fetch_rows
 
 Severity = Literal["error", "warning", "info"]
 

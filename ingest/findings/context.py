@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from burnline.present.phrases import duration, money, plural
+from burnline.sql import Row, sql_beside
 from ingest.findings.base import Batch, Evidence, Finding, times
-from ingest.phrases import duration, money, plural
-from ingest.sql import Row, sql_beside
 
 REWRITTEN_TOKENS = 20_000
 LARGE_CONTEXT_TOKENS = 100_000

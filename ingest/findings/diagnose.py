@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from ingest.errors import is_a_traces_fault
+from burnline.errors import is_a_traces_fault
+from burnline.model.trace import ROOT
+from burnline.present.phrases import clip
+from burnline.sql import Row, insert_rows
 from ingest.findings import context, errors, gates, loops, spending, waiting
 from ingest.findings.base import Batch, Finding
-from ingest.model import ROOT
-from ingest.phrases import clip
-from ingest.sql import Row, insert_rows
 
 _MOST_EVIDENCE = 12
 

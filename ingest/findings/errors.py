@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from burnline.model.trace import ROOT, Mark, Node, Trace
+from burnline.present.phrases import clip, duration, listing, plural
 from ingest.findings.base import Batch, Claim, Evidence, Finding, marks_of, times
-from ingest.model import ROOT, Mark, Node, Trace
-from ingest.phrases import clip, duration, listing, plural
 
 RETRIES_TO_WARN = 3
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from burnline.model.trace import Item, Round, Trace
+from burnline.present.phrases import clip, listing, plural
 from ingest.findings.base import Batch, Evidence, Finding, marks_of
-from ingest.model import Item, Round, Trace
-from ingest.phrases import clip, listing, plural
 
 _CAUSES = {
     "no_progress": (

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from burnline.present.phrases import clip, duration, listing, plural
+from burnline.sql import sql_beside
 from ingest.findings.base import Batch, Evidence, Finding
-from ingest.phrases import clip, duration, listing, plural
-from ingest.sql import sql_beside
 
 REPEATS = 3
 MOST_CALLS_BETWEEN = 2

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
+from burnline.model.trace import ROOT
+from burnline.present.phrases import duration, listing, money, percent, plural
 from ingest.findings.base import Batch, Evidence, Finding, marks_of, times
-from ingest.model import ROOT
-from ingest.phrases import duration, listing, money, percent, plural
 
 ADVISOR_SHARE = Decimal("0.3")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from burnline.model.trace import Node, Trace
+from burnline.present.phrases import clip, duration, listing, plural
 from ingest.findings.base import Batch, Evidence, Finding, times
-from ingest.model import Node, Trace
-from ingest.phrases import clip, duration, listing, plural
 
 LEAST_WORKERS = 3
 LEAST_HOLD_UP = timedelta(seconds=10)

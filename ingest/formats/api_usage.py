@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+from burnline.model.trace import Event, Metered, Node, Served, Trace, Usage, Work
 from ingest.formats.values import mapping, mappings, text
-from ingest.model import Event, Metered, Node, Served, Trace, Usage, Work
 
 _KNOWN_PASSES = ("message", "advisor_message", "compaction", "fallback_message")
 

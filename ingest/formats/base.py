@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from burnline.model.trace import Activity, Event, Trace
+from burnline.sql import Connection
 from ingest.formats.redaction import Redaction
-from ingest.model import Activity, Event, Trace
-from ingest.sql import Connection
 
 Link = tuple[str, str]  # two ids that name one trace
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from ingest.limits import MAX_COUNT
+from ingest.sources.limits import MAX_COUNT
 
 
 def parsed(record: str) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ingest.model import Item, Status
-from ingest.phrases import listing, plural
+from burnline.model.trace import Item, Status
+from burnline.present.phrases import listing, plural
 
 _FAILED = ("error", "errored", "fail", "failed", "failure", "crash", "crashed", "exception", "timeout", "timed_out")
 _STOPPED = ("aborted", "canceled", "cancelled", "interrupted", "killed", "stopped", "terminated")

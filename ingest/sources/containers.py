@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ingest.limits import MAX_NESTING
+from ingest.sources.limits import MAX_NESTING
 
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from ingest.errors import BurnlineError
-from ingest.limits import BATCH_BYTES, MAX_BATCH_LINES, MAX_RECORD_BYTES, MIB
+from burnline.errors import BurnlineError
 from ingest.sources.documents import DocumentScanner, scan_line
 from ingest.sources.holes import HOLE, HoleReader, encoding_of, split_at_holes
+from ingest.sources.limits import BATCH_BYTES, MAX_BATCH_LINES, MAX_RECORD_BYTES, MIB
 from ingest.sources.packed import Unpacker
 from ingest.sources.piece import TOO_LONG, Piece, Position, Problem
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 
-from ingest.phrases import listing, plural
+from burnline.present.phrases import listing, plural
 
 # Version control, installed packages and caches: many thousands of files, and no run writes its log there.
 _TOOL_FOLDERS = {

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
 
-from ingest.limits import MIB
+from ingest.sources.limits import MIB
 from ingest.sources.piece import Piece
 
 HOLE = bytes(8)  # more than UTF-32 has in a row

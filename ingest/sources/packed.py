@@ -5,7 +5,7 @@ import io
 import zlib
 from typing import Any, BinaryIO
 
-from ingest.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, MIB
+from ingest.sources.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, MIB
 
 _ALWAYS_ALLOWED_BYTES = 128 * MIB
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from ingest.limits import MAX_RECORD_BYTES, MIB
+from ingest.sources.limits import MAX_RECORD_BYTES, MIB
 
 TOO_LONG = f"longer than the limit of {MAX_RECORD_BYTES // MIB} MiB for one record"
 

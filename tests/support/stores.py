@@ -3,9 +3,9 @@
 import json
 from itertools import count
 
-from ingest.load import load_paths
-from ingest.sql import fetch_rows
-from ingest.store.lease import Store
+from burnline.sql import fetch_rows
+from burnline.store.database import Store
+from ingest.load.paths import load_paths
 
 VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events", "findings")
 

@@ -1,5 +1,5 @@
-from ingest.live.ingester import Ingester
-from ingest.live.tail import Tail
+from ingest.ingester import Ingester
+from ingest.sources.tail import Tail
 
 
 class Stepped:

@@ -1,9 +1,9 @@
 """What Claude Code and the Agent SDK write: transcripts with their side files, and stream-json."""
 
+from burnline.sql import sql_beside
 from ingest.formats.base import Format, Shape
 from ingest.formats.claude_code.describe import REDACTION, describe
 from ingest.formats.claude_code.reader import read_session
-from ingest.sql import sql_beside
 
 FORMAT = Format(
     name="claude_code",

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
+from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
 from ingest.formats.api_usage import refusal_words
 from ingest.formats.values import mapping, mappings, milliseconds, text
-from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
 
 MAIN = "main"
 MEMBER = "member-"  # starts the id of a team's member that ran as a session of its own; see teams.sql

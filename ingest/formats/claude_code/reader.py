@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
+from burnline.present.phrases import clip, listing
 from ingest.formats.api_usage import refusal_words
 from ingest.formats.claude_code.agents import CUT_SHORT, IN_BACKGROUND, MAIN, MEMBER, Agents
 from ingest.formats.claude_code.spending import read_spending
 from ingest.formats.claude_code.workflows import read_workflows
 from ingest.formats.values import block_text, mapping, milliseconds, text
-from ingest.gaps import Gap, GapCode
-from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
-from ingest.phrases import clip, listing
 
 _REASONS: dict[Status | None, str] = {
     "completed": "Finished its turn",

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from datetime import datetime
 
+from burnline.model.trace import Event, Node, Served, Trace, Work
+from burnline.present.phrases import plural
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.claude_code.agents import MAIN, MEMBER
 from ingest.formats.claude_code.totals import Call, apply_totals
 from ingest.formats.values import count, milliseconds, moment, text
-from ingest.model import Event, Node, Served, Trace, Work
-from ingest.phrases import plural
 
 _Stretch = tuple[datetime, datetime]
 

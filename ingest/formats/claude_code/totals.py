@@ -13,11 +13,11 @@ from decimal import Decimal
 from itertools import accumulate, islice
 from operator import and_
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import ROOT, TOKEN_CLASSES, Event, Served, Snapshot, Trace, Usage, Work
+from burnline.present.phrases import clip
+from burnline.pricing.lookup import base_model, look_up
 from ingest.formats.values import amount, as_json
-from ingest.gaps import Gap, GapCode
-from ingest.model import ROOT, TOKEN_CLASSES, Event, Served, Snapshot, Trace, Usage, Work
-from ingest.phrases import clip
-from ingest.pricing.lookup import base_model, look_up
 
 _COUNTS = (*TOKEN_CLASSES, "web_searches")
 _PROMPT = ("input_tokens", "cache_read_tokens", "cache_write_tokens")

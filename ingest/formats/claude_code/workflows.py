@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from burnline.model.trace import Event, Mark, Node, Served, Trace
+from burnline.present.phrases import clip, plural
 from ingest.formats.claude_code.agents import ENDINGS, IN_BACKGROUND, MAIN, Agents, task_ending
 from ingest.formats.values import mapping, mappings, milliseconds, moment, text
-from ingest.model import Event, Mark, Node, Served, Trace
-from ingest.phrases import clip, plural
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """Claude Managed Agents: session and thread objects, and the events of their feeds."""
 
+from burnline.sql import sql_beside
 from ingest.formats.base import Format, Shape
 from ingest.formats.managed_agents import identity
 from ingest.formats.managed_agents.describe import REDACTION, describe
 from ingest.formats.managed_agents.reader import read_session
-from ingest.sql import sql_beside
 
 FORMAT = Format(
     name="managed_agents",

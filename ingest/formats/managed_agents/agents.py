@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from burnline.model.trace import Served
 from ingest.formats.values import mapping, text
-from ingest.model import Served
 
 ADVISOR_NAME = "anthropic.advisor"
 

@@ -4,9 +4,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from burnline.model.trace import Cap, Event, Snapshot, Trace
+from burnline.present.phrases import clip
 from ingest.formats.values import amount, as_json, mapping, moment
-from ingest.model import Cap, Event, Snapshot, Trace
-from ingest.phrases import clip
 
 
 def read_budget(trace: Trace, events: list[Event], versions: list[Event]) -> None:

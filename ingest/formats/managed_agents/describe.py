@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from burnline.present.phrases import money
 from ingest.formats.api_usage import refusal_words
 from ingest.formats.base import Content
 from ingest.formats.managed_agents.agents import ADVISOR_NAME
@@ -9,7 +10,6 @@ from ingest.formats.managed_agents.budget import dollars
 from ingest.formats.managed_agents.outcomes import criteria_alone
 from ingest.formats.redaction import Redaction
 from ingest.formats.values import as_json, block_text, count, mapping, text
-from ingest.phrases import money
 
 REDACTION = Redaction(
     kept=frozenset({"amount", "category", "currency", "evaluated_permission", "iteration", "metadata", "version"}),

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from burnline.model.trace import ROOT, Event, Mark, Trace
+from burnline.present.phrases import listing
 from ingest.formats.managed_agents.statuses import Progress, stop_type
 from ingest.formats.managed_agents.threads import Threads
 from ingest.formats.values import moment
 from ingest.formats.verdicts import verdict_of
-from ingest.model import ROOT, Event, Mark, Trace
-from ingest.phrases import listing
 
 
 def read_ending(trace: Trace, threads: Threads, events: list[Event], session: dict[str, Any]) -> None:

@@ -9,9 +9,9 @@ import re
 from collections import defaultdict
 from pathlib import PurePath
 
+from burnline.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 from ingest.formats.base import Link
 from ingest.formats.values import parsed
-from ingest.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 
 # The ranks of stand-in ids, best first.
 _PRIMARY_THREAD, _CHILD_THREAD, _FIRST_EVENT = "1", "2", "3"

@@ -4,9 +4,9 @@ import re
 from datetime import datetime
 from typing import Any
 
+from burnline.model.trace import Event, Exit, Item, Mark, Node, Round, Trace, Work
+from burnline.present.phrases import clip
 from ingest.formats.values import mappings, ordinal, text
-from ingest.model import Event, Exit, Item, Mark, Node, Round, Trace, Work
-from ingest.phrases import clip
 
 _EXITS: dict[str | None, Exit] = {
     "satisfied": "passed",

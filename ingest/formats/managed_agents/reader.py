@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from burnline.model.trace import ROOT, Activity, Event, Node, Trace
+from burnline.present.phrases import clip
 from ingest.formats.managed_agents.budget import read_budget
 from ingest.formats.managed_agents.ending import read_ending
 from ingest.formats.managed_agents.outcomes import read_outcomes
 from ingest.formats.managed_agents.threads import Threads, by_age
 from ingest.formats.managed_agents.workflows import read_workflows
 from ingest.formats.values import mapping, moment, text
-from ingest.model import ROOT, Activity, Event, Node, Trace
-from ingest.phrases import clip
 
 
 def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from burnline.model.trace import Event, Mark, Status
+from burnline.present.phrases import clip
 from ingest.formats.api_usage import refusal_words
 from ingest.formats.values import mapping, text
-from ingest.model import Event, Mark, Status
-from ingest.phrases import clip
 
 NO_END = "No end is recorded: it is still running, or the recording stops early"
 _IDLE: dict[str | None, tuple[Status, str]] = {

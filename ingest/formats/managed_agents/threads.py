@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import ROOT, Activity, Event, Mark, MarkKind, Node, NodeTotal, Trace
 from ingest.formats.managed_agents.agents import ADVISOR_NAME, Roster, served_by
 from ingest.formats.managed_agents.statuses import Progress, error_label, is_retried
 from ingest.formats.values import mapping, moment, text
-from ingest.gaps import Gap, GapCode
-from ingest.model import ROOT, Activity, Event, Mark, MarkKind, Node, NodeTotal, Trace
 
 PRIMARY_KEY = "@primary"
 

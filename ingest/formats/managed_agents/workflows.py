@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 
+from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
 from ingest.formats.managed_agents.statuses import error_label
 from ingest.formats.managed_agents.threads import Threads
 from ingest.formats.values import mapping, mappings, text
-from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
 
 _ENDINGS: dict[str | None, Status] = {"completed": "completed", "error": "failed"}
 

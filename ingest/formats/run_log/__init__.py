@@ -1,11 +1,11 @@
 """An orchestrator's run.jsonl, and the run-state.json beside it."""
 
+from burnline.sql import sql_beside
 from ingest.formats.base import Format, Shape
 from ingest.formats.redaction import Redaction
 from ingest.formats.run_log.describe import describe
 from ingest.formats.run_log.lines import ITEM_KEYS
 from ingest.formats.run_log.reader import read_run
-from ingest.sql import sql_beside
 
 FORMAT = Format(
     name="run_log",

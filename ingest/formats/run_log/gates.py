@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby, takewhile
 from typing import Any
 
+from burnline.model.trace import Event, Exit, Item, Mark, Round, Trace
 from ingest.formats.run_log.lines import DRAFT_EVENTS, counts_work, item_of
 from ingest.formats.values import as_json, flag, mapping, ordinal, text
-from ingest.model import Event, Exit, Item, Mark, Round, Trace
 
 _DEFAULT_REWRITE_LIMIT = 3
 _EXITS: dict[str | None, Exit] = {

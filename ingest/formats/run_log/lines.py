@@ -7,10 +7,10 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
+from burnline.model.trace import Event, Status, Trace, Work
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.values import count, text
 from ingest.formats.verdicts import stated_status
-from ingest.model import Event, Status, Trace, Work
 
 ITEM_KEYS = ("ticket", "item", "item_id", "task", "task_id")
 DRAFT_EVENTS = ("worker_done", "vote_candidate", "template_done")

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
+from burnline.present.phrases import clip, listing
 from ingest.formats.run_log.gates import read_gates
 from ingest.formats.run_log.lines import counts_work, ending_of, ends_the_run, in_line_order, item_of
 from ingest.formats.run_log.steps import Steps
 from ingest.formats.values import mapping, moment, text
 from ingest.formats.verdicts import stated_status, verdict_of
-from ingest.gaps import Gap, GapCode
-from ingest.model import ROOT, Activity, Event, Mark, Node, Status, Trace
-from ingest.phrases import clip, listing
 
 
 def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace | None:

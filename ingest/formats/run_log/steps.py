@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta
 
+from burnline.model.trace import ROOT, Event, Mark, Node, Trace, Usage
 from ingest.formats.run_log.lines import DRAFT_EVENTS, book, calls_of, counts_work, ends_the_run, item_of
 from ingest.formats.run_log.totals import Pass, doubt, settle, tokens_in
 from ingest.formats.values import count, mapping, milliseconds, text
 from ingest.formats.verdicts import stated_status
-from ingest.model import ROOT, Event, Mark, Node, Trace, Usage
 
 
 class Steps:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
 
+from burnline.model.trace import Event, Node, Trace, Usage, Work
 from ingest.formats.run_log.lines import book, calls_of, counts_work
 from ingest.formats.values import count
-from ingest.model import Event, Node, Trace, Usage, Work
 
 
 @dataclass

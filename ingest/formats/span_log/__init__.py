@@ -1,9 +1,9 @@
 """The span dialect of run logs: a line per span, written when the span ends."""
 
+from burnline.sql import sql_beside
 from ingest.formats.base import Format, Shape
 from ingest.formats.redaction import Redaction
 from ingest.formats.span_log.reader import describe, read_spans
-from ingest.sql import sql_beside
 
 FORMAT = Format(
     name="span_log",

@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from typing import Any
 from zlib import crc32
 
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.trace import ROOT, Activity, Event, Mark, Node, ToolCall, Trace, Work
+from burnline.present.phrases import clip
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.base import Content
 from ingest.formats.values import as_json, mapping, milliseconds, text
 from ingest.formats.verdicts import stated_status
-from ingest.gaps import Gap, GapCode
-from ingest.model import ROOT, Activity, Event, Mark, Node, ToolCall, Trace, Work
-from ingest.phrases import clip
 
 
 def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace:

@@ -1,0 +1,1 @@
+"""Files to hand over: reports, and other tools' formats."""

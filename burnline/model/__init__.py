@@ -1,0 +1,1 @@
+"""The trace model, with its codes, periods and zones."""

@@ -1,0 +1,1 @@
+"""Wording, tables, charts and markup, made from numbers. No Streamlit."""

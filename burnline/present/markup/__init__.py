@@ -1,0 +1,52 @@
+"""HTML that the pages and the reports share. Jinja escapes every value, so a trace's text stays text."""
+
+import json
+from dataclasses import asdict
+from datetime import UTC, tzinfo
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from burnline.present import palette, phrases
+from burnline.present.tables import Link, clock
+
+_FOLDER = Path(__file__).parent
+PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def href(link: Link) -> str:
+    return f"{link.page}?{urlencode(link.params, doseq=True)}"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_TEMPLATES.globals |= {"palette": palette, "clock": clock, "href": href, "Link": Link}
+_TEMPLATES.filters |= {
+    "money": phrases.money,
+    "compact": phrases.compact,
+    "duration": phrases.duration,
+    "clip": phrases.clip,
+    "action": json.dumps,
+    "link_action": lambda link: json.dumps({"link": asdict(link)}),
+}
+
+
+def render(template: str, zone: tzinfo = UTC, is_live: bool = True, **values: Any) -> str:
+    """`is_live` is false in a report, which has no dashboard to link to."""
+    return _TEMPLATES.get_template(template).render(zone=zone, is_live=is_live, **values)
+
+
+@cache
+def chart_script() -> str:
+    return (_FOLDER / "chart.js").read_text(encoding="utf-8")
+
+
+@cache
+def stylesheet() -> str:
+    tones = "".join(f".bl .{name}{{--tone:{colour}}}" for name, colour in palette.TONE.items())
+    return (_FOLDER / "style.css").read_text(encoding="utf-8") + tones

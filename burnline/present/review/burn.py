@@ -1,0 +1,171 @@
+"""Spend day by day, where the period will land, and how each plan stands."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from decimal import Decimal
+from itertools import accumulate
+from math import sqrt
+from statistics import fmean, stdev
+
+from burnline.model.period import DAY, midnight
+from burnline.present.phrases import money, plural
+from burnline.present.review.gaps import gaps
+from burnline.present.review.scope import Scope, days_with_spend, filter_sql, unmatched
+from burnline.present.review.settings import Plan, ReviewSettings
+from burnline.present.tables import Column, Table, local
+from burnline.sql import Connection, Row
+
+LEAST_DAYS = 3
+_Z_80 = 1.28
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Running totals at the end of each day that is left, today first."""
+
+    days: list[date]
+    low: list[float]
+    likely: list[float]
+    high: list[float]
+    method: str
+
+
+@dataclass(frozen=True)
+class Burn:
+    days: list[date]  # that have begun, or have spend
+    daily: list[Decimal]
+    list_usd: Decimal
+    discounted_usd: Decimal
+    unpriced_calls: int
+    forecast: Forecast | None
+    plan: Plan | None
+    warnings: list[str]  # about filters that fit no trace
+    gaps: list[str]
+
+    @property
+    def is_short(self) -> bool:
+        return bool(self.unpriced_calls or self.gaps)
+
+    @property
+    def is_unknown(self) -> bool:
+        """There was work, and none of it has a price."""
+        return bool(self.unpriced_calls and not self.list_usd)
+
+    @property
+    def is_discounted(self) -> bool:
+        """Days and forecast are in the plan's terms."""
+        return bool(self.plan and self.plan.is_discounted)
+
+    @property
+    def spent(self) -> Decimal:
+        return self.discounted_usd if self.is_discounted else self.list_usd
+
+    @property
+    def status(self) -> str:
+        if self.plan and self.spent > self.plan.usd:
+            return "exceeded"
+        if self.plan and self.forecast and self.forecast.likely[-1] > self.plan.usd:
+            return "forecast_over"
+        return "undecided" if self.is_short or self.warnings else "within_plan"
+
+    @property
+    def runs_out_on(self) -> date | None:
+        totals: list[tuple[date, Decimal | float]] = [*zip(self.days, accumulate(self.daily), strict=True)]
+        if self.forecast:
+            totals += zip(self.forecast.days, self.forecast.likely, strict=True)
+        return next((day for day, total in totals if self.plan and total > self.plan.usd), None)
+
+
+def burn(db: Connection, scope: Scope, settings: ReviewSettings) -> Burn:
+    values: Row = dict(scope.bounds)
+    query = f"""
+        SELECT slot, coalesce(sum(usd), 0), coalesce(sum(_slots.calls) FILTER (certainty = 'unpriced'), 0)
+        FROM _slots JOIN _traces USING (trace_id)
+        WHERE slot >= $start AND slot < $end AND {filter_sql(scope.filters, values)} GROUP BY slot
+    """
+    slots = db.execute(query, values).fetchall()
+    plan = next((plan for plan in settings.plans_for(scope.period) if plan.filters == scope.filters), None)
+    shares = {day: settings.share_paid(day) for day in {slot.date() for slot, _, _ in slots}}
+    listed, paid = (dict.fromkeys(scope.period.days, Decimal(0)) for _ in range(2))
+    for slot, usd, _ in slots:
+        day = local(slot, scope.zone).date()
+        listed[day] += usd
+        paid[day] += usd * shares[slot.date()]
+    daily = paid if plan and plan.is_discounted else listed
+    last = max([scope.today, *(day for day, usd in listed.items() if usd)])
+    days = [day for day in daily if day <= last]
+    recorded = days_with_spend(db, scope.zone)
+    return Burn(
+        days,
+        [daily[day] for day in days],
+        sum(listed.values(), Decimal(0)),
+        sum(paid.values(), Decimal(0)),
+        sum(calls for _, _, calls in slots),
+        forecast(scope, daily, recorded[0]) if recorded else None,
+        plan,
+        [] if slots else unmatched(db, scope.filters),
+        gaps(db, scope),
+    )
+
+
+def forecast(scope: Scope, daily: dict[date, Decimal], first_recorded: date) -> Forecast | None:
+    """Days before the store's first record are not days without spend."""
+    whole = [float(usd) for day, usd in daily.items() if first_recorded <= day < scope.today]
+    if not scope.is_under_way or sum(usd > 0 for usd in whole) < LEAST_DAYS:
+        return None
+    mean, spread, spent = fmean(whole), stdev(whole), float(sum(daily.values()))
+    days = [day for day in daily if day >= scope.today]
+    ahead = [(midnight(day + DAY, scope.zone) - scope.now) / timedelta(days=1) for day in days]
+    likely = [spent + mean * left for left in ahead]
+    # Each day to come varies, and the mean is itself only an estimate.
+    margins = [_Z_80 * spread * sqrt(left + left**2 / len(whole)) for left in ahead]
+    return Forecast(
+        days,
+        [max(total - margin, spent) for total, margin in zip(likely, margins, strict=True)],
+        likely,
+        [total + margin for total, margin in zip(likely, margins, strict=True)],
+        f"The forecast carries on the mean of the {plural(len(whole), 'whole day')} so far, {money(mean)} a day. "
+        "Its range holds 80% of outcomes if days keep varying as they have; it knows nothing of trends or weekends.",
+    )
+
+
+def method(scope: Scope, burnt: Burn) -> str:
+    if burnt.is_unknown:
+        return "None of this period's work has a price. Name a model on a trace's Budget page, or add a [[price]]."
+    if burnt.forecast:
+        return burnt.forecast.method
+    if scope.today > scope.period.last:
+        return "The period is over, so there is no forecast."
+    return f"There is no forecast until {LEAST_DAYS} whole days of the period have spend."
+
+
+def plan_burns(db: Connection, scope: Scope, settings: ReviewSettings) -> list[Burn]:
+    return [burn(db, replace(scope, filters=plan.filters), settings) for plan in settings.plans_for(scope.period)]
+
+
+def plan_table(burns: list[Burn]) -> Table:
+    rows = [
+        {
+            "name": each.plan.name,
+            "note": " ".join(each.warnings + each.gaps),
+            "basis": "discounted" if each.is_discounted else "list",
+            "plan_usd": each.plan.usd,
+            "spent_usd": None if each.is_unknown else each.spent,
+            "is_short": each.is_short,
+            "forecast_usd": each.forecast.likely[-1] if each.forecast else None,
+            "runs_out_on": each.runs_out_on,
+            "status": each.status,
+        }
+        for each in burns
+        if each.plan
+    ]
+    columns = (
+        Column("name", "Plan", "name"),
+        Column("status", "Status", "status"),
+        Column("basis", "Prices"),
+        Column("plan_usd", "Planned", "usd"),
+        Column("spent_usd", "Spent", "usd", at_least="is_short", unknown="unpriced"),
+        Column("forecast_usd", "Forecast", "usd", at_least="is_short"),
+        Column("runs_out_on", "Runs out on"),
+    )
+    return Table(columns, rows, "No plan covers this period. Add a [[plan]] to the settings file.")

@@ -1,0 +1,108 @@
+"""Tables as data, so that a page, a report, a terminal and a CSV file show the same cells."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from decimal import Decimal
+from operator import itemgetter
+from typing import Any, Literal
+
+from burnline.present import phrases
+from burnline.sql import Row
+
+Kind = Literal["text", "name", "status", "count", "tokens", "usd", "duration", "percent", "time", "bar", "change"]
+
+_FORMATS: dict[Kind, Callable[[Any], str]] = {
+    "count": phrases.number,
+    "tokens": phrases.compact,
+    "duration": phrases.duration,
+    "percent": phrases.percent,
+    "status": lambda status: str(status).replace("_", " "),
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    page: str
+    params: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    label: str
+    kind: Kind = "text"
+    at_least: str | None = None  # the key that says when the figure is a lower bound
+    unknown: str = phrases.UNKNOWN
+    detail: str | None = None  # the key of a second, smaller line
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("count", "tokens", "usd", "duration", "percent", "change")
+
+    def show(self, row: Row, zone: tzinfo = UTC) -> str:
+        value = row.get(self.key)
+        if value is None:
+            return self.unknown
+        if self.kind == "usd":
+            return phrases.money(value, bool(self.at_least and row.get(self.at_least)))
+        if self.kind == "time":
+            return clock(value, zone)
+        return _FORMATS.get(self.kind, str)(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Besides its cells, a row may hold a `link`, a `depth` in a tree and a `note` on its name."""
+
+    columns: Sequence[Column]
+    rows: list[Row]
+    empty: str = "Nothing to show."
+
+    def sorted_by(self, key: str, is_descending: bool) -> "Table":
+        """Unknown values go last either way, and a tree is flattened."""
+        known = sorted(
+            (row for row in self.rows if row.get(key) is not None), key=itemgetter(key), reverse=is_descending
+        )
+        rows = known + [row for row in self.rows if row.get(key) is None]
+        return Table(self.columns, [row | {"depth": 0} if row.get("depth") else row for row in rows], self.empty)
+
+    def without(self, key: str) -> "Table":
+        return Table([column for column in self.columns if column.key != key], self.rows, self.empty)
+
+    def as_csv(self) -> str:
+        keys = [column.key for column in self.columns if column.kind != "bar"]
+        keys += [key for key in dict.fromkeys(column.at_least for column in self.columns) if key]
+        return csv_text(keys, ([row.get(key) for key in keys] for row in self.rows))
+
+
+def cost_column(key: str = "cost_usd", label: str = "Cost") -> Column:
+    return Column(key, label, "usd", at_least="is_lower_bound", unknown="unpriced")
+
+
+def local(moment: datetime, zone: tzinfo) -> datetime:
+    return moment.replace(tzinfo=UTC).astimezone(zone)
+
+
+def clock(moment: datetime, zone: tzinfo) -> str:
+    return f"{local(moment, zone):%Y-%m-%d %H:%M:%S %Z}"
+
+
+def csv_text(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if header:
+        writer.writerow(map(csv_cell, header))
+    writer.writerows(map(csv_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def csv_cell(value: object) -> object:
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    # A spreadsheet would run text that starts like a formula.
+    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")):
+        return f"'{value}"
+    return value

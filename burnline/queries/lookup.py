@@ -1,0 +1,24 @@
+"""Finding a trace by what people call it."""
+
+from burnline.errors import BurnlineError
+from burnline.sql import Connection
+
+
+def find_trace(db: Connection, name: str) -> str:
+    """The trace with this id, former id, thread id or title, or the only one whose id starts this way."""
+    matches = db.execute(
+        """
+        WITH candidates AS (
+            SELECT trace_id, 1 AS rank FROM _traces WHERE trace_id = $name
+            UNION ALL SELECT trace_id, 2 FROM _aliases SEMI JOIN _traces USING (trace_id) WHERE alias = $name
+            UNION ALL SELECT trace_id, 3 FROM _traces WHERE title = $name OR starts_with(trace_id, $name)
+        )
+        SELECT DISTINCT trace_id FROM candidates WHERE rank = (SELECT min(rank) FROM candidates) ORDER BY 1
+        """,
+        {"name": name.encode(errors="replace").decode()},
+    ).fetchall()
+    if not matches:
+        raise BurnlineError(f"No trace is called {name}. `burnline list` shows the ones in the store.")
+    if len(matches) > 1:
+        raise BurnlineError(f"{name} fits {len(matches)} traces, such as {matches[0][0]} and {matches[1][0]}.")
+    return str(matches[0][0])

@@ -1,0 +1,195 @@
+"""Short leases on the database file.
+
+DuckDB lets one process hold a file for writing, or several for reading. So nobody keeps it open: each
+piece of work attaches it, finishes and detaches, and whoever finds it locked waits and tries again.
+"""
+
+import os
+import random
+import re
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+
+from burnline.errors import STORE_ERRORS, BurnlineError, StoreBusyError
+from burnline.sql import Connection, sql_literal
+
+# File locks belong to a process, so they do not keep its own threads apart.
+_THREAD_LOCKS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+# A small last row group is cheap to write again, which is what every small commit does. And with over
+# three full groups in a batch, a checkpoint does not compress them all again to merge the part-filled ones.
+_ROW_GROUP_SIZE = 16384
+
+_CAUSES = {
+    "No space left|File too large|quota": "has no room to grow. Free some disk space; what was stored before is safe",
+    "Permission denied|Read-only file system": "is read-only, or not yours to open. Change that, or use --db",
+    "Out of Memory": "needs more memory than there is. What was stored before is safe",
+    "version number|newer version": "is from a newer version of DuckDB. Upgrade to open it",
+    "not a valid DuckDB|Corrupt|checksum|Could not read enough|deserializ": (
+        "is damaged, or is no store. It was left as it is: restore a copy, or move it away and load again"
+    ),
+}
+
+
+def default_path() -> Path:
+    if named := os.environ.get("BURNLINE_DB"):
+        return Path(named)
+    from platformdirs import user_data_path
+
+    return user_data_path("burnline") / "burnline.duckdb"
+
+
+def open_engine() -> Connection:
+    """An in-memory DuckDB to which a store is attached for the length of a lease."""
+    engine = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allocator_flush_threshold": "16MB",
+            "allocator_bulk_deallocation_flush_threshold": "32MB",
+        }
+    )
+    engine.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return engine
+
+
+@lru_cache(maxsize=4)
+def _reading_engine(path: Path) -> Connection:
+    """Starting an engine takes ten times as long as attaching a store to it. The path's lock guards its use."""
+    return open_engine()
+
+
+@contextmanager
+def _transaction(db: Connection) -> Iterator[None]:
+    db.begin()
+    try:
+        yield
+    except BaseException:
+        with suppress(duckdb.Error):
+            db.rollback()
+        raise
+    db.commit()
+
+
+@contextmanager
+def second_transaction(cursor: Connection) -> Iterator[None]:
+    """For another thread to write under a lease that the cursor's engine already holds."""
+    cursor.execute("USE store")
+    try:
+        with _transaction(cursor):
+            yield
+    finally:
+        with suppress(duckdb.Error):
+            cursor.execute("USE memory")
+
+
+@dataclass(frozen=True)
+class Store:
+    path: Path
+    patience_seconds: float = 60
+    settings: Path | None = None  # for a scratch store that is priced as another is
+
+    @classmethod
+    def at(cls, path: Path | str | None = None, patience_seconds: float = 60) -> "Store":
+        return cls(Path(path or default_path()).expanduser().resolve(), patience_seconds)
+
+    @property
+    def settings_path(self) -> Path:
+        """Beside the store, so that every program that shares the store prices it the same way."""
+        return self.settings or Path(os.environ.get("BURNLINE_SETTINGS") or self.path.with_name("burnline.toml"))
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        engine = _reading_engine(self.path)
+        with self._attached(engine, "READ_ONLY"):
+            yield engine
+
+    @contextmanager
+    def write(self, engine: Connection | None = None) -> Iterator[Connection]:
+        """One transaction: all of it is committed, or none."""
+        if engine is None:
+            with open_engine() as own, self.write(own):
+                yield own
+            return
+        with self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"), _transaction(engine):
+            # DuckDB would make its log readable by everyone, and traces hold prompts and tool output.
+            with suppress(OSError):
+                self.path.with_name(f"{self.path.name}.wal").touch(0o600)
+            yield engine
+
+    def compact(self, last_change: str) -> None:
+        """DuckDB reuses the space of deleted rows, but neither wipes it nor gives it back. A copy has none.
+
+        `last_change` is a statement on the database `copy`, so it takes effect only if all of this does.
+        """
+        draft = self.path.with_name(f".{self.path.name}.{os.urandom(6).hex()}")
+        try:
+            with open_engine() as engine, self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"):
+                engine.execute(
+                    f"CHECKPOINT; ATTACH {sql_literal(str(draft))} AS copy (ROW_GROUP_SIZE {_ROW_GROUP_SIZE})"
+                )
+                draft.chmod(0o600)
+                engine.execute(f"COPY FROM DATABASE store TO copy; {last_change}; CHECKPOINT copy; DETACH copy")
+                draft.replace(self.path)
+        except OSError as error:
+            raise BurnlineError(f"The space in {self.path} could not be given back: {error.strerror}.") from error
+        finally:
+            for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
+                leftover.unlink(missing_ok=True)
+
+    @contextmanager
+    def _attached(self, engine: Connection, options: str) -> Iterator[None]:
+        with _THREAD_LOCKS[self.path]:
+            self._attach(engine, options)
+            try:
+                yield
+            except STORE_ERRORS as error:
+                raise self._explained(error) from error
+            finally:
+                with suppress(duckdb.Error):  # what was committed is in the write-ahead log already
+                    engine.execute("USE memory; DETACH store")
+
+    def _attach(self, engine: Connection, options: str) -> None:
+        deadline = time.monotonic() + self.patience_seconds
+        statement = f"ATTACH {sql_literal(str(self.path))} AS store (TYPE duckdb, {options}); USE store"
+        while True:
+            try:
+                inode = self._inode()
+                engine.execute(statement)
+                if inode in (None, self._inode()):
+                    return
+                engine.execute("USE memory; DETACH store")  # compacted just now, so we may hold the old file
+            except duckdb.Error as error:
+                if not _is_lock_conflict(error):
+                    raise self._explained(error) from error
+                if time.monotonic() >= deadline:
+                    raise StoreBusyError(self._busy_message(error)) from error
+            time.sleep(random.uniform(0.005, 0.025))
+
+    def _inode(self) -> int | None:
+        with suppress(OSError):
+            return self.path.stat().st_ino
+        return None
+
+    def _busy_message(self, error: duckdb.Error) -> str:
+        holder = re.search(r"held in (.+? \(PID \d+\))", str(error))
+        return (
+            f"The store {self.path} is held by {holder[1] if holder else 'another program'}. "
+            "Close that program's connection to it."
+        )
+
+    def _explained(self, error: duckdb.Error) -> BurnlineError:
+        known = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, str(error), re.IGNORECASE))
+        return BurnlineError(f"The store {self.path} {next(known, f'cannot be used: {str(error).splitlines()[0]}')}.")
+
+
+def _is_lock_conflict(error: duckdb.Error) -> bool:
+    return bool(re.search("Could not set lock|used by another process", str(error)))

@@ -1,0 +1,24 @@
+"""Arguments that several commands share."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from burnline.errors import BurnlineError
+
+Db = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The store. Else BURNLINE_DB, else one in your data folder.")
+]
+Zone = Annotated[str, typer.Option("--tz", metavar="ZONE", help="The time zone to show, such as Europe/Berlin.")]
+TraceName = Annotated[str, typer.Argument(metavar="TRACE", help="A trace's id, the start of it, or its title.")]
+
+
+def moment_named(text: str) -> datetime:
+    """In UTC, unless it has an offset."""
+    try:
+        parsed = datetime.fromisoformat(text)
+    except ValueError:
+        raise BurnlineError(f"{text} is not a date such as 2026-11-01, or a time such as 2026-11-01T09:00Z.") from None
+    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)

@@ -1,0 +1,112 @@
+"""What a page is looking at: the store, the trace and the time zone. The URL is the source of the last two."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, tzinfo
+from zlib import crc32
+
+import streamlit as st
+
+from burnline.errors import BurnlineError
+from burnline.model.zones import zone_named
+from burnline.present.tables import Link
+from burnline.present.traces import NEWEST_FIRST, has_traces
+from burnline.progress import Progress
+from burnline.queries.lookup import find_trace
+from burnline.sql import Connection, fetch_value
+from burnline.store.database import Store
+from ingest import samples
+from ingest.catch_up import bring_up_to_date
+
+# Long enough to outwait an ingester's batch, and short enough to say soon who else holds the store.
+_PATIENCE_SECONDS = 8
+
+
+def own_store() -> Store:
+    return Store.at(patience_seconds=_PATIENCE_SECONDS)
+
+
+def choose_store() -> None:
+    """Once in each run: the user's store, or the samples while that is empty."""
+    own = own_store()
+    is_filled = False
+    if own.path.exists():
+        bring_up_to_date(own, _show_progress())
+        with own.read() as db:
+            is_filled = has_traces(db)
+        if is_filled and st.query_params.get("trace") == st.session_state.pop("sample_trace", ""):
+            del st.query_params["trace"]
+    if not (is_filled or samples.is_made()):
+        with st.spinner("Making two months of synthetic sessions to look at. This takes a few seconds."):
+            samples.sample_store()
+    st.session_state["store"] = own if is_filled else samples.sample_store()
+
+
+def _show_progress() -> Progress:
+    place = st.empty()
+
+    def show(stage: str, done: int, total: int) -> None:
+        if done < total:
+            place.progress(done / total, stage)
+        else:
+            place.empty()
+
+    return show
+
+
+def store() -> Store:
+    chosen: Store = st.session_state["store"]
+    return chosen
+
+
+def is_on_samples() -> bool:
+    return store().path != own_store().path
+
+
+@contextmanager
+def reading() -> Iterator[Connection]:
+    with store().read() as db:
+        yield db
+
+
+def zone() -> tzinfo:
+    try:
+        return zone_named(st.query_params.get("tz") or st.context.timezone)
+    except BurnlineError:
+        return UTC
+
+
+def chosen_trace(db: Connection) -> str:
+    """The trace in the URL, else the one last looked at, else the newest."""
+    if named := st.query_params.get("trace"):
+        trace_id = find_trace(db, named)
+    else:
+        trace_id = fetch_value(
+            db,
+            f"SELECT trace_id FROM _traces ORDER BY trace_id = ? DESC, {NEWEST_FIRST} LIMIT 1",
+            [st.session_state.get("last_trace", "")],
+        )
+    st.session_state["last_trace"] = trace_id
+    if is_on_samples():
+        st.session_state["sample_trace"] = trace_id  # to be dropped from the URL once the samples are
+    if named != trace_id:
+        st.query_params["trace"] = trace_id
+    return trace_id
+
+
+def request(link: Link) -> None:
+    """Callbacks cannot switch pages, so app.py follows the link when the run begins."""
+    st.session_state["requested_link"] = link
+
+
+def key_for(*parts: str) -> str:
+    """A widget key for state that belongs to one trace or node, whatever characters their ids hold."""
+    return f"{parts[0]}_{crc32(repr(parts).encode()):x}"
+
+
+def plain(text: str) -> str:
+    """For Streamlit elements that read Markdown."""
+    # No escape keeps an address from becoming a link, but an invisible joiner inside it does.
+    unlinked = re.sub(r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)|(?=@)", "\u2060", " ".join(text.split()))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)

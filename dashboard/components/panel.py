@@ -1,0 +1,58 @@
+"""Custom components: shared markup, and charts, whose links and buttons reach Python."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from burnline.present import markup
+from burnline.present.tables import Link
+from burnline.present.traces import Fact
+from dashboard.components import context
+
+Action = dict[str, Any]
+
+_PAGE_STYLE = """
+[data-testid="stMainBlockContainer"] { padding-inline: 2rem; }
+[data-testid="stElementContainer"][data-stale="true"] { opacity: 1; }
+.st-key-tree .bl .scroll { overflow: visible; }
+.st-key-tree .bl th { position: sticky; top: 0; z-index: 1; background: var(--st-background-color); opacity: 1; }
+.st-key-tree .bl tr { scroll-margin-block: 2.2rem; }
+[class*="st-key-refresh"], :has(> [class*="st-key-refresh"]) { display: none; }
+"""
+
+
+@st.cache_resource
+def _component(runtime: int, name: str, script: str) -> Callable[..., Any]:
+    """Components are registered with a runtime, and tests start several."""
+    return st.components.v2.component(name, html=f'<div class="{name}"></div>', js=script, isolate_styles=False)
+
+
+@cache
+def script_beside(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def add_styles() -> None:
+    st.html(f"<style>{markup.stylesheet()}{_PAGE_STYLE}</style>")
+
+
+def mount(name: str, script: str, key: str, data: object, on_action: Callable[[Action], None] | None = None) -> None:
+    def clicked() -> None:
+        action = st.session_state[key].get("action") or {}
+        if "link" in action:
+            context.request(Link(**action["link"]))
+        elif on_action:
+            on_action(action)
+
+    _component(id(st.runtime.get_instance()), name, script)(key=key, data=data, on_action_change=clicked)
+
+
+def panel(template: str, key: str, on_action: Callable[[Action], None] | None = None, **values: Any) -> None:
+    mount("bl", script_beside("panel.js"), key, {"html": markup.render(template, context.zone(), **values)}, on_action)
+
+
+def facts(shown: list[Fact], key: str) -> None:
+    panel("facts.html", key, facts=shown)

@@ -1,0 +1,54 @@
+"""Running a page again when what it shows has changed."""
+
+import time
+from collections.abc import Callable
+
+import streamlit as st
+
+from burnline.errors import BurnlineError
+from burnline.present.traces import has_traces
+from burnline.sql import Connection
+from dashboard.components import context
+
+_EVERY_SECONDS = 1
+_AGEING_SECONDS = 20
+
+
+def refresh_on_change(
+    version: Callable[[Connection], object], shown: object, ages: bool = False, least_seconds: float = 0
+) -> None:
+    """`shown` is the version that the page is drawn from. A page that `ages` also changes with time alone."""
+    store, began = context.own_store(), time.monotonic()
+    stamps: list[int] = []
+
+    def has_changed() -> bool:
+        stamp = store.path.stat().st_mtime_ns if store.path.exists() else 0
+        if (
+            time.monotonic() - began < least_seconds or not stamp or stamp in stamps
+        ):  # a look at the file's time needs no lease
+            return False
+        stamps[:] = [stamp]
+        try:
+            with store.read() as db:
+                return has_traces(db) if context.is_on_samples() else version(db) != shown
+        except BurnlineError:
+            return True  # the page has to say what is wrong
+
+    _poll(lambda: has_changed() or (ages and time.monotonic() - began > _AGEING_SECONDS), "refresh")
+
+
+def try_again_soon() -> None:
+    _poll(lambda: True, "refresh_again")
+
+
+def _poll(is_due: Callable[[], bool], key: str) -> None:
+    is_drawn = False
+
+    @st.fragment(run_every=_EVERY_SECONDS)
+    def look() -> None:
+        if is_drawn and is_due():
+            st.rerun()
+
+    with st.container(key=key):
+        look()
+    is_drawn = True

@@ -1,0 +1,93 @@
+"""Choosing a review's period, zone and filters. The URL holds all three."""
+
+from datetime import date
+from functools import cache
+from zoneinfo import available_timezones
+
+import streamlit as st
+
+from burnline.model.period import KINDS, Kind, Period
+from burnline.present.review import scope
+from burnline.present.tables import local
+from burnline.sql import utc_now
+from dashboard.components import context
+from ingest.edits.tags import parse_pairs
+
+_MOST_PERIODS = 120
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(available_timezones())
+
+
+def choose_scope() -> scope.Scope:
+    now, zone = utc_now(), context.zone()
+    today = local(now, zone).date()
+    with context.reading() as db:
+        first, last = scope.days_with_spend(db, zone) or (today, today)
+        choices = scope.filter_choices(db)
+    named, filters = st.query_params.get("period"), st.query_params.get_all("filter")
+    period = Period.named(named, today) if named else Period.around(last if last < today else today, "month")
+    # Written out, so that a link shows the same figures to someone in another zone or month.
+    if (named, st.query_params.get("tz")) != (period.name, str(zone)):
+        st.query_params.update(period=period.name, tz=str(zone))
+
+    st.session_state.update(scope_kind=period.kind, scope_zone=str(zone), scope_filters=filters)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        anchor = max(period.first, min(period.last, last))
+        st.segmented_control(
+            "Period", KINDS, required=True, key="scope_kind", on_change=_set_kind, args=(period, anchor)
+        )
+        _choose_period(period, first, max(last, today))
+        zones = list(dict.fromkeys([str(zone), *_zones()]))
+        st.selectbox("Time zone", zones, key="scope_zone", on_change=_to_url, args=("tz", "scope_zone"), width=220)
+        st.multiselect(
+            "Filters",
+            list(dict.fromkeys([*choices, *filters])),
+            format_func=lambda pair: pair.replace("=", ": ", 1),
+            placeholder="All spend",
+            key="scope_filters",
+            on_change=_to_url,
+            args=("filter", "scope_filters"),
+        )
+    return scope.Scope(period, zone, now, frozenset(parse_pairs(filters)))
+
+
+def _choose_period(period: Period, first: date, last: date) -> None:
+    if period.kind == "custom":
+        key = f"scope_days_{period.name}"  # a half-chosen range has to outlast a rerun
+        st.date_input(
+            "Days",
+            (period.first, period.last),
+            format="YYYY-MM-DD",
+            key=key,
+            on_change=_set_days,
+            args=(key,),
+            width=240,
+        )
+        return
+    periods = [Period.around(max(last, period.first), period.kind)]
+    while periods[-1].first > first and len(periods) < _MOST_PERIODS:
+        periods.append(periods[-1].before())
+    titles = {each.name: each.title.removeprefix("the week of ") for each in (*periods, period)}
+    st.session_state["scope_period"] = period.name
+    label, remember = period.kind.capitalize(), ("period", "scope_period")
+    st.selectbox(
+        label, titles, format_func=titles.__getitem__, key="scope_period", on_change=_to_url, args=remember, width=200
+    )
+
+
+def _to_url(parameter: str, key: str) -> None:
+    st.query_params[parameter] = st.session_state[key]
+
+
+def _set_kind(period: Period, anchor: date) -> None:
+    kind: Kind = st.session_state["scope_kind"]
+    chosen = Period(kind, period.first, period.last) if kind == "custom" else Period.around(anchor, kind)
+    st.query_params["period"] = chosen.name
+
+
+def _set_days(key: str) -> None:
+    if len(days := st.session_state[key]) == 2:
+        st.query_params["period"] = Period("custom", *days).name

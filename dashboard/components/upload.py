@@ -1,0 +1,49 @@
+"""Dropping files on the page."""
+
+import hashlib
+import re
+
+import streamlit as st
+
+from burnline.present.phrases import plural
+from burnline.present.tables import Link
+from dashboard.components import context
+
+
+def drop_zone(page_to_open: str) -> None:
+    drops = st.session_state.setdefault("drops", 0)
+    files = st.file_uploader(
+        "Drop a Console download, a recording, a run.jsonl or a Claude Code transcript here. "
+        "Drop files that belong together at once.",
+        accept_multiple_files=True,
+        key=f"drop_{drops}",
+    )
+    for level, sentence in st.session_state.pop("drop_messages", []):
+        getattr(st, level)(context.plain(re.sub(r"upload-\w{8}/", "", sentence)))
+    if not files:
+        return
+    from ingest.load.paths import load_inputs
+    from ingest.sources.inputs import Input
+
+    # Each drop is a folder of its own, named after its content so that a second drop changes nothing.
+    digest = hashlib.sha256(b"".join(hashlib.sha256(file.getvalue()).digest() for file in files)).hexdigest()[:8]
+    names = [file.name for file in files]
+    inputs = [
+        Input.of_bytes(f"upload-{digest}/{f'{n}-' if names.count(file.name) > 1 else ''}{file.name}", file.getvalue())
+        for n, file in enumerate(files, 1)
+    ]
+    bar = st.progress(0.0, "Reading")
+
+    def show_progress(stage: str, done: int, total: int) -> None:
+        bar.progress(done / max(total, 1), stage)
+
+    loaded = load_inputs(context.own_store(), inputs, progress=show_progress)
+    messages = [("error", sentence) for sentence in loaded.failures] + [("warning", each) for each in loaded.warnings]
+    if problems := loaded.problem_sentences():
+        messages.append(("warning", f"{problems[0]}. {problems[-1]}"))
+    if len(loaded.trace_ids) == 1 and not messages:
+        context.request(Link(page_to_open, {"trace": loaded.trace_ids[0]}))
+    elif loaded.trace_ids:
+        messages.insert(0, ("success", f"Loaded {plural(len(loaded.trace_ids), 'trace')}."))
+    st.session_state.update(drops=drops + 1, drop_messages=messages)
+    st.rerun()

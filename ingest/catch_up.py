@@ -1,0 +1,14 @@
+"""Opening a store for reading. It is cheap to import, and does the writer's work only if some is waiting."""
+
+from burnline.progress import Progress, no_progress
+from burnline.store.database import Store
+from burnline.store.schema import prepare
+
+
+def bring_up_to_date(store: Store, progress: Progress = no_progress) -> None:
+    """Finish what an upgrade, a change of prices or an interrupted load left to do."""
+    if prepare(store):
+        from ingest.writer import Writer
+
+        with Writer(store) as writer:
+            writer.derive(progress)

@@ -1,0 +1,62 @@
+"""Removing traces with their text, and giving the space back."""
+
+import hashlib
+from datetime import datetime
+
+from burnline.errors import BurnlineError
+from burnline.queries.lookup import find_trace
+from burnline.sql import Connection, run_script, sql_beside, utc_now
+from burnline.store.database import Store
+from burnline.store.schema import KEPT_BY_TRACE, derived_tables, get_meta, set_meta
+from ingest.catch_up import bring_up_to_date
+from ingest.derive.events import queue_sharing
+
+# In `_meta` from the moment that rows are deleted until the file has been written anew without their text.
+_UNFINISHED = "forgetting"
+
+
+def ended_before(db: Connection, moment: datetime) -> list[str]:
+    rows = db.execute("SELECT trace_id FROM _traces WHERE last_event_at < ? ORDER BY 1", [moment]).fetchall()
+    return [trace_id for (trace_id,) in rows]
+
+
+def is_unfinished(db: Connection) -> bool:
+    return get_meta(db, _UNFINISHED) is not None
+
+
+def named(db: Connection, name: str) -> list[str]:
+    """When an unfinished `forget` is run again, only an exact id counts: by now its name may fit another trace."""
+    if get_meta(db, _UNFINISHED) == _digest(name):
+        reloaded = db.execute("SELECT trace_id FROM _traces WHERE trace_id = ?", [name]).fetchall()
+        return [trace_id for (trace_id,) in reloaded]
+    try:
+        return [find_trace(db, name)]
+    except BurnlineError as error:
+        if not is_unfinished(db):
+            raise
+        raise BurnlineError(f"{error} `burnline forget` alone finishes the one that was cut off.") from None
+
+
+def forget(store: Store, trace_ids: list[str], name: str = "") -> None:
+    with store.write() as db:
+        if trace_ids:
+            set_meta(db, _UNFINISHED, _digest(name))
+        db.execute("CREATE TEMP TABLE forgotten AS SELECT unnest(?::VARCHAR[]) AS trace_id", [trace_ids])
+        db.execute("SET VARIABLE now = ?", [utc_now()])
+        queue_sharing(db, "FROM forgotten")
+        run_script(db, sql_beside(__file__, "forget.sql"))
+        for table in (*KEPT_BY_TRACE, *derived_tables(), "_stand_ins"):
+            db.execute(f"DELETE FROM {table} WHERE trace_id IN (FROM forgotten)")
+    try:
+        bring_up_to_date(store)
+        store.compact(f"DELETE FROM copy._meta WHERE key = '{_UNFINISHED}'")
+    except BurnlineError as error:
+        raise BurnlineError(
+            f"{error} What was to be forgotten is out of the views, but its text is still in the file. "
+            "With room for a second copy of the store, run the same command again to finish."
+        ) from error
+
+
+def _digest(name: str) -> str:
+    """A title is text of the trace too."""
+    return hashlib.sha256(name.encode(errors="replace")).hexdigest()

@@ -1,0 +1,178 @@
+"""Committing what the readers have put in the inbox. It waits for a busy store for as long as it takes."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from functools import partial
+from typing import TypeVar
+
+from burnline.errors import BurnlineError, StoreBusyError
+from burnline.sql import Row, fetch_rows, insert_rows, utc_now
+from burnline.store.database import Store
+from ingest.records.refusal import refusal_of
+from ingest.records.stage import Staged
+from ingest.sources.inbox import Inbox, SourceState
+from ingest.sources.limits import MIB
+from ingest.sources.piece import Piece, Position
+from ingest.writer import Writer
+
+HEARTBEAT_SECONDS = 30
+_LEAST_STATE_INTERVAL = 2
+# A lease that is taken again at once would keep the dashboard and other ingesters out.
+_PAUSE_BETWEEN_LEASES = 0.02
+
+Reader = Callable[[threading.Event], None]
+Result = TypeVar("Result")
+
+
+class Stopped(BurnlineError):
+    """Told to stop while the store was busy. What was not committed is read again at the next start."""
+
+
+class Ingester:
+    def __init__(self, store: Store, warn: Callable[[str], None], stop: threading.Event | None = None) -> None:
+        self.inbox = Inbox()
+        self.stop = stop or threading.Event()
+        self.new_records = 0
+        self._store = replace(store, patience_seconds=2)
+        self._warn = warn
+        self._writer = self._patiently(partial(Writer, self._store))
+        self._writer.prices  # noqa: B018 (slow to load, so not left to the first live batch)
+        self._settings_stamp = self._settings_now()
+        self._lags_ms: dict[str, float] = {}
+        self._told: dict[str, Row] = {}
+        self._told_at = self._beat_at = -float(HEARTBEAT_SECONDS)
+        self._has_new_files = False
+        self._is_behind = False
+        self._findings_owed_since: float | None = None
+        self._patiently(self._writer.renew_findings)
+
+    def query(self, sql: str, parameters: object = None) -> list[Row]:
+        def ask() -> list[Row]:
+            with self._store.read() as db:
+                return fetch_rows(db, sql, parameters)
+
+        return self._patiently(ask)
+
+    def stored_sources(self) -> dict[str, Row]:
+        return {row["source"]: row for row in self.query("FROM _sources WHERE kind = 'file'")}
+
+    def run(self, readers: Sequence[Reader]) -> None:
+        """Until `stop` is set, or every reader has returned. A reader's failure stops the others."""
+        with ThreadPoolExecutor(len(readers)) as pool, self._writer:
+            running = [pool.submit(reader, self.stop) for reader in readers]
+            try:
+                while not (all(each.done() for each in running) and self.inbox.is_empty):
+                    if any(each.done() and each.exception() for each in running):
+                        self.stop.set()
+                    if self.step(wait_seconds=0.25):
+                        time.sleep(_PAUSE_BETWEEN_LEASES)
+                self.step()  # with nothing left to commit, it settles what was put off
+                self._tell_states(is_leaving=True)
+            except Stopped as error:
+                self._warn(str(error))
+            finally:
+                self.stop.set()
+        for each in running:
+            each.result()
+
+    def step(self, wait_seconds: float = 0) -> bool:
+        """Commit one batch. Returns whether there was one."""
+        pieces = self.inbox.take(wait_seconds)
+        if pieces:
+            self._follow_settings()
+            self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
+            self._commit(self._without_other_files(self._writer.stage(pieces)))
+        if self._findings_owed_since and (
+            not pieces or time.monotonic() - self._findings_owed_since > HEARTBEAT_SECONDS
+        ):
+            self._findings_owed_since = None
+            self._patiently(self._writer.renew_findings)
+        if self._has_new_files and self.inbox.is_empty:
+            self._has_new_files = False
+            files = [source for source, each in list(self.inbox.states.items()) if each.kind == "file"]
+            if len(files) > 1:
+                self._patiently(partial(self._writer.link_neighbours, files))
+                self._patiently(self._writer.derive)
+        self._tell_states()
+        return bool(pieces)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _commit(self, staged: Staged) -> None:
+        # While records come faster than they are committed, figures go first and findings wait.
+        commit = partial(self._writer.commit_and_derive, staged, with_findings=not self._is_behind)
+        landed = self._patiently(commit)
+        if self._is_behind:
+            self._findings_owed_since = self._findings_owed_since or time.monotonic()
+        self._is_behind = not self.inbox.is_empty
+        self.new_records += landed.new_records
+        for source, position in landed.overtaken.items():
+            self.inbox.rewind(source, position)
+        for piece in staged.pieces:
+            # Rounded, because each change of it is a write to the store.
+            self._lags_ms[piece.source] = math.ceil(time.monotonic() - piece.read_at) * 1000.0
+            self._has_new_files |= piece.is_first and piece.source in landed.first_seen
+
+    def _without_other_files(self, staged: Staged) -> Staged:
+        kept: list[Piece] = []
+        for piece in staged.pieces:
+            if cause := refusal_of(piece, staged):
+                self.inbox.states[piece.source] = SourceState("file", "skipped", cause)
+                self.inbox.rewind(piece.source, Position(stamp=piece.end.stamp))
+            else:
+                kept.append(piece)
+        return replace(staged, pieces=kept)
+
+    def _tell_states(self, is_leaving: bool = False) -> None:
+        now = time.monotonic()
+        if now - self._told_at < _LEAST_STATE_INTERVAL and not is_leaving:
+            return
+        self._told_at = now
+        rows = {
+            source: {"source": source, **asdict(state), "lag_ms": self._lags_ms.get(source)}
+            for source, state in list(self.inbox.states.items())
+        }
+        if is_leaving:
+            rows |= {key: row | {"state": "ended"} for key, row in rows.items() if row["state"] == "following"}
+        if now - self._beat_at >= HEARTBEAT_SECONDS:
+            self._beat_at, self._told = now, {}
+        if changed := [row for source, row in rows.items() if self._told.get(source) != row]:
+            self._patiently(partial(self._store_states, changed))
+            self._told = rows
+
+    def _store_states(self, rows: list[Row]) -> None:
+        with self._writer.lease() as db:
+            sources = [row["source"] for row in rows]
+            db.execute("DELETE FROM _source_states WHERE source IN (SELECT unnest(?))", [sources])
+            insert_rows(db, "_source_states", (row | {"seen_at": utc_now()} for row in rows))
+
+    def _settings_now(self) -> int | None:
+        path = self._store.settings_path
+        return path.stat().st_mtime_ns if path.exists() else None
+
+    def _follow_settings(self) -> None:
+        if (stamp := self._settings_now()) != self._settings_stamp:
+            self._settings_stamp = stamp
+            try:
+                self._patiently(self._writer.reload_prices)
+            except Stopped:
+                raise
+            except BurnlineError as error:
+                self._warn(f"{error} The earlier prices stay in use.")
+
+    def _patiently(self, work: Callable[[], Result]) -> Result:
+        has_warned = False
+        while True:
+            try:
+                return work()
+            except StoreBusyError as error:
+                if self.stop.is_set():
+                    raise Stopped(f"{error} What was not stored will be read at the next start.") from error
+                if not has_warned:
+                    self._warn(f"{error} Waiting; nothing is lost.")
+                has_warned = True

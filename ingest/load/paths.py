@@ -1,0 +1,155 @@
+"""Loading files and folders, once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from burnline.present.phrases import plural
+from burnline.progress import Progress, no_progress
+from burnline.sql import Connection, Row, fetch_rows
+from burnline.store.database import Store
+from burnline.store.schema import prepare
+from ingest.edits.tags import record_tags
+from ingest.sources.files import source_name
+from ingest.sources.folders import Found, files_under, skipped_sentence
+from ingest.sources.inputs import Input
+
+if TYPE_CHECKING:
+    from ingest.edits.assumptions import Assumption
+
+
+@dataclass
+class Loaded:
+    new_records: int = 0
+    trace_ids: list[str] = field(default_factory=list)
+    problems: list[Row] = field(default_factory=list)  # the first few
+    problem_count: int = 0
+    cut_files: int = 0  # those of the problems that are no line, but all the rest of a file
+    refused: dict[str, str] = field(default_factory=dict)  # source -> why it is no trace
+    failures: list[str] = field(default_factory=list)  # a sentence for each named path that gave nothing
+    warnings: list[str] = field(default_factory=list)
+
+    def problem_sentences(self) -> list[str]:
+        """The first few problems, then how many there are."""
+        if not self.problems:
+            return []
+        lines = self.problem_count - self.cut_files
+        counts = [f"{plural(self.cut_files, 'file')} not read to the end"] if self.cut_files else []
+        counts += [f"{plural(lines, 'bad line')} skipped or read in part"] if lines else []
+        return [
+            *(f"{p['source']}{':' + str(p['line']) if p['line'] else ''}: {p['message']}" for p in self.problems),
+            f"{', and '.join(counts)}. The `problems` view has them.",
+        ]
+
+
+def load_paths(
+    store: Store,
+    paths: Iterable[Path],
+    assumption: "Assumption | None" = None,
+    progress: Progress = no_progress,
+    tags: dict[str, str] | None = None,
+) -> Loaded:
+    inputs: dict[str, Input] = {}
+    folders: dict[Path, Found] = {}
+    failures = []
+    for path in paths:
+        found = files_under(path)
+        for file in found.files:
+            try:
+                inputs[source_name(file)] = Input.of_path(file, is_named=file is path)
+            except OSError as error:
+                if file is path:
+                    failures.append(f"{path} cannot be read: {error.strerror}.")
+                found.skipped[file] = "unreadable file"
+        if found.files != [path]:
+            folders[path] = found
+    loaded = load_inputs(store, list(inputs.values()), assumption, progress, tags)
+    loaded.failures += failures
+    for folder, found in folders.items():
+        _account_for(folder, found, loaded)
+    return loaded
+
+
+def _account_for(folder: Path, found: Found, loaded: Loaded) -> None:
+    causes = {file: cause for file in found.files if (cause := loaded.refused.get(source_name(file)))}
+    skipped = found.skipped | {
+        file: "unreadable file" if cause.startswith("it cannot be read") else "other file"
+        for file, cause in causes.items()
+    }
+    if skipped:
+        loaded.warnings.append(skipped_sentence(folder, skipped))
+    if all(file in skipped for file in found.files):
+        example = next((f" {file.name}: {cause}." for file, cause in causes.items()), "")
+        loaded.failures.append(f"{folder} holds no trace that Burnline can read.{example}")
+
+
+def load_inputs(
+    store: Store,
+    inputs: list[Input],
+    assumption: "Assumption | None" = None,
+    progress: Progress = no_progress,
+    tags: dict[str, str] | None = None,
+) -> Loaded:
+    loaded = Loaded()
+    sources = [each.source for each in inputs]
+    is_behind = prepare(store)
+    with store.read() as db:
+        stamps = dict(db.execute("SELECT source, stamp FROM _sources WHERE records > 0").fetchall())
+        may_link = len(sources) > 1 and bool(db.execute("FROM _stand_ins LIMIT 1").fetchall())
+    changed = [each for each in inputs if each.stamp is None or each.stamp != stamps.get(each.source)]
+    if changed or is_behind or may_link or assumption or tags:
+        # Starting a writer would be a third of the time of a load that finds nothing new.
+        from ingest.edits.assumptions import record_assumption
+        from ingest.load.batches import commit_files
+        from ingest.writer import Writer
+
+        with Writer(store) as writer:
+            if assumption:
+                assumption.check(writer.prices)
+            loaded.new_records, loaded.refused = commit_files(writer, changed, progress)
+            if len(sources) > 1:
+                writer.link_neighbours(sources)
+            if assumption:
+                with store.write() as db:
+                    record_assumption(db, _traces_of(db, sources), assumption)
+            if tags:
+                with store.write() as db:
+                    record_tags(db, _traces_of(db, sources), tags)
+            writer.derive(progress)
+    _summarise(store, inputs, loaded)
+    return loaded
+
+
+def _traces_of(db: Connection, sources: list[str]) -> list[str]:
+    query = "SELECT DISTINCT trace_id FROM _source_traces WHERE source IN (SELECT unnest(?::VARCHAR[])) ORDER BY 1"
+    return [trace_id for (trace_id,) in db.execute(query, [sources]).fetchall()]
+
+
+def _summarise(store: Store, inputs: list[Input], loaded: Loaded) -> None:
+    sources = [each.source for each in inputs if each.source not in loaded.refused]
+    with store.read() as db:
+        touched = _traces_of(db, sources)
+        derived = {trace_id for (trace_id,) in db.execute("SELECT trace_id FROM _traces").fetchall()}
+        loaded.problems = fetch_rows(
+            db,
+            """
+            SELECT source, line, message, count(*) OVER () AS total, count(*) FILTER (line IS NULL) OVER () AS cut
+            FROM problems WHERE source IN (SELECT unnest(?::VARCHAR[]))
+            ORDER BY line IS NOT NULL, source, line LIMIT 10
+            """,
+            [sources],
+        )
+    if loaded.problems:
+        loaded.problem_count, loaded.cut_files = loaded.problems[0]["total"], loaded.problems[0]["cut"]
+    loaded.trace_ids = [trace_id for trace_id in touched if trace_id in derived]
+    loaded.warnings += [
+        f"Kept the state of {trace_id}, but none of its log is loaded, so it is not shown."
+        for trace_id in touched
+        if trace_id not in derived
+    ]
+    loaded.failures += [
+        f"{each.source} is not a trace that Burnline can read: {loaded.refused[each.source]}."
+        for each in inputs
+        if each.is_named and each.source in loaded.refused
+    ]

@@ -1,0 +1,59 @@
+"""Making one trace of several that turn out to be the same. Only a stand-in id ever gives way."""
+
+from collections import defaultdict
+
+from burnline.sql import Connection, fetch_value, insert_rows, sql_beside
+from burnline.store.schema import KEPT_BY_TRACE, derived_tables
+from ingest.formats.base import Link
+
+
+def shared_links(db: Connection) -> list[Link]:
+    """Traces that share a thread, or an event with the batch that has just landed."""
+    if not fetch_value(db, "SELECT count(*) FROM _stand_ins"):
+        return []
+    return db.execute(sql_beside(__file__, "shared.sql")).fetchall()
+
+
+def merge_traces(db: Connection, links: list[Link]) -> None:
+    links = [(one, other) for one, other in links if one != other]
+    if not links:
+        return
+    ranks = dict(db.execute("SELECT trace_id, min(rank) FROM _stand_ins GROUP BY trace_id").fetchall())
+    merges = []
+    for group in _groups(links, ranks):
+        new_id = min(group, key=lambda trace_id: (ranks.get(trace_id, ""), trace_id))
+        merges += [{"old_id": old_id, "new_id": new_id} for old_id in group if old_id in ranks and old_id != new_id]
+    insert_rows(db, "work_merges", merges)
+    apply_merges(db)
+
+
+def apply_merges(db: Connection) -> None:
+    """Those in work_merges."""
+    if not fetch_value(db, "SELECT count(*) FROM work_merges"):
+        return
+    for table in (*derived_tables(), "_stand_ins"):
+        db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT old_id FROM work_merges)")
+    for table in KEPT_BY_TRACE:
+        db.execute(f"UPDATE {table} SET trace_id = new_id FROM work_merges WHERE trace_id = old_id")
+    db.execute(sql_beside(__file__, "merged.sql"))
+    db.execute("DELETE FROM work_merges")
+
+
+def _groups(links: list[Link], stand_ins: dict[str, str]) -> list[set[str]]:
+    """Stand-ins that reach each other, with the named traces that they touch."""
+    neighbours: defaultdict[str, set[str]] = defaultdict(set)
+    for one, other in links:
+        neighbours[one].add(other)
+        neighbours[other].add(one)
+    groups = []
+    unvisited = set(neighbours) & set(stand_ins)
+    while unvisited:
+        frontier = [unvisited.pop()]
+        group = set(frontier)
+        while frontier:
+            reached = neighbours[frontier.pop()]
+            group |= reached
+            frontier += reached & unvisited
+            unvisited -= reached
+        groups.append(group)
+    return groups
