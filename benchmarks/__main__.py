@@ -10,13 +10,14 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import live, load, pages, scale, transcripts
+from benchmarks import append, live, load, pages, scale, transcripts
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "load": load.run,
     "live": live.run,
+    "append": append.run,
     "pages": pages.run,
     "scale": scale.run,
     "transcripts": transcripts.run,

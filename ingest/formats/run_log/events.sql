@@ -17,10 +17,9 @@ SELECT
     source,
     record_id AS event_id,
     -- The reader places a step's lines about an item on that item's worker, if it has one.
-    CASE
-        WHEN coalesce(e.node, '') = '' THEN 'root'
-        ELSE concat_ws('/', 'step:' || e.node, coalesce(e.ticket, e.item, e.item_id, e.task, e.task_id))
-    END AS node_key,
+    nullif(e.node, '') AS name,
+    nullif(coalesce(e.ticket, e.item, e.item_id, e.task, e.task_id), '') AS ref,
+    CASE WHEN name IS NULL THEN 'root' ELSE concat_ws('/', 'step:' || name, ref) END AS node_key,
     as_time(e.ts) AS occurred_at,
     coalesce(e.event, 'state') AS type,
     CASE

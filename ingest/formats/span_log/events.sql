@@ -2,7 +2,7 @@ WITH parsed AS (
     SELECT
         *,
         json_transform(raw, '{
-            "ts": "VARCHAR", "kind": "VARCHAR", "name": "VARCHAR", "error": "VARCHAR",
+            "ts": "VARCHAR", "kind": "VARCHAR", "name": "VARCHAR", "error": "VARCHAR", "parent_id": "VARCHAR",
             "tokens": "VARCHAR", "usage": "VARCHAR", "usageMetadata": "VARCHAR"
         }') AS e
     FROM work_records
@@ -23,6 +23,7 @@ SELECT
         ELSE 'other'
     END AS kind,
     e.name,
+    e.parent_id AS ref,
     coalesce(e.error IS NOT NULL OR e.kind = 'harness_error', false) AS is_error,
     raw AS detail,
     CASE WHEN regexp_matches(e.usage, '(?i)token') THEN e.usage

@@ -1,0 +1,94 @@
+"""One more call in a tailed trace of 40,000 lines, against one in a trace of 400, for each format."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import count, islice
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import Result
+from tests.support.stores import TestStore
+from tests.support.tails import Stepped
+
+_APPENDS = 9
+_MODEL = "claude-sonnet-5-5"
+_USAGE = {"input_tokens": 10, "output_tokens": 200, "cache_read_input_tokens": 20_000}
+
+
+def _time(seconds: float) -> str:
+    return (datetime(2026, 11, 10, tzinfo=UTC) + timedelta(seconds=seconds)).isoformat()
+
+
+def _session(n: int) -> list[dict]:
+    events = [
+        {"type": "span.model_request_start"},
+        {"type": "agent.tool_use", "name": "read", "input": {"path": f"synthetic/{n}.py"}},
+        {"type": "agent.tool_result", "tool_use_id": f"sevt_{n}_1", "content": f"line {n}"},
+        {"type": "span.model_request_end", "model_request_start_id": f"sevt_{n}_0", "model_usage": _USAGE},
+    ]
+    own = [{"type": "session", "id": "sesn_long", "agent": {"model": _MODEL}}] * (n == 0)
+    return own + [e | {"id": f"sevt_{n}_{k}", "processed_at": _time(n + k / 5)} for k, e in enumerate(events)]
+
+
+def _run(n: int) -> list[dict]:
+    item = {"ticket": f"T-{n // 2}"}
+    lines = [{"event": "node_start"}] * (n == 0) + [
+        {"event": "gate", "ticket": f"T-{(n - 1) // 2}", "round": (n - 1) % 2, "pass": n % 2 == 0, "report": "long"},
+        {"event": "worker_done", "round": n % 2 + 1, "calls": 1, "model": _MODEL, "usage": _USAGE} | item,
+    ][n == 0 :]
+    return [{"ts": _time(n), "run_id": "long", "node": "draft"} | line for line in lines]
+
+
+def _spans(n: int) -> list[dict]:
+    common = {"ts": _time(n), "trace_id": "long", "duration_ms": 400}
+    return [
+        common | {"span_id": f"t{n}", "parent_id": f"m{n - 1}", "kind": "tool_call", "name": "read", "tool_input": n},
+        common | {"span_id": f"m{n}", "parent_id": "top", "kind": "model_call", "model": _MODEL, "usage": _USAGE},
+    ]
+
+
+def _transcript(n: int) -> list[dict]:
+    result = {"type": "tool_result", "tool_use_id": f"toolu_{n - 1}", "content": f"line {n}"}
+    use = {"type": "tool_use", "id": f"toolu_{n}", "name": "Read", "input": {"path": f"synthetic/{n}.py"}}
+    answer = {"id": f"msg_{n}", "model": _MODEL, "stop_reason": "tool_use", "content": [use], "usage": _USAGE}
+    lines = [
+        {"type": "user", "uuid": f"u{n}", "parentUuid": f"a{n - 1}", "message": {"content": [result]}},
+        {"type": "assistant", "uuid": f"a{n}", "parentUuid": f"u{n}", "message": answer},
+    ]
+    return [line | {"sessionId": "long", "timestamp": _time(n + k / 2)} for k, line in enumerate(lines)]
+
+
+# Each gives the lines that lead up to call number n, and last that call's own.
+FORMATS = {"session": _session, "run log": _run, "span log": _spans, "transcript": _transcript}
+
+
+def run(folder: Path) -> Iterator[Result]:
+    for name, lines_of in FORMATS.items():
+        short, long = (append_seconds(folder / f"{name} {lines}", lines_of, lines) for lines in (400, 40_000))
+        yield Result(f"a line appended to 40,000: {name}", long, "s", short, target=1.5)
+
+
+def append_seconds(folder: Path, lines_of: Callable[[int], list[dict]], lines: int) -> float:
+    store, log, numbers = TestStore(folder), folder / "log.jsonl", count()
+    calls = lines // len(lines_of(1))
+
+    def write(records: list[dict]) -> None:
+        with log.open("a") as file:
+            file.writelines(json.dumps(record) + "\n" for record in records)
+
+    write([record for n in islice(numbers, calls) for record in lines_of(n)])
+    tail, seconds = Stepped(store, log), []
+    tail.catch_up()
+    for n in islice(numbers, _APPENDS):
+        for record in lines_of(n):
+            write([record])
+            began = time.perf_counter()
+            tail.look()
+            tail.commit()
+            seconds.append(time.perf_counter() - began)
+        if store.value("SELECT calls FROM traces") != n + 1:
+            raise SystemExit(f"Call {n} of {log} did not show.")
+    tail.kill()
+    return median(seconds)
