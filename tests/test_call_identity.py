@@ -92,6 +92,19 @@ def test_a_worker_is_in_its_steps_total_whatever_the_clocks_say(store, order):
     assert totals(store) == (1, 3, False)
 
 
+def test_a_step_that_runs_twice_at_once(store):
+    starts = [line("draft", "node_start", seconds) for seconds in (0, 1)]
+    workers = [line("draft", "worker_done", 5, ticket=item, **USED) for item in "ab"]
+    store.load_records([*starts, *workers, *(line("draft", "node_end", seconds, **USED) for seconds in (8, 9))])
+    assert totals(store) == (2, 6, False)
+
+
+def test_equal_ids_and_prompts_in_unrelated_sessions(store):
+    days = [said(n * 86_400, tokens(MILLION, n * 100_000), sessionId=f"s{n}", requestId=f"req_{n}") for n in (1, 2)]
+    store.load_records(days)
+    assert totals(store) == (2, Decimal("10.5"), False)
+
+
 def test_the_parts_of_a_rotated_log_are_read_in_time_order(store):
     store.load_records([line("draft", "node_end", 9, **USED)])
     store.load_records([line("draft", "node_start"), line("draft", "worker_done", 5, ticket="a", **USED)])

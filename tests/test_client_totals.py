@@ -103,9 +103,41 @@ def test_a_fork_adds_only_what_it_spent(store, inherits, order):
     assert costs(store) == {"s1": (4, False), "s2": (8, False)}
 
 
+@pytest.mark.parametrize("has_total", [True, False])
+def test_a_fork_is_not_charged_for_its_parents_subagents(store, has_total):
+    shared = said(1, tokens(MILLION))
+    store.load_records([shared, *[cost_state(6, {SONNET: (2 * MILLION, 0)})] * has_total])
+    store.load_records([said(0.5, tokens(MILLION), "msg_sub", isSidechain=True)], name="agent-a1.jsonl")
+    store.load_records(
+        [
+            shared | {"sessionId": "s2", "uuid": "copy", "forkedFrom": {"sessionId": "s1"}},
+            said(9, tokens(500_000), "msg_2", sessionId="s2"),
+            cost_state(0, {SONNET: (2_500_000, 0)}, "s2"),
+        ]
+    )
+    assert costs(store) == {"s1": (6, False), "s2": (Decimal("1.5"), False)}
+
+
+def test_results_alone_say_how_their_turn_was_served_and_whether_they_carry_on(store):
+    def turn(name, written):
+        usage = tokens(written=written) | {"cache_creation": {"ephemeral_1h_input_tokens": written}}
+        counts = {SONNET: {"inputTokens": 0, "outputTokens": 0, "cacheCreationInputTokens": written}}
+        return result(name, 0, {}) | {"usage": usage, "modelUsage": counts}
+
+    store.load_records([turn("a", MILLION), turn("b", 1_500_000)])
+    assert costs(store) == {"s1": (15, False)}  # $6 for a million 1-hour writes
+
+
+def test_the_output_of_a_long_prompt_is_in_its_tier(store):
+    line = streamed("a", 200_000)
+    line["message"]["model"] = "claude-haiku-5-5"  # $0.50 and $2.50 above 100,000 tokens
+    store.load_records([line, result("a", 0, {"claude-haiku-5-5": (200_000, 100_000)})])
+    assert costs(store) == {"s1": (Decimal("0.35"), False)}
+
+
 def test_a_parents_later_total_leaves_the_forks_rest_in_doubt(store):
     shared = said(1, tokens(MILLION))
-    parent = [shared, said(5, tokens(7), "msg_3"), cost_state(4, {SONNET: (MILLION + 7, 0), HAIKU: (MILLION, 0)})]
+    parent = [shared, said(50, tokens(7), "msg_3"), cost_state(4, {SONNET: (MILLION + 7, 0), HAIKU: (MILLION, 0)})]
     fork = [
         shared | {"sessionId": "s2", "uuid": "copy", "forkedFrom": {"sessionId": "s1"}},
         said(9, tokens(2 * MILLION), "msg_2", sessionId="s2"),

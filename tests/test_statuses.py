@@ -52,6 +52,14 @@ def test_how_sessions_end(store):
             [thread_event("created", 2, "sthr_c"), thread_event("status_running", 3, "sthr_c"), idle(9)],
             "open",
         ),
+        "child_waiting": (
+            [
+                thread_event("created", 2, "sthr_w"),
+                thread_event("status_idle", 3, "sthr_w", stop_reason={"type": "requires_action"}),
+                idle(9),
+            ],
+            "waiting",
+        ),
         "run_paused": ([run_event("created", 2), run_event("status_idle", 3), idle(9)], "open"),
         "archived_in_a_run": ([run_event("created", 2), idle(8), event("session.status_terminated", 9)], "stopped"),
     }
@@ -167,6 +175,11 @@ def test_how_runs_end(store):
         "in its own words": ([*whole, ("a", "wrap_up", {"status": "failed"})], "failed"),
         "by its event": ([whole[0], (None, "run_failed", {})], "failed"),
         "then a remark": ([*whole, (None, "finished", {"ok": False}), (None, "note", {})], "failed"),
+        "cleaned up": (
+            [*whole, (None, "run_end", {"status": "failed", "ticket": "T"}), ("b", *whole[0][1:])],
+            "failed",
+        ),
+        "no word for success": ([*whole, (None, "run_end", {"status": "out_of_memory"})], "stopped"),
         "cancelled": ([*whole, (None, "run_end", {"status": "cancelled"})], "stopped"),
         "worked again": ([*crash, (None, "run_end", {"status": "failed"}), *whole], "completed"),
         "never began": ([("a", "note", {})], "open"),

@@ -53,6 +53,8 @@ SHAPES = {
     "bedrock": {"inputTokens": 700, "outputTokens": 50, "cacheReadInputTokens": 300, "totalTokens": 1050},
     "litellm": {"prompt_tokens": 1000, "completion_tokens": 50, "cache_read_input_tokens": 300},
     "langchain": {"input_tokens": 1000, "output_tokens": 50, "input_token_details": {"cache_read": 300}},
+    "codex": {"input_tokens": 1000, "output_tokens": 50, "cached_input_tokens": 300},
+    "by its total": {"input_tokens": 1000, "output_tokens": 50, "cache_read_tokens": 300, "total_tokens": 1050},
     "zeros beside the real counts": tokens() | {"prompt_tokens": 1000, "completion_tokens": 50, "cached_tokens": 300},
 }
 
@@ -85,6 +87,7 @@ def test_what_is_missing_is_unknown_on_the_node_and_above_it(store):
         "no output": {"input_tokens": 10_000},
         "null": tokens(None, 2000),
         "null cache": tokens(0, 2000, None),
+        "no prompt": tokens(0, 2000),
         "words": tokens("many", 2000),
         "openai": {"completion_tokens": 2000},
         "audio": {"prompt_tokens": 10_000, "completion_tokens": 0, "prompt_tokens_details": {"audio_tokens": 9}},

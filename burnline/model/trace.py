@@ -136,6 +136,7 @@ class Work:
     is_covered: bool = False  # a total further up holds whatever its own counts lack
     refusal: str | None = None  # its category, "none" if it has none, or "unknown"
     context_tokens: int | None = None  # where that is not simply the prompt's tokens
+    most_context_tokens: int | None = None  # of the calls that a total stands for
     item: str | None = None
     round: int | None = None
     note: str | None = None

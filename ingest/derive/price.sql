@@ -24,7 +24,7 @@ rated AS (
         rates.input AS input_rate,
         rates.cache_read AS read_rate,
         -- The tier goes by each call's prompt, which a total does not tell.
-        coalesce(NOT is_call AND prompt_tokens > rates.long_prompt_tokens, false)
+        coalesce(NOT (is_call OR rates.is_long) AND greatest(prompt_tokens, most_context_tokens) > rates.long_prompt_tokens, false)
             OR coalesce(rates.may_be_dearer AND total_tokens > 0, false)
             OR is_free AND may_be_billed(refusal, chosen.day) AS may_be_dearer,
         CASE WHEN is_free OR total_tokens = 0 OR total_tokens IS NULL AND (is_final OR is_covered) THEN true
@@ -43,7 +43,7 @@ rated AS (
     LEFT JOIN work_rates AS rates
         ON rates.model = tier.model AND rates.day = tier.day AND rates.terms = tier.terms
         AND rates.is_long
-            = coalesce(is_call AND coalesce(context_tokens, prompt_tokens) > tier.long_prompt_tokens, false)
+            = coalesce(coalesce(context_tokens, CASE WHEN is_call THEN prompt_tokens END) > tier.long_prompt_tokens, false)
     LEFT JOIN (FROM work_rates WHERE NOT is_long) AS caller
         ON caller.model = caller_model AND caller.day = chosen.day AND caller.terms = chosen.terms
 )

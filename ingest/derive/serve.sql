@@ -10,6 +10,9 @@ served AS (
             coalesce(usage.category, node.category) AS category,
             coalesce(usage.model, node.model) AS model,
             coalesce(usage.speed, node.speed, '') AS speed,
+            -- No call that succeeds has an empty prompt.
+            is_final AND (is_call AND NOT is_error AND input_tokens + cache_read_tokens + cache_write_tokens = 0) IS NOT true
+                AS is_final,
             coalesce(usage.is_covered OR usage.seq IN (FROM work_covered), false) AS is_covered,
             coalesce(usage.spent_at, usage.started_at, node.last_at) AS spent_at
         ),

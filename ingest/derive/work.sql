@@ -24,6 +24,7 @@ CREATE TEMP TABLE work_usage (
     cache_write_1h_tokens BIGINT,
     bare_tokens BIGINT,
     context_tokens BIGINT,
+    most_context_tokens BIGINT,
     web_searches BIGINT,
     item VARCHAR,
     round INTEGER,

@@ -6,7 +6,7 @@ CREATE OR REPLACE TEMP MACRO usage_fields(text) AS json_transform(lower(replace(
     "inputtokens": "VARCHAR", "prompttokens": "VARCHAR", "prompttokencount": "VARCHAR",
     "outputtokens": "VARCHAR", "completiontokens": "VARCHAR", "candidatestokencount": "VARCHAR",
     "cachereadinputtokens": "VARCHAR", "cachereadtokens": "VARCHAR", "cachedcontenttokencount": "VARCHAR",
-    "promptcachehittokens": "VARCHAR", "cachedtokens": "VARCHAR",
+    "promptcachehittokens": "VARCHAR", "cachedtokens": "VARCHAR", "cachedinputtokens": "VARCHAR",
     "cachecreationinputtokens": "VARCHAR", "cachewriteinputtokens": "VARCHAR", "cachewritetokens": "VARCHAR",
     "totaltokens": "VARCHAR", "totaltokencount": "VARCHAR",
     "thoughtstokencount": "UINTEGER", "tooluseprompttokencount": "UINTEGER", "websearchrequests": "UINTEGER",
@@ -29,8 +29,8 @@ CREATE OR REPLACE TEMP MACRO usage_words(u, details, text) AS {
     'input': either(u.inputtokens, coalesce(u.prompttokens, u.prompttokencount)),
     'output': either(u.outputtokens, coalesce(u.completiontokens, u.candidatestokencount)),
     'read': either(u.cachereadinputtokens, coalesce(
-        details ->> 'cachedtokens', details ->> 'cacheread', u.cachedcontenttokencount, u.promptcachehittokens,
-        u.cachereadtokens, u.cachedtokens, absent(text, 'read')
+        details ->> 'cachedtokens', details ->> 'cacheread', details ->> 'cachereadtokens', u.cachedcontenttokencount,
+        u.promptcachehittokens, u.cachereadtokens, u.cachedtokens, u.cachedinputtokens, absent(text, 'read')
     )),
     'written': either(u.cachecreationinputtokens, coalesce(
         details ->> 'cachewritetokens', details ->> 'cachecreation', u.cachewriteinputtokens, u.cachewritetokens,
@@ -38,7 +38,8 @@ CREATE OR REPLACE TEMP MACRO usage_words(u, details, text) AS {
     )),
     'total': coalesce(u.totaltokens, u.totaltokencount),
     -- Anthropic's input leaves the cache out, and the others' includes it.
-    'has_cache_inside': coalesce(details, u.cachedtokens) IS NOT NULL
+    'has_cache_inside': coalesce(details, u.cachedtokens, u.cachedinputtokens) IS NOT NULL
+        OR coalesce(try(u.cachereadtokens::BIGINT > 0 AND u.totaltokens::BIGINT = u.inputtokens::BIGINT + u.outputtokens::BIGINT), false)
         OR coalesce(u.inputtokens, '0') = '0' AND coalesce(u.prompttokens, u.prompttokencount) IS NOT NULL,
     'thoughts': u.thoughtstokencount::BIGINT,
     'tool_prompt': coalesce(u.tooluseprompttokencount, 0)::BIGINT,

@@ -4,7 +4,7 @@
 CREATE OR REPLACE TEMP TABLE code_lines AS
 WITH lines AS (
     SELECT
-        trace_id, node_key, seq, source, call_id, digest AS request, ref, occurred_at, is_replay, usage, model,
+        trace_id, node_key, seq, source, call_id, nullif(digest, hash(NULL::VARCHAR)) AS request, ref, occurred_at, is_replay, usage, model,
         provider,
         refusal,
         name IS NOT NULL AND usage.output_tokens IS NOT NULL AS has_ended,
@@ -45,7 +45,7 @@ WINDOW
 CREATE OR REPLACE TEMP TABLE code_elsewhere AS
 WITH shared AS (
     SELECT call_key, trace_id, bool_and(is_replay) AS is_replay, bool_or(is_reused) AS is_reused,
-        min(occurred_at) AS called_at
+        min(occurred_at) AS called_at, max(request) AS request, max(usage.output_tokens) FILTER (has_ended) AS output
     FROM code_lines
     GROUP BY call_key, trace_id
     QUALIFY count(*) OVER (PARTITION BY call_key) > 1
@@ -61,9 +61,11 @@ ranked AS (
 )
 SELECT call_key, copy.trace_id, arg_min(original.trace_id, original.rank) AS owner
 FROM ranked AS copy JOIN ranked AS original USING (call_key)
--- An id that is given to many calls proves nothing, so its copies have to share their time too.
+-- At another time, it is another call if its id is given to many, or if both its request and its answer differ.
 WHERE original.rank < copy.rank
-    AND (NOT copy.is_reused OR copy.is_replay OR coalesce(copy.called_at = original.called_at, true))
+    AND (NOT copy.is_replay AND copy.called_at <> original.called_at AND (
+        copy.is_reused OR copy.request <> original.request AND copy.output <> original.output
+    )) IS NOT true
 GROUP BY ALL;
 
 -- Its usage is the most that any of its lines counts.
@@ -85,8 +87,12 @@ counts AS (
         max(refusal) AS refusal, max(COLUMNS('^(.*_tokens|web_searches|speed|geo|service_tier)$')),
         max((has_ended AND has_grown, coalesce(output_tokens, -1), has_ended, seq))[4] AS seq,
         bool_or(has_ended) AS has_ended,
-        -- Under a reused id, a finished line that has no counts may be a call of its own.
-        bool_or(has_audio OR is_reused AND has_ended AND prompt IS NULL) AS is_doubtful
+        -- A finished line may be a call of its own: if it has no counts under a reused id, or another request's id.
+        bool_or(has_audio OR is_reused AND has_ended AND prompt IS NULL) OR coalesce(
+            min(request) FILTER (has_ended AND NOT is_replay AND node_key = 'main')
+                <> max(request) FILTER (has_ended AND NOT is_replay AND node_key = 'main'),
+            false
+        ) AS is_doubtful
     FROM (SELECT * EXCLUDE (usage), usage.* FROM code_lines SEMI JOIN work_batch USING (trace_id))
     GROUP BY trace_id, call_key
 )

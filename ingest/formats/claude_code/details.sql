@@ -18,24 +18,37 @@ SELECT
     } AS usage,
     json_merge_patch(coalesce(detail, '{}'), json_object(
         'model', model, 'provider', provider, 'refusal', refusal, 'began_at', started_at, 'ms', duration_ms,
-        'is_final', is_final, 'is_copy', owner IS NOT NULL, 'call_id', call_id, 'places', places,
+        'is_final', is_final, 'is_copy', owner IS NOT NULL, 'places', places,
         'is_shared', call_key IN (SELECT call_key FROM code_elsewhere)
     ))::VARCHAR AS detail
 FROM calls JOIN places USING (trace_id, call_key) JOIN (SELECT seq, passes, detail FROM work_events) USING (seq);
 
--- The totals of a session that this one copied calls from, each with the call that it follows.
+-- What the sessions that this one copied calls from had counted and used, in all their threads, when it began.
 INSERT INTO work_details BY NAME
-SELECT copier AS trace_id, seq, 'root' AS node_key, '@inherited' AS type, passes,
-    json_object('after', after_id)::VARCHAR AS detail
-FROM (
-    SELECT trace_id, seq, type, passes,
-        last_value(CASE WHEN node_key = 'main' THEN call_id END IGNORE NULLS)
-            OVER (PARTITION BY trace_id, source ORDER BY seq) AS after_id
-    FROM _events
-    WHERE trace_id IN (SELECT owner FROM code_calls) AND (call_id IS NOT NULL OR type IN ('result', 'cost-state'))
-) AS line
-JOIN (SELECT DISTINCT trace_id AS copier, owner FROM code_calls) ON owner = line.trace_id
-WHERE type IN ('result', 'cost-state');
+WITH forks AS (
+    SELECT trace_id AS fork, unnest(list(DISTINCT owner) FILTER (owner IS NOT NULL)) AS trace_id,
+        min(first_at) FILTER (owner IS NULL) AS began_at
+    FROM code_calls AS calls
+    WHERE calls.trace_id IN (SELECT trace_id FROM work_events WHERE type IN ('result', 'cost-state'))
+    GROUP BY calls.trace_id
+),
+lines AS (
+    SELECT fork, seq, type, call_id, model, usage, passes,
+        coalesce(max(occurred_at) OVER (PARTITION BY fork, source ORDER BY seq) < began_at, true) AS is_earlier
+    FROM _events JOIN forks USING (trace_id)
+),
+calls AS (
+    SELECT fork, model, arg_max(usage, usage.output_tokens) AS usage
+    FROM lines WHERE call_id IS NOT NULL AND is_earlier
+    GROUP BY fork, model, call_id, usage.input_tokens, usage.cache_read_tokens
+)
+SELECT fork AS trace_id, seq, 'root' AS node_key, '@parent_total' AS type, passes,
+    json_object('is_earlier', is_earlier)::VARCHAR AS detail
+FROM lines WHERE type IN ('result', 'cost-state')
+UNION ALL BY NAME
+SELECT fork AS trace_id, 0 AS seq, 'root' AS node_key, '@parent_call' AS type, usage,
+    json_object('model', model)::VARCHAR AS detail
+FROM calls;
 
 -- How each thread stands, the totals with their times, agents that could not be started, and what counts elsewhere.
 INSERT INTO work_details BY NAME
@@ -48,7 +61,7 @@ FROM work_events LEFT JOIN code_times USING (seq)
 WHERE type IN ('user', 'assistant') AND kind <> 'other'
 GROUP BY trace_id, node_key
 UNION ALL BY NAME
-SELECT trace_id, seq, source, node_key, coalesce(occurred_at, filled_at) AS occurred_at, '@total' AS type, detail,
+SELECT trace_id, seq, source, node_key, coalesce(occurred_at, filled_at) AS occurred_at, '@total' AS type, usage, detail,
     passes
 FROM work_events LEFT JOIN code_times USING (seq)
 WHERE type IN ('result', 'cost-state')

@@ -89,7 +89,9 @@ SELECT
     }) AS tools,
     CASE
         WHEN is_call THEN e.message.usage
-        WHEN e.type IN ('result', 'cost-state') THEN as_passes(json_extract(raw, 'modelUsage'), 'model')
+        WHEN e.type IN ('result', 'cost-state') THEN json_merge_patch(
+            coalesce(json_extract(raw, 'usage'), '{}'), as_passes(json_extract(raw, 'modelUsage'), 'model')
+        )::VARCHAR
     END AS usage,
     -- Only what the reader needs, since these lines can be large.
     CASE

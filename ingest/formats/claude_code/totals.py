@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from itertools import accumulate, islice
-from operator import and_
+from functools import reduce
+from itertools import accumulate
+from operator import and_, or_
 
 from burnline.model.gaps import Gap, GapCode
 from burnline.model.trace import ROOT, TOKEN_CLASSES, Event, Served, Snapshot, Trace, Usage, Work
@@ -126,8 +127,8 @@ def _count_calls(calls: list[Call], reported: set[str]) -> None:
 def _totals(tally: list[Event], events: list[Event], calls: list[Call]) -> list[_Total]:
     """In order. Files with no times can only be ordered by their size, since a total that carries on grows."""
 
-    def total_of(event: Event, is_own: bool = True) -> _Total:
-        return _Total(event, _tokens((_model(each.served.model), each.usage) for each in event.passes), is_own)
+    def total_of(event: Event) -> _Total:
+        return _Total(event, _tokens((_model(each.served.model), each.usage) for each in event.passes))
 
     files: defaultdict[str | None, list[_Total]] = defaultdict(list)
     starts: dict[str | None, int] = {}
@@ -139,14 +140,23 @@ def _totals(tally: list[Event], events: list[Event], calls: list[Call]) -> list[
     ordered = sorted(files.values(), key=lambda each: (each[0].event.at or datetime.max, each[0].tokens.total()))
     own = [total for file in ordered for total in file]
 
-    copies = {call.event.data["call_id"]: call for call in calls if call.is_copy}
-    inherited = [
-        total_of(replace(event, at=call.event.at, source=source, seq=seq), is_own=False)
-        for event in sorted(events, key=lambda each: each.seq)
-        if event.type == "@inherited" and event.passes and (call := copies.get(event.data["after"]))
-        for source, seq in islice(call.places.items(), 1)
+    if not (copies := [call for call in calls if call.is_copy]):
+        return own
+    # A fork starts from all that its parent had spent, which its own file shows only a part of.
+    used = _tokens((_model(e.data["model"]), e.usage) for e in events if e.type == "@parent_call")
+    tallies = [total_of(e).tokens for e in events if e.type == "@parent_total" and e.data["is_earlier"]]
+    source, seq = next(iter(copies[-1].places.items()))
+    inherited = _Total(
+        replace(copies[-1].event, source=source, seq=seq), reduce(or_, tallies, used | _sum(copies)), False
+    )
+    return [
+        inherited,
+        *(
+            total
+            for total in own
+            if total.event.source != source or (total.event.seq > seq and total.tokens not in tallies)
+        ),
     ]
-    return inherited + [total for total in own if all(total.tokens != each.tokens for each in inherited)]
 
 
 def _in_order(calls: list[Call], totals: list[_Total]) -> list[tuple[int, Call]]:
@@ -184,15 +194,19 @@ def _read(totals: list[_Total], calls: list[Call]) -> list[_Reading]:
                 _Reading(total, fresh, _sum(fresh), True),
             )
         )
-        has_fallen = bool(last and last.total.tokens - total.tokens)
-        if has_fallen and not (since or restarted.calls or total.started):
+        is_fork = bool(last and not last.total.is_own)
+        has_fallen = bool(last and not is_fork and last.total.tokens - total.tokens)
+        if has_fallen and not (since or restarted.calls or total.started or total.event.usage):
             continue  # an old total, out of its place
-        may_restart = total.started or len(fresh) < len(since) or (last and not last.total.is_own)
         is_exact = restarted.is_exact_for(restarted.calls)
+        may_restart = total.started or is_fork or is_exact or len(fresh) < len(since)
         # Carrying on gives the lower figure, so it stands unless the calls speak against it.
-        can_carry = not _prompt(carried.counted + (last.rest if last else Tokens()) - total.tokens)
+        can_carry = not _prompt(carried.counted + (last.rest if last and not is_fork else Tokens()) - total.tokens)
         is_better = not can_carry or (is_exact and len(restarted.calls) - len(fresh) > len(carried.calls) - len(since))
-        has_restarted = has_fallen or ((may_restart or is_exact) and restarted.holds_its_calls and is_better)
+        has_restarted = (may_restart and restarted.holds_its_calls and is_better) or has_fallen
+        if last and not is_fork and (turn := total.event.usage):  # a stream's result also counts its own turn
+            grown = total.tokens - last.total.tokens
+            has_restarted |= any(sum(n for key, n in grown.items() if key[1] == c) < getattr(turn, c) for c in _PROMPT)
         readings.append(restarted if has_restarted else carried)
         done = known + len(readings[-1].calls) - len(fresh if readings[-1] is restarted else since)
     return readings
@@ -231,7 +245,7 @@ def _processes(readings: list[_Reading]) -> list[list[_Reading]]:
 
 
 def _book(trace: Trace, events: list[Event], readings: list[_Reading]) -> None:
-    parent_totals = sum(event.type == "@inherited" for event in events)
+    has_later_parent = any(event.type == "@parent_total" and not event.data["is_earlier"] for event in events)
     is_unclear, reported, until = False, list[Decimal | None](), datetime.min
     for process in _processes(readings):
         last, calls = process[-1], [call for reading in process for call in reading.calls]
@@ -239,9 +253,11 @@ def _book(trace: Trace, events: list[Event], readings: list[_Reading]) -> None:
             continue
         has_copies = any(call.is_copy for call in calls)
         # Of the rest in a parent's later total, nothing says how much came before the fork.
-        is_shared = has_copies and parent_totals > sum(not each.total.is_own for each in readings)
+        is_shared = has_copies and (has_later_parent or bool(_prompt(process[0].rest - last.rest)))
         is_unclear |= (
-            last.is_unclear or bool(is_shared and last.rest) or (len(process) > 1 and not last.holds_its_calls)
+            last.is_unclear
+            or bool(is_shared and last.rest - process[0].rest)
+            or (len(process) > 1 and not last.holds_its_calls)
         )
         is_whole = not any(each.usage and each.usage.unknown for each in last.total.event.passes)
         if last.holds_its_calls and is_whole and not is_shared:
@@ -253,7 +269,7 @@ def _book(trace: Trace, events: list[Event], readings: list[_Reading]) -> None:
             at = max(filter(None, moments), default=None)
             until = max(until, at or datetime.max)
             if reading.total.is_own and not is_shared:
-                trace.work += _unrecorded(rest - before, reading.total.event, at, calls)
+                trace.work += _unrecorded(rest - before, reading, at, calls)
         reported.append(
             None if has_copies or last.total.event.data.get("hasUnknownModelCost") else _dollars(last.total.event)
         )
@@ -265,15 +281,26 @@ def _book(trace: Trace, events: list[Event], readings: list[_Reading]) -> None:
         )
 
 
-def _unrecorded(rest: Tokens, total: Event, at: datetime | None, calls: list[Call]) -> Iterable[Work]:
-    """A total does not say how its tokens were served, so they go as the recorded calls of their model did."""
+def _unrecorded(rest: Tokens, reading: _Reading, at: datetime | None, calls: list[Call]) -> Iterable[Work]:
+    """A total does not say how its tokens were served, so they go as its turn or their model's calls did."""
+    total = reading.total.event
     names = {_model(each.served.model): each.served.model for each in total.passes}
+    turn = total.usage or Usage()
+    holding = [m for m in names if all(reading.total.tokens[m, name] >= getattr(turn, name) for name in _PROMPT)]
     for model in sorted({model for model, _ in rest}):
         alike = [work for call in calls for name, work in zip(call.models, call.work, strict=True) if name == model]
-        ways = {work.served for work in alike if work.served}
-        *classes, searches = (rest[model, name] for name in _COUNTS)
-        usage = Usage(classes[0], classes[1], classes[2], classes[3], 0, web_searches=searches)
-        may_be_long_lived = usage.cache_write_tokens and any(w.usage and w.usage.cache_write_1h_tokens for w in alike)
+        ways, long_lived = {work.served for work in alike if work.served}, 0
+        if total.metered and turn.total_tokens and holding[:1] == [model]:
+            ways = ways or {replace(total.metered.served, model=names[model])}
+            recorded = (work.usage for call in reading.calls for work in call.work if work.usage)
+            long_lived = (turn.cache_write_1h_tokens or 0) - sum(each.cache_write_1h_tokens or 0 for each in recorded)
+        fresh, output, read, written, searches = (rest[model, name] for name in _COUNTS)
+        usage = Usage(fresh, output, read, written, min(max(long_lived, 0), written), web_searches=searches)
+        may_be_long_lived = written > max(long_lived, 0) and any(
+            w.usage and w.usage.cache_write_1h_tokens for w in alike
+        )
+        # Output alone is that of the unfinished calls, and is in the tier of their prompts.
+        prompts = [w.usage.prompt_tokens for w in alike if w.usage and not w.is_final and not usage.prompt_tokens]
         yield Work(
             ROOT,
             usage,
@@ -283,6 +310,8 @@ def _unrecorded(rest: Tokens, total: Event, at: datetime | None, calls: list[Cal
             served=next(iter(ways)) if len(ways) == 1 else Served(names.get(model)),
             category="unattributed",
             is_final=len({way.speed == "fast" for way in ways}) < 2 and not may_be_long_lived,
+            context_tokens=min(prompts, default=None),
+            most_context_tokens=max(prompts, default=None),
             note="in the client's total, but in no recorded call",
         )
 

@@ -33,6 +33,8 @@ def read_ending(trace: Trace, threads: Threads, events: list[Event], session: di
             status, reason = "open", f"Idle, with a workflow run that is paused and has not ended: {listing(paused)}"
         elif busy := [node.name for node in others if node.status == "open" and node.kind != "grader"]:
             status, reason = "open", f"Idle, but still at work: {listing(busy)}"
+        elif held := [node.name for node in others if node.status in ("waiting", "paused") and node.kind == "thread"]:
+            status, reason = "waiting", f"Idle, with a thread that has not finished: {listing(held)}"
         elif trace.items:
             status, reason = verdict_of(trace.items)
     trace.root.status, trace.stop_reason = status, reason

@@ -18,6 +18,7 @@ _RUN_END = re.compile(
     r"((run|workflow|pipeline|job)[_. ])?"
     r"(end(ed)?|done|finish(ed)?|completed?|exit|summary|failed|crashed|aborted|cancell?ed)"
 )
+_SUCCESS = re.compile(r"ok|0|200|done|success(ful)?|succeeded|completed?|finished|pass(ed)?|green|ended")
 
 
 def item_of(line: dict[str, Any]) -> str | None:
@@ -34,11 +35,18 @@ def in_line_order(lines: list[Event]) -> list[Event]:
 
 
 def ends_the_run(event: Event) -> bool:
-    return bool(_RUN_END.fullmatch(event.type.lower())) and item_of(event.data) is None
+    found = _RUN_END.fullmatch(event.type.lower())
+    return bool(found and (found[1] or item_of(event.data) is None))
 
 
 def ending_of(event: Event) -> Status | None:
-    return stated_status(event.data) or stated_status({"status": re.split("[_. ]", event.type)[-1]})
+    """None where it says nothing against the run. On the run's end, a status that is no word for success does."""
+    word = (text(event.data.get("status")) or "ok").lower()
+    if status := stated_status(event.data) or stated_status({"status": re.split("[_. ]", event.type)[-1]}):
+        return status
+    if word == "needs_human":
+        return "needs_human"
+    return "stopped" if ends_the_run(event) and (event.data.get("exit_code") or not _SUCCESS.fullmatch(word)) else None
 
 
 def counts_work(event: Event) -> bool:

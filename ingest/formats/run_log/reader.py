@@ -55,14 +55,18 @@ def _ending(trace: Trace, steps: list[Node], lines: list[Event], in_state: Statu
     def named(status: Status) -> list[str]:
         return [step.name for step in steps if step.status == status]
 
-    # The run's own last word: a line about no item, with no work after it.
-    for event in reversed(lines):
-        if event.type in ("node_start", "node_end") or item_of(event.data):
-            break
-        is_final = ends_the_run(event) or (event is lines[-1] and not named("open"))
-        if is_final and (status := ending_of(event)):
-            cause = f": {error}" if (error := _error(event)) else ""
-            return status, f"Its last line says that it {status}{cause}"
+    # The run's own last word stands, unless it went back to a step afterwards.
+    is_last_plain = lines[-1].type not in ("node_start", "node_end") and not (item_of(lines[-1].data) or named("open"))
+    if last := next((event for event in reversed(lines) if ends_the_run(event)), None):
+        started = [(event.seq > last.seq, event.data.get("node")) for event in lines if event.type == "node_start"]
+        is_resumed = {name for is_after, name in started if is_after} & {
+            name for is_after, name in started if not is_after
+        }
+        last = None if is_resumed else last
+    for event in filter(None, (last, lines[-1] if is_last_plain else None)):
+        if status := ending_of(event):
+            cause = _error(event) or text(event.data.get("status")) or event.type
+            return status, f"It logged its own end: {cause}"
     if named("failed"):
         return "failed", f"Failed in {listing(named('failed'))}"
     if named("open"):

@@ -70,7 +70,9 @@ class Steps:
         # Lines that were written before it, and stamped after it, are its own.
         if current and not (current.has_start or current.end) and current.is_all_after(event.at):
             current.started_at, current.has_start = event.at, True
-        elif not (current and current.has_start and not current.end and event.at and current.started_at == event.at):
+        elif current and current.has_start and not current.end:  # it runs twice at once, or again after a crash
+            current.starts += not (event.at and current.started_at == event.at)
+        else:
             self._close(step)
             self._passes[step.node_id] = Pass(event.at, has_start=True)
         self._open.add(step.node_id)
@@ -82,7 +84,7 @@ class Steps:
         if step.kind != "step" and len(self._open) == 1 and counts_work(event) and not ends_the_run(event):
             step = self._trace.nodes[next(iter(self._open))]  # its total may include this line
         current = self._passes.get(step.node_id)
-        if current is None or (current.end and not current.takes_late(event)):
+        if current is None or not (current.is_running or current.takes_late(event)):
             if not is_work:
                 self._outside += [(step, event)] if counts_work(event) else []
                 return
@@ -119,10 +121,10 @@ class Steps:
 
     def _end(self, step: Node, event: Event) -> None:
         current = self._passes.get(step.node_id)
-        if current is None or current.end:
+        if current is None or not current.is_running:
             self._close(step)
             current = self._passes[step.node_id] = Pass(None)
-        current.end = event
+        current.add_end(event)
         self._open.discard(step.node_id)
         self._ended.add(step.node_id)
         step.status, step.ended_at = stated_status(event.data) or "completed", event.at
@@ -138,7 +140,7 @@ class Steps:
     def _close(self, step: Node) -> None:
         if current := self._passes.pop(step.node_id, None):
             settle(self._trace, step, current)
-            if current.has_start and not current.end and not step.is_short:
+            if current.has_start and current.is_running and not step.is_short:
                 step.is_short = True
                 step.notes.append("it never ended")
 

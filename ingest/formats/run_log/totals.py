@@ -21,6 +21,21 @@ class Pass:
     late_lines: list[Event] = field(default_factory=list)  # after its end, by both their place and their time
     item_seen_at: dict[str | None, datetime | None] = field(default_factory=dict)
 
+    starts: int = 1
+    ends: int = 0
+
+    @property
+    def is_running(self) -> bool:
+        return self.ends < self.starts
+
+    def add_end(self, event: Event) -> None:
+        """Nothing says which of two runs at once a worker is in, so their totals are taken together."""
+        if self.end and self.end.usage and event.metered and event.usage:
+            calls = (calls_of(self.end) or 0) + (calls_of(event) or 0)
+            metered = replace(event.metered, usage=event.usage.plus(self.end.usage))
+            event = replace(event, metered=metered, data=event.data | {"calls": calls or None})
+        self.end, self.ends = event if event.usage or not self.end else self.end, self.ends + 1
+
     def is_all_after(self, moment: datetime | None) -> bool:
         return all(moment and event.at and event.at >= moment for _, event in self.lines)
 
