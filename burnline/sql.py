@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 from duckdb import Statement, extract_statements
 
 Row = dict[str, Any]
+_SHAPES: dict[str, str] = {}  # each table's columns and their types
 
 __all__ = [
     "Connection",
@@ -62,11 +63,12 @@ def insert_rows(db: Connection, table: str, rows: Iterable[Mapping[str, object]]
     document = json.dumps(list(rows), default=str, ensure_ascii=False)
     if document == "[]":
         return
-    columns = db.execute(f"SELECT * FROM {table} LIMIT 0").description
-    shape = json.dumps([{column[0]: str(column[1]) for column in columns}])
+    if table not in _SHAPES:
+        columns = db.execute(f"SELECT * FROM {table} LIMIT 0").description
+        _SHAPES[table] = json.dumps([{column[0]: str(column[1]) for column in columns}])
     db.execute(
         f"INSERT INTO {table} SELECT unnest(entry) FROM (SELECT unnest(from_json(?, ?)) AS entry)",
-        [document.encode(errors="replace").decode(), shape],  # a file name can hold a lone surrogate
+        [document.encode(errors="replace").decode(), _SHAPES[table]],  # a file name can hold a lone surrogate
     )
 
 

@@ -21,6 +21,8 @@ from ingest.writer import Writer
 
 HEARTBEAT_SECONDS = 30
 _LEAST_STATE_INTERVAL = 2
+# Findings read a trace whole. The longer it is, the longer they wait, so that they take a small share of the time.
+_EVENTS_PER_SECOND_OF_WAIT, _LONGEST_WAIT = 1000, 120
 # A lease that is taken again at once would keep the dashboard and other ingesters out.
 _PAUSE_BETWEEN_LEASES = 0.02
 
@@ -48,7 +50,7 @@ class Ingester:
         self._has_new_files = False
         self._is_behind = False
         self._findings_owed_since: float | None = None
-        self._patiently(self._writer.renew_findings)
+        self.renew_findings()
 
     def query(self, sql: str, parameters: object = None) -> list[Row]:
         def ask() -> list[Row]:
@@ -70,7 +72,9 @@ class Ingester:
                         self.stop.set()
                     if self.step(wait_seconds=0.25):
                         time.sleep(_PAUSE_BETWEEN_LEASES)
-                self.step()  # with nothing left to commit, it settles what was put off
+                self.step()  # with nothing left to commit, it links files that lie side by side
+                if self._findings_owed_since:
+                    self.renew_findings()
                 self._tell_states(is_leaving=True)
             except Stopped as error:
                 self._warn(str(error))
@@ -86,11 +90,10 @@ class Ingester:
             self._follow_settings()
             self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
             self._commit(self._without_other_files(self._writer.stage(pieces)))
-        if self._findings_owed_since and (
-            not pieces or time.monotonic() - self._findings_owed_since > HEARTBEAT_SECONDS
-        ):
-            self._findings_owed_since = None
-            self._patiently(self._writer.renew_findings)
+        if self._findings_owed_since:
+            wait = min((self._writer.longest_with_old_findings or 0) // _EVENTS_PER_SECOND_OF_WAIT, _LONGEST_WAIT)
+            if time.monotonic() - self._findings_owed_since >= max(wait, HEARTBEAT_SECONDS * bool(pieces)):
+                self.renew_findings()
         if self._has_new_files and self.inbox.is_empty:
             self._has_new_files = False
             files = [source for source, each in list(self.inbox.states.items()) if each.kind == "file"]
@@ -100,6 +103,10 @@ class Ingester:
         self._tell_states()
         return bool(pieces)
 
+    def renew_findings(self) -> None:
+        self._findings_owed_since = None
+        self._patiently(self._writer.renew_findings)
+
     def close(self) -> None:
         self._writer.close()
 
@@ -107,7 +114,7 @@ class Ingester:
         # While records come faster than they are committed, figures go first and findings wait.
         commit = partial(self._writer.commit_and_derive, staged, with_findings=not self._is_behind)
         landed = self._patiently(commit)
-        if self._is_behind:
+        if self._writer.longest_with_old_findings is not None:
             self._findings_owed_since = self._findings_owed_since or time.monotonic()
         self._is_behind = not self.inbox.is_empty
         self.new_records += landed.new_records

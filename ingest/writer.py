@@ -7,17 +7,15 @@ from types import TracebackType
 from typing import Self
 
 from burnline.errors import is_a_traces_fault
-from burnline.pricing import cost
 from burnline.pricing.book import PriceBook
-from burnline.pricing.rates import USD_PER_SEARCH
 from burnline.progress import Progress, no_progress
-from burnline.sql import Connection, sql_beside
+from burnline.sql import Connection, fetch_value, sql_beside
 from burnline.store.database import Store, open_engine, second_transaction
 from burnline.store.schema import prepare, reset_derived
 from ingest import formats, records
 from ingest.derive.batch import waiting_records
 from ingest.derive.events import read_events, set_aside_record, unread_records
-from ingest.derive.pipeline import derive_next
+from ingest.derive.pipeline import derive_next, prepare_connection
 from ingest.derive.set_aside import set_aside_next
 from ingest.findings.diagnose import RuleError
 from ingest.records.land import Landed, land
@@ -31,6 +29,8 @@ class Writer:
     def __init__(self, store: Store) -> None:
         prepare(store)
         self.store = store
+        # The events of the longest trace whose findings the last live commit left out of date, if there is one.
+        self.longest_with_old_findings: int | None = None
         self._engine = open_engine()
         # A connection of its own, so that one thread can parse the next batch while another commits.
         self._parser = self._engine.cursor()
@@ -38,10 +38,9 @@ class Writer:
         for connection in (self._engine, self._parser, self._second):
             connection.execute(sql_beside(formats.__file__, "macros.sql"))
             connection.execute(sql_beside(formats.__file__, "usage.sql"))
-            connection.execute(cost.MACROS)
             for macros in filter(None, (each.macros_sql for each in formats.FORMATS.values())):
                 connection.execute(macros)
-            connection.execute("SET VARIABLE usd_per_search = ?", [USD_PER_SEARCH])
+            prepare_connection(connection)
         self._engine.execute(sql_beside(records.__file__, "work.sql"))
 
     def __enter__(self) -> Self:
@@ -87,7 +86,10 @@ class Writer:
                 while unread_records(db):
                     read_events(db)
                 while waiting_records(db):
-                    derive_next(db, self.prices, with_findings=with_findings)
+                    derive_next(db, self.prices, is_live=True, with_findings=with_findings)
+                self.longest_with_old_findings = fetch_value(
+                    db, "SELECT max(events) FROM _traces WHERE has_old_findings"
+                )
         except Exception as error:
             if not is_a_traces_fault(error):
                 raise

@@ -137,12 +137,12 @@ def test_chains_ten_thousand_deep_and_cycles(store):
 
 def test_a_cycle_through_the_root():
     trace = Trace("trace", nodes={ROOT: Node(ROOT, "a", "run", "run"), "a": Node("a", ROOT, "thread", "a")})
-    assert [(node.node_id, node.parent_id) for node, _ in arrange(trace, {})] == [(ROOT, None), ("a", ROOT)]
+    assert [(node.node_id, node.parent_id) for node, _ in arrange(trace, [], {})] == [(ROOT, None), ("a", ROOT)]
 
 
 def test_a_trace_that_cannot_be_derived_is_set_aside(store, monkeypatch):
-    def failing(trace, activity):
-        return arrange(trace, activity) if trace.trace_id != "sesn_01" else 1 / 0
+    def failing(trace, *rest):
+        return arrange(trace, *rest) if trace.trace_id != "sesn_01" else 1 / 0
 
     monkeypatch.setattr(pipeline, "arrange", failing)
     store.load_records([session(), *call(1, MILLION), *BYSTANDER])

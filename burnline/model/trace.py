@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from burnline.model.gaps import Gap
-from burnline.present.phrases import clip
+from burnline.model.repairs import Repair
 
 ROOT = "root"
 
@@ -114,11 +114,11 @@ class Node:
     is_unrecorded: bool = False  # it used tokens, and the recording shows none of them
     is_short: bool = False  # it may have used more than the recording shows
     is_guest: bool = False  # it is from a second format that uses the trace's id, so no reported total covers it
-    notes: list[str] = field(default_factory=list)  # repairs and guesses, shown on its row
+    repairs: dict[Repair, str] = field(default_factory=dict)  # each with any detail for its words
 
 
 @dataclass(slots=True)
-class Work:
+class Spend:
     """A model call, or with `is_call` false a total for calls that were not recorded one by one."""
 
     node_id: str
@@ -139,7 +139,7 @@ class Work:
     most_context_tokens: int | None = None  # of the calls that a total stands for
     item: str | None = None
     round: int | None = None
-    note: str | None = None
+    note: Repair | None = None
 
 
 @dataclass(slots=True)
@@ -153,7 +153,6 @@ class ToolCall:
     is_error: bool | None = None
     input_digest: int | None = None
     result_digest: int | None = None
-    note: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,7 +217,7 @@ class Item:
 
     @property
     def called(self) -> str:
-        return clip(self.short_name or self.item, 60)
+        return " ".join((self.short_name or self.item).split())[:60]
 
 
 @dataclass(slots=True)
@@ -248,7 +247,7 @@ class Trace:
     metadata: dict[str, str] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
     placements: dict[str, str] = field(default_factory=dict)  # an event's node_key -> node_id
-    work: list[Work] = field(default_factory=list)
+    spend: list[Spend] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     totals: list[NodeTotal] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
@@ -285,6 +284,7 @@ class Event:
     source: str | None = None
     metered: Metered | None = None
     passes: tuple[Metered, ...] = ()  # the parts of its usage, such as an advisor's or each model's
+    is_context: bool = False  # its rows are stored already, and it is read only to make sense of later events
 
     @property
     def usage(self) -> Usage | None:

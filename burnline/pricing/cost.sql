@@ -10,6 +10,9 @@ CREATE OR REPLACE TEMP MACRO charges(fresh, output, read, written, long_lived, r
     'cache_write_1h': charge(long_lived, rates.cache_write_1h)
 };
 
+CREATE OR REPLACE TEMP MACRO no_charges() AS
+    {'input': 0, 'output': 0, 'cache_read': 0, 'cache_write': 0, 'cache_write_1h': 0};
+
 CREATE OR REPLACE TEMP MACRO total_of(usd) AS
     (usd.input + usd.output + usd.cache_read + usd.cache_write + usd.cache_write_1h)::DECIMAL(38, 12);
 

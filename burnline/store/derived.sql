@@ -50,7 +50,7 @@ FROM query_table(source) WHERE first_seq = (SELECT first_seq FROM _extents WHERE
 
 CREATE OR REPLACE TABLE _placements (trace_id VARCHAR, node_key VARCHAR, node_id VARCHAR);
 
--- One row per model call, and per total that stands in for calls that were not recorded.
+-- One row per model call, and per total that stands for calls that were not recorded.
 CREATE OR REPLACE TABLE _usage (
     trace_id VARCHAR,
     first_seq BIGINT,  -- the trace's, as in _extents
@@ -70,15 +70,27 @@ CREATE OR REPLACE TABLE _usage (
     cache_write_tokens BIGINT,
     cache_write_1h_tokens BIGINT,
     total_tokens BIGINT,
+    bare_tokens BIGINT,  -- input and output together, with no split
+    bare_input BIGINT,  -- the part of them that is assumed to be input
     context_tokens BIGINT,
     web_searches BIGINT,
     item VARCHAR,
     round INTEGER,
     basis VARCHAR,
     usd DECIMAL(38, 12),
+    input_usd DECIMAL(38, 12),
+    output_usd DECIMAL(38, 12),
+    cache_read_usd DECIMAL(38, 12),
+    cache_write_usd DECIMAL(38, 12),
+    cache_write_1h_usd DECIMAL(38, 12),  -- a part of cache_write_usd
+    input_rate DECIMAL(18, 14),
+    read_rate DECIMAL(18, 14),
     caller_usd DECIMAL(38, 12),  -- an advisor's tokens at its caller's rates
     search_usd DECIMAL(38, 12),
     is_lower_bound BOOLEAN,
+    is_unfinished BOOLEAN,  -- it lacks counts that no total holds
+    may_be_dearer BOOLEAN,
+    is_guest BOOLEAN,
     note VARCHAR
 );
 
@@ -186,6 +198,8 @@ CREATE OR REPLACE TABLE _nodes (
     own_tokens BIGINT,
     own_usd DECIMAL(38, 12),
     gate_rounds INTEGER,
+    shortens_parent BOOLEAN,  -- no total holds what it lacks
+    repairs VARCHAR[],  -- the codes of what `note` says
     note VARCHAR
 );
 
@@ -244,6 +258,6 @@ CREATE OR REPLACE TABLE _traces (
     gaps VARCHAR[],
     gap_codes VARCHAR[],
     price_notes VARCHAR[],
-    has_old_findings BOOLEAN,  -- an ingester that was behind left them for later
+    has_old_findings BOOLEAN,  -- a live ingester left them for later
     derived_at TIMESTAMP
 );

@@ -2,10 +2,8 @@ SELECT
     trace_id,
     format,
     node_key,
-    count(*) FILTER (kind <> 'object') AS events,
+    count(*) FILTER (kind <> 'object' AND seq >= coalesce(new_seq, 0)) AS events,
     count(*) FILTER (kind = 'unread') AS unread_records,
-    min(seq) AS first_seq,
-    max(seq) AS last_seq,
     min(occurred_at) AS first_at,
     max(occurred_at) AS last_at,
     bool_or(feed IS NOT NULL) AS has_own_feed,
@@ -13,7 +11,8 @@ SELECT
     max(occurred_at) FILTER (kind = 'model_end' AND NOT is_error) AS answered_at,
     bool_or(kind IN ('reply', 'thinking', 'tool_use')) AS has_replies,
     bool_or(unread.source IS NOT NULL) AS has_unread_lines
-FROM work_all_events
+FROM batch_events
 LEFT JOIN (SELECT DISTINCT trace_id, source FROM _unread_lines) AS unread USING (trace_id, source)
+LEFT JOIN (SELECT trace_id, appended_seq AS new_seq FROM batch_traces SEMI JOIN batch_scope USING (trace_id)) USING (trace_id)
 GROUP BY trace_id, format, node_key
 ORDER BY trace_id, format, first_at, node_key

@@ -1,19 +1,20 @@
 SELECT
     trace_id,
-    node_id,
+    -- Nodes that are not derived again still count towards their trace.
+    known.node_id,
     sum(calls)::BIGINT AS calls,
     sum(COLUMNS('^(input|output|cache_read|cache_write|total)_tokens$')),
     coalesce(sum(usd), 0) + coalesce(sum(search_usd), 0) AS usd,
     sum(usd) FILTER (category = 'advisor') AS advisor_usd,
-    bool_or(category = 'advisor') AS has_advisor,
     coalesce(sum(greatest(calls, 1)) FILTER (usd IS NULL), 0)::BIGINT AS unpriced_calls,
     list(DISTINCT model) FILTER (usd IS NULL AND model IS NOT NULL AND total_tokens > 0 AND bare_tokens IS NULL)
         AS unpriced_models,
     bool_or(usd IS NULL AND bare_tokens > 0) AS has_unpriced_bare,
-    bool_or(NOT (is_final OR is_covered)) AS has_unfinished,
+    bool_or(is_unfinished) AS has_unfinished,
     bool_or(may_be_dearer) AS may_be_dearer,
-    bool_or(shortens_total) AS shortens_total,
+    bool_or(usd IS NULL OR is_unfinished OR may_be_dearer) AS shortens_total,
     bool_or(is_lower_bound) AS is_lower_bound,
     arg_max(model, (spent_at, seq)) FILTER (model IS NOT NULL) AS model
-FROM work_priced
-GROUP BY trace_id, node_id
+FROM priced_usage AS usage
+LEFT JOIN (SELECT DISTINCT trace_id, node_id FROM batch_served) AS known USING (trace_id, node_id)
+GROUP BY 1, 2

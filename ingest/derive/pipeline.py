@@ -1,23 +1,35 @@
-"""The steps from queued traces to stored rows, in order."""
+"""The steps from queued traces to stored rows, in order. tables.sql declares what passes between them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from burnline.model.gaps import Gap, GapCode
-from burnline.model.trace import Activity, Mark, Trace
+from burnline.model.repairs import Repair
+from burnline.model.trace import Mark, Trace
+from burnline.present.wording import repair_words
+from burnline.pricing import cost
 from burnline.pricing.book import PriceBook
+from burnline.pricing.rates import USD_PER_SEARCH
 from burnline.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
-from ingest.derive import rollup
-from ingest.derive.batch import Derived, read_traces, start_batch
+from burnline.store.schema import derived_tables
+from ingest.derive import appended, rollup
+from ingest.derive.batch import Derived, set_variable, take_batch
 from ingest.derive.price import price_usage
+from ingest.derive.read import read_traces
 from ingest.derive.reconcile import reconcile_all
 from ingest.derive.totals import apply_totals
 from ingest.derive.tree import arrange
-from ingest.derive.usage_rows import fields_of, work_row
+from ingest.derive.usage_rows import fields_of, spend_row
 from ingest.findings.base import Batch
 from ingest.findings.diagnose import diagnose
 from ingest.sources.limits import BATCH_RECORDS
+
+
+def prepare_connection(db: Connection) -> None:
+    run_script(db, cost.MACROS)
+    set_variable(db, "usd_per_search", USD_PER_SEARCH)
+    db.execute("SET VARIABLE repair_words = map(?, ?)", [[each.value for each in Repair], [*map(repair_words, Repair)]])
 
 
 def derive_next(
@@ -25,121 +37,124 @@ def derive_next(
     prices: PriceBook,
     skip: int = 0,
     size: int = BATCH_RECORDS,
+    is_live: bool = False,
     with_findings: bool = True,
     failed_rules: Mapping[str, str] | None = None,
 ) -> int:
     """Derive a batch of queued traces, after `skip` others. Returns how many records it stood for, 0 for none."""
-    records = start_batch(db, skip, size)
-    if not records:
+    if not (queued := take_batch(db, skip, size)):
         return 0
-    batch = read_traces(db)
+    if is_live:
+        appended.narrow(db, queued)
+    # Findings that are put off stay as they were until then.
+    clear(db, [each for each in queued if each.context is None], keep="" if with_findings else "_findings")
+    batch = read_traces(db, queued)
+    for each in batch:
+        if each.context is not None:
+            appended.take_stored(db, each)
+    extents = ({"trace_id": d.trace_id, "first_seq": d.first_seq, "last_seq": d.last_seq} for d in queued if d.activity)
+    insert_rows(db, "_extents", extents)
+    summaries = _store_figures(db, batch, prices, with_findings)
+    if whole := {each.trace_id: each.trace for each in batch if with_findings and each.context is None}:
+        diagnose(Batch(db, whole, {trace_id: summaries[trace_id] for trace_id in whole}), failed_rules or {})
+    return sum(each.records for each in queued)
+
+
+def clear(db: Connection, batch: list[Derived], keep: str = "") -> None:
+    if trace_ids := [each.trace_id for each in batch if each.has_rows]:
+        set_variable(db, "cleared", trace_ids)
+        tables = (name for name in derived_tables() if name != keep)
+        run_script(db, "".join(f"DELETE FROM {name} WHERE trace_id IN getvariable('cleared');" for name in tables))
+
+
+def _store_figures(db: Connection, batch: list[Derived], prices: PriceBook, with_findings: bool) -> dict[str, Row]:
     traces = [each.trace for each in batch]
-    trees = {each.trace_id: arrange(each.trace, _activity(each)) for each in batch}
+    trees = [arrange(d.trace, [pair for seen in d.activity.values() for pair in seen.items()], d.stored) for d in batch]
     _add_tags(db, traces)
-    _place(db, traces)
-    apply_totals(db, traces)
-    price_usage(db, batch, prices)
+    _store_calls(db, traces)
+    price_usage(db, traces, prices, has_splits=apply_totals(db, traces))
     settled = reconcile_all(db, traces)
 
     own: defaultdict[str, dict[str, Row]] = defaultdict(dict)
     for row in fetch_rows(db, sql_beside(__file__, "own.sql")):
         own[row["trace_id"]][row["node_id"]] = row
-    nodes = {t.trace_id: rollup.node_rows(t, trees[t.trace_id], own[t.trace_id], settled[t.trace_id]) for t in traces}
-    summaries = [rollup.trace_row(d, nodes[d.trace_id][0], own[d.trace_id], settled[d.trace_id]) for d in batch]
+    nodes, summaries = [], {}
+    for each, tree in zip(batch, trees, strict=True):
+        rows = rollup.node_rows(each, tree, own[each.trace_id], settled[each.trace_id])
+        appended.keep_positions(db, each, tree, rows)
+        nodes += rows
+        summaries[each.trace_id] = rollup.trace_row(each, rows[0], own[each.trace_id], settled[each.trace_id])
+        summaries[each.trace_id]["has_old_findings"] = not with_findings or each.context is not None
 
-    insert_rows(db, "_traces", (row | {"has_old_findings": not with_findings} for row in summaries))
-    insert_rows(db, "_nodes", (row for rows in nodes.values() for row in rows))
-    insert_rows(
-        db,
-        "_charges",
-        (
-            {"trace_id": d.trace_id, "first_seq": d.first_seq, **row}
+    tables: dict[str, Iterable[Row]] = {
+        "_traces": summaries.values(),
+        "_nodes": nodes,
+        "_charges": (
+            {"trace_id": d.trace_id, "first_seq": d.first_seq} | row
             for d in batch
             for row in settled[d.trace_id].charges
         ),
-    )
-    insert_rows(db, "_snapshots", ({"trace_id": key, **row} for key, each in settled.items() for row in each.snapshots))
-    faults = ({"trace_id": t.trace_id, "seq": seq, "fault": fault} for t in traces for seq, fault in t.faults.items())
-    insert_rows(db, "_faults", faults)
-    insert_rows(db, "_caps", _rows(traces, "caps"))
-    insert_rows(db, "_items", _rows(traces, "items"))
+        "_snapshots": ({"trace_id": key} | row for key, each in settled.items() for row in each.snapshots),
+        "_faults": (
+            {"trace_id": t.trace_id, "seq": seq, "fault": why} for t in traces for seq, why in t.faults.items()
+        ),
+        "_caps": _rows(traces, "caps"),
+        "_items": _rows(traces, "items"),
+    }
+    for name, table_rows in tables.items():
+        insert_rows(db, name, table_rows)
     _store_rounds(db, traces)
     run_script(db, sql_beside(__file__, "slots.sql"))
     if any(mark.kind == "pause" for trace in traces for mark in trace.marks):
         run_script(db, sql_beside(__file__, "stops.sql"))
-    if with_findings:
-        db.execute("DELETE FROM _findings WHERE trace_id IN (SELECT trace_id FROM work_batch)")
-        by_id = {each.trace_id: each for each in traces}
-        diagnose(Batch(db, by_id, {row["trace_id"]: row for row in summaries}), failed_rules or {})
-    return records
-
-
-def _activity(derived: Derived) -> list[tuple[str, Activity]]:
-    return [pair for seen in derived.activity.values() for pair in seen.items()]
+    return summaries
 
 
 def _rows(traces: list[Trace], part: str) -> Iterable[Row]:
-    return ({"trace_id": trace.trace_id, **fields_of(each)} for trace in traces for each in getattr(trace, part))
+    return (fields_of(each) | {"trace_id": trace.trace_id} for trace in traces for each in getattr(trace, part))
 
 
 def _add_tags(db: Connection, traces: list[Trace]) -> None:
     by_id = {trace.trace_id: trace for trace in traces}
-    for trace_id, key, value in db.execute("FROM _tags SEMI JOIN work_batch USING (trace_id) ORDER BY ALL").fetchall():
+    for trace_id, key, value in db.execute("FROM _tags WHERE trace_id IN getvariable('trace_ids')").fetchall():
         if trace_id in by_id:
             by_id[trace_id].metadata[key] = value
 
 
-def _place(db: Connection, traces: list[Trace]) -> None:
+def _store_calls(db: Connection, traces: list[Trace]) -> None:
     """Put what the readers made in Python beside what they made in SQL, and give it all its node."""
-    insert_rows(
-        db,
-        "work_placements",
-        (
-            {"trace_id": trace.trace_id, "node_key": key, "node_id": node_id}
-            for trace in traces
-            for key, node_id in trace.placements.items()
-            if key != node_id
-        ),
-    )
-    insert_rows(db, "work_usage", (work_row(trace.trace_id, work) for trace in traces for work in trace.work))
-    insert_rows(db, "work_covered", ({"seq": seq} for trace in traces for seq in trace.covered_calls))
-    insert_rows(db, "work_tool_calls", _rows(traces, "tool_calls"))
-    insert_rows(db, "work_marks", _rows(traces, "marks"))
+    placements = [
+        {"trace_id": trace.trace_id, "node_key": key, "node_id": node_id}
+        for trace in traces
+        for key, node_id in trace.placements.items()
+        if key != node_id
+    ]
+    insert_rows(db, "batch_placements", placements)
+    insert_rows(db, "batch_usage", (spend_row(trace.trace_id, each) for trace in traces for each in trace.spend))
+    insert_rows(db, "batch_covered", ({"seq": seq} for trace in traces for seq in trace.covered_calls))
+    insert_rows(db, "batch_tool_calls", _rows(traces, "tool_calls"))
+    insert_rows(db, "batch_marks", _rows(traces, "marks"))
     run_script(db, sql_beside(__file__, "place.sql"))
 
-    by_id = {trace.trace_id: trace for trace in traces}
-    unclosed = db.execute(
-        """
-        SELECT trace_id, list({'node_id': node_id, 'started_at': started_at, 'seq': seq} ORDER BY seq)
-        FROM work_marks WHERE kind = 'open_call' GROUP BY trace_id
-        """
-    ).fetchall()
-    for trace_id, calls in unclosed:
+    by_id, unclosed = {trace.trace_id: trace for trace in traces}, defaultdict(list)
+    query = "SELECT trace_id, node_id, started_at, seq FROM batch_marks WHERE kind = 'open_call' ORDER BY seq"
+    for trace_id, key, started_at, seq in db.execute(query).fetchall():
         trace = by_id[trace_id]
-        until = max(call["started_at"] or datetime.max for call in calls)
-        trace.gaps.append(Gap(GapCode.open_call, count=len(calls), until=until))
-        trace.marks += [Mark(kind="open_call", ended_at=None, **call) for call in calls]
-        for node_id in {call["node_id"] for call in calls}:
-            trace.nodes[node_id].is_short = True
-            trace.nodes[node_id].notes.append("a model call was left open")
+        node = trace.nodes[trace.placements.get(key, key)]
+        node.is_short, node.repairs[Repair.open_call] = True, ""
+        trace.marks.append(Mark(node.node_id, "open_call", started_at, None, seq))
+        unclosed[trace_id].append(started_at or datetime.max)
+    for trace_id, starts in unclosed.items():
+        by_id[trace_id].gaps.append(Gap(GapCode.open_call, count=len(starts), until=max(starts)))
 
 
 def _store_rounds(db: Connection, traces: list[Trace]) -> None:
-    rounds = list(_rows(traces, "rounds"))
-    if not any(trace.items for trace in traces):
-        return
-    insert_rows(db, "work_attempts", (row for row in rounds if row["attempt_from"]))
-    costs = {
-        (row["trace_id"], row["item"], row["round"]): row
-        for row in fetch_rows(db, sql_beside(__file__, "round_costs.sql"))
-    }
     # A thread with no feed may have worked on any round.
-    has_hidden_work = {
-        trace.trace_id for trace in traces if any(n.is_unrecorded and n.kind != "grader" for n in trace.nodes.values())
-    }
-    for row in rounds:
-        is_short = row["is_check_unreported"] or row["trace_id"] in has_hidden_work
-        nothing = None if is_short else 0
-        cost = costs.pop((row["trace_id"], row["item"], row["round"]), {"total_tokens": nothing, "cost_usd": nothing})
-        row |= cost | {"is_lower_bound": is_short or cost.get("is_lower_bound", False)}
-    insert_rows(db, "_rounds", rounds)
+    hidden = {t.trace_id for t in traces if any(n.is_unrecorded and n.kind != "grader" for n in t.nodes.values())}
+    rounds = [
+        row | {"is_lower_bound": row["is_check_unreported"] or row["trace_id"] in hidden}
+        for row in _rows(traces, "rounds")
+    ]
+    if rounds:
+        insert_rows(db, "batch_rounds", rounds)
+        run_script(db, sql_beside(__file__, "rounds.sql"))

@@ -1,15 +1,18 @@
-UPDATE work_usage AS row SET node_id = p.node_id
-FROM work_placements AS p WHERE p.trace_id = row.trace_id AND p.node_key = row.node_id;
+-- An event's key becomes its node's id.
+INSERT INTO _placements FROM batch_placements;
 
-INSERT INTO _placements FROM work_placements;
-
-UPDATE work_tool_calls AS row SET node_id = p.node_id
-FROM work_placements AS p WHERE p.trace_id = row.trace_id AND p.node_key = row.node_id;
+UPDATE batch_usage AS usage SET node_id = placed.node_id
+FROM batch_placements AS placed WHERE placed.trace_id = usage.trace_id AND placed.node_key = usage.node_id;
 
 INSERT INTO _tool_calls BY NAME
-SELECT work_tool_calls.*, first_seq FROM work_tool_calls JOIN _extents USING (trace_id);
+SELECT
+    tool.* REPLACE (coalesce(placed.node_id, tool.node_id) AS node_id, getvariable('repair_words')[note] AS note),
+    first_seq
+FROM batch_tool_calls AS tool
+JOIN batch_traces USING (trace_id)
+LEFT JOIN batch_placements AS placed ON placed.trace_id = tool.trace_id AND placed.node_key = tool.node_id;
 
-UPDATE work_marks AS row SET node_id = p.node_id
-FROM work_placements AS p WHERE p.trace_id = row.trace_id AND p.node_key = row.node_id;
-
-INSERT INTO _marks BY NAME FROM work_marks;
+INSERT INTO _marks BY NAME
+SELECT mark.* REPLACE (coalesce(placed.node_id, mark.node_id) AS node_id)
+FROM batch_marks AS mark
+LEFT JOIN batch_placements AS placed ON placed.trace_id = mark.trace_id AND placed.node_key = mark.node_id;

@@ -1,27 +1,33 @@
 """Pricing every call and total at the model that served it, on its date."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import pairwise
 
 from burnline.model.trace import Node, Served, Trace
 from burnline.present.phrases import percent
 from burnline.pricing.book import PriceBook
 from burnline.pricing.cost import per_token
 from burnline.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
-from ingest.derive.batch import Derived
 from ingest.derive.inference import fitting_cards
 
 
-def price_usage(db: Connection, batch: list[Derived], prices: PriceBook) -> None:
-    insert_rows(db, "work_served", (row for each in batch for row in _served_rows(each.trace)))
-    run_script(db, sql_beside(__file__, "serve.sql"))
-    _choose_fallbacks(db, {each.trace_id: each.trace for each in batch}, prices)
-    _list_rates(db, prices)
-    run_script(db, sql_beside(__file__, "price.sql"))
+def price_usage(db: Connection, traces: list[Trace], prices: PriceBook, has_splits: bool) -> None:
+    """From batch_usage to _usage."""
+    insert_rows(db, "batch_served", (row for trace in traces for row in _served_rows(trace)))
+    for name in ("terms.sql", "splits.sql")[: 1 + has_splits]:
+        run_script(db, sql_beside(__file__, name))
+    keys = fetch_rows(db, sql_beside(__file__, "rate_keys.sql"))
+    fallbacks = _fallbacks(db, {trace.trace_id: trace for trace in traces}, keys, prices)
+    insert_rows(db, "batch_fallbacks", fallbacks.values())
+    insert_rows(db, "batch_rates", _rate_rows(keys, fallbacks, prices))
+    if keys:
+        run_script(db, sql_beside(__file__, "price.sql"))
 
 
-def _served_rows(trace: Trace) -> list[Row]:
-    rows = []
+def _served_rows(trace: Trace) -> Iterator[Row]:
     for node in trace.nodes.values():
         common = {
             "trace_id": trace.trace_id,
@@ -31,11 +37,16 @@ def _served_rows(trace: Trace) -> list[Row]:
             "last_at": node.ended_at or trace.root.ended_at,
             "is_guest": node.is_guest,
         }
-        timeline: dict[datetime, Served | None] = {datetime.min: None} | {each.since: each for each in node.served}
-        for since, served in timeline.items():
-            model = {"model": served.model, "speed": served.speed, "geo": served.geo} if served else {}
-            rows.append(common | model | {"since": since})
-    return rows
+        timeline = {datetime.min: Served(None)} | {each.since: each for each in node.served}
+        for since, until in pairwise([*sorted(timeline), datetime.max]):
+            served = timeline[since]
+            yield common | {
+                "model": served.model,
+                "speed": served.speed,
+                "geo": served.geo,
+                "since": since,
+                "until": until,
+            }
 
 
 def _caller_model(trace: Trace, node: Node) -> str | None:
@@ -46,41 +57,62 @@ def _caller_model(trace: Trace, node: Node) -> str | None:
     return current[-1].model if current else None
 
 
-def _choose_fallbacks(db: Connection, traces: dict[str, Trace], prices: PriceBook) -> None:
-    fallbacks, needs = [], fetch_rows(db, sql_beside(__file__, "unnamed.sql"))
-    unnamed = [need for need in needs if need["names_no_model"] and not need["model"]]
-    fitting = fitting_cards({n["trace_id"]: (traces[n["trace_id"]].snapshots, n["speed"]) for n in unnamed}, prices)
-    for need in needs:
-        trace = traces[need["trace_id"]]
-        if need["model"]:
-            fallbacks.append({**need, "basis": "assumed"})
-            if need["has_unnamed"]:
-                trace.price_notes.append(f"Calls that name no model are assumed to be {need['model']}.")
-            if need["has_bare"]:
-                trace.price_notes.append(f"Bare token totals are assumed to be {percent(need['input_share'])} input.")
-        elif need["names_no_model"]:
-            cards = fitting[trace.trace_id]
-            if len(cards) == 1:
-                fallbacks.append({"trace_id": trace.trace_id, "model": cards[0].model, "basis": "inferred"})
-                rates = cards[0].rates
-                trace.price_notes.append(
-                    f"The recording names no model. Its rates, ${rates.input:f} in and ${rates.output:f} out per "
-                    "million tokens, are inferred: no others fit the platform's totals."
-                )
-            else:
-                cause = "more than one rate card fits its totals" if cards else "no rate card can be inferred"
-                trace.price_notes.append(f"The recording names no model, and {cause}.")
-    insert_rows(db, "work_fallbacks", fallbacks)
+def _fallbacks(db: Connection, traces: dict[str, Trace], keys: list[Row], prices: PriceBook) -> dict[str, Row]:
+    """For each trace with usage that cannot be priced as it stands, the model that is assumed or inferred."""
+    used: defaultdict[str, list[Row]] = defaultdict(list)
+    for key in keys:
+        used[key["trace_id"]].append(key)
+    used = defaultdict(
+        list, {name: own for name, own in used.items() if any(not k["model"] or k["has_bare"] for k in own)}
+    )
+    query = "SELECT DISTINCT ON (trace_id) * FROM _assumptions WHERE trace_id IN ? ORDER BY trace_id, model"
+    chosen: dict[str, Row] = (
+        {row["trace_id"]: row | {"basis": "assumed"} for row in fetch_rows(db, query, [list(used)])} if used else {}
+    )
+    for trace_id, assumed in chosen.items():
+        notes = traces[trace_id].price_notes
+        if not all(key["model"] for key in used[trace_id]):
+            notes.append(f"Calls that name no model are assumed to be {assumed['model']}.")
+        if any(key["has_bare"] for key in used[trace_id]):
+            notes.append(f"Bare token totals are assumed to be {percent(assumed['input_share'])} input.")
+
+    unnamed = {
+        trace_id: (traces[trace_id].snapshots, json.loads(max(own, key=lambda key: key["calls"])["terms"])[0])
+        for trace_id, own in used.items()
+        if trace_id not in chosen and not any(key["model"] or key["has_bare"] for key in own)
+    }
+    for trace_id, cards in fitting_cards(unnamed, prices).items():
+        notes = traces[trace_id].price_notes
+        if len(cards) == 1:
+            chosen[trace_id], rates = (
+                {"trace_id": trace_id, "model": cards[0].model, "basis": "inferred"},
+                cards[0].rates,
+            )
+            notes.append(
+                f"The recording names no model. Its rates, ${rates.input:f} in and ${rates.output:f} out per "
+                "million tokens, are inferred: no others fit the platform's totals."
+            )
+        else:
+            cause = "more than one rate card fits its totals" if cards else "no rate card can be inferred"
+            notes.append(f"The recording names no model, and {cause}.")
+    return chosen
 
 
-def _list_rates(db: Connection, prices: PriceBook) -> None:
-    rows = []
-    for key in fetch_rows(db, sql_beside(__file__, "rate_keys.sql")):
-        card = prices.card(key["model"], key["day"], *json.loads(key["terms"])) if key["model"] else None
-        if card is None:
-            continue
-        for is_long, rates in ((False, card.rates), (True, card.long_rates)):
-            if rates:
-                tier = {"is_long": is_long, "long_prompt_tokens": card.long_prompt_tokens}
-                rows.append(key | tier | {"may_be_dearer": card.may_be_dearer} | per_token(rates))
-    insert_rows(db, "work_rates", rows)
+def _rate_rows(keys: list[Row], fallbacks: dict[str, Row], prices: PriceBook) -> Iterator[Row]:
+    wanted = {
+        (model, key["day"], key["terms"])
+        for key in keys
+        for model in (key["model"] or fallbacks.get(key["trace_id"], {}).get("model"), key["caller_model"])
+        if model
+    }
+    for model, day, terms in wanted:
+        if card := prices.card(model, day, *json.loads(terms)):
+            yield {
+                "model": model,
+                "day": day,
+                "terms": terms,
+                "long_prompt_tokens": card.long_prompt_tokens,
+                "may_be_dearer": card.may_be_dearer,
+                "rates": per_token(card.rates),
+                "long_rates": per_token(card.long_rates) if card.long_rates else None,
+            }

@@ -58,9 +58,9 @@ def reconcile_all(db: Connection, traces: list[Trace]) -> dict[str, Reconciliati
     moments |= {(trace_id, moment + _SKEW) for trace_id, moment in moments}
     moments |= {(trace.trace_id, trace.client_total.taken_at) for trace in traces if trace.client_total}
     moments |= {(trace_id, datetime.max) for trace_id, _ in moments}
-    insert_rows(db, "work_moments", ({"trace_id": trace_id, "moment": moment} for trace_id, moment in moments))
+    insert_rows(db, "batch_moments", ({"trace_id": trace_id, "moment": moment} for trace_id, moment in moments))
     so_far: defaultdict[str, dict[datetime, Row]] = defaultdict(dict)
-    for row in fetch_rows(db, sql_beside(__file__, "so_far.sql")):
+    for row in fetch_rows(db, sql_beside(__file__, "so_far.sql")) if moments else []:
         so_far[row["trace_id"]][row["moment"]] = row
     return {trace.trace_id: _reconcile(trace, so_far[trace.trace_id]) for trace in traces}
 

@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from itertools import starmap
 from typing import Any
 
 from burnline.model.trace import ROOT, TOKEN_CLASSES, Node, Trace
 from burnline.present.phrases import listing
+from burnline.present.wording import gap_sentence, repair_words
 from burnline.sql import Row, utc_now
 from ingest.derive.batch import Derived
 from ingest.derive.reconcile import Reconciliation
@@ -29,10 +31,17 @@ class _Sum:
         return None if self.has_unknown and not self.known else self.known
 
 
-def node_rows(trace: Trace, ordered: list[tuple[Node, int]], own: dict[str, Row], settled: Reconciliation) -> list[Row]:
+def node_rows(
+    derived: Derived, ordered: list[tuple[Node, int]], own: dict[str, Row], settled: Reconciliation
+) -> list[Row]:
     """`own` holds the sums of each node's own usage."""
+    trace = derived.trace
     rewrites = Counter(each.node_id for each in trace.rounds if each.round > 0)
     has_gate = {each.node_id for each in trace.rounds}
+    for node_id, stored in derived.stored.items():
+        if stored["own_rounds"] is not None or stored["gate_rounds"] is not None:
+            has_gate.add(node_id)
+            rewrites[node_id] += (stored["own_rounds"] or 0) + (stored["gate_rounds"] or 0)
     rows: dict[str, Row] = {}
     sums: dict[str, tuple[_Sum, ...]] = {}
     for position, (node, depth) in enumerate(ordered):
@@ -62,15 +71,25 @@ def node_rows(trace: Trace, ordered: list[tuple[Node, int]], own: dict[str, Row]
             "own_usd": None if usage.get("is_lower_bound") and not usd.known else usd.value,
             "is_lower_bound": usage.get("is_lower_bound", False),
             "gate_rounds": rewrites[node.node_id] if node.node_id in has_gate else None,
-            "note": "; ".join(node.notes) or None,
+            "repairs": list(node.repairs),
+            "note": "; ".join(starmap(repair_words, node.repairs.items())) or None,
         }
+        if others := derived.stored.get(node.node_id):
+            calls.add(_Sum(others["calls"] or 0, bool(others["lacks_calls"])))
+            tokens.add(_Sum(others["total_tokens"] or 0, bool(others["lacks_tokens"])))
+            usd.add(_Sum(others["usd"] or 0, bool(others["lacks_usd"])))
 
     for node, _ in reversed(ordered):
         calls, tokens, usd = sums[node.node_id]
         row = rows[node.node_id]
         row["is_lower_bound"] |= usd.has_unknown
         cost = None if row["is_lower_bound"] and not usd.known else usd.known
-        row |= {"calls": calls.value, "total_tokens": tokens.value, "cost_usd": cost}
+        row |= {
+            "calls": calls.value,
+            "total_tokens": tokens.value,
+            "cost_usd": cost,
+            "shortens_parent": usd.has_unknown,
+        }
         if node.parent_id:
             for whole, part in zip(sums[node.parent_id], sums[node.node_id], strict=True):
                 whole.add(part)
@@ -134,7 +153,7 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
         "agreement": settled.agreement,
         "agreement_note": settled.note,
         "confirmed_until": settled.confirmed_until,
-        "gaps": [gap.sentence for gap in trace.gaps],
+        "gaps": list(map(gap_sentence, trace.gaps)),
         "gap_codes": [gap.code for gap in trace.gaps],
         "price_notes": trace.price_notes + _unpriced_notes(usages),
         "derived_at": utc_now(),

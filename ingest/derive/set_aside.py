@@ -1,30 +1,31 @@
-"""Standing in for a trace that cannot be derived, so that it holds back no other."""
+"""A row for a trace that cannot be derived, so that it holds back no other."""
 
 from burnline.model.gaps import Gap, GapCode
 from burnline.model.trace import ROOT
 from burnline.present.phrases import clip
-from burnline.sql import Connection, fetch_rows, insert_rows, sql_beside, utc_now
-from burnline.store.schema import derived_tables
+from burnline.present.wording import gap_sentence
+from burnline.sql import Connection, fetch_rows, insert_rows, utc_now
+from ingest.derive.batch import take_batch
+from ingest.derive.pipeline import clear
 
 UNREADABLE = "Burnline could not read this trace"
 
 
 def set_aside_next(db: Connection, error: Exception) -> int:
     """Its records are kept, and a later version tries again. Returns how many it stood for in the queue."""
-    db.execute(sql_beside(__file__, "batch.sql"), {"skip": 0, "size": 1})
-    for table in (*derived_tables(), "_pending"):
-        db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT trace_id FROM work_batch)")
+    batch = take_batch(db, 0, 1)
+    clear(db, batch)
     rows = fetch_rows(
         db,
         """
-        SELECT trace_id, min(format) AS source, min(seq) AS first_seq, max(seq) AS last_seq, min(records) AS records
-        FROM _records JOIN work_batch USING (trace_id) GROUP BY trace_id
+        SELECT trace_id, min(format) AS source, min(seq) AS first_seq, max(seq) AS last_seq
+        FROM _records WHERE trace_id IN (SELECT trace_id FROM batch_traces) GROUP BY trace_id
         """,
     )
     unknown = {"status": "failed", "is_lower_bound": True, "has_unknown_tokens": True}
     summary = {
         "stop_reason": UNREADABLE,
-        "gaps": [Gap(GapCode.not_derived, (clip(repr(error), 300),)).sentence],
+        "gaps": [gap_sentence(Gap(GapCode.not_derived, (clip(repr(error), 300),)))],
         "gap_codes": [GapCode.not_derived],
         "price_notes": [],
         "metadata": {},
@@ -36,4 +37,4 @@ def set_aside_next(db: Connection, error: Exception) -> int:
     insert_rows(db, "_extents", rows)
     insert_rows(db, "_traces", (row | unknown | summary for row in rows))
     insert_rows(db, "_nodes", (row | unknown | root for row in rows))
-    return sum(row["records"] for row in rows)
+    return sum(each.records for each in batch)

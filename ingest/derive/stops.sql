@@ -1,6 +1,6 @@
 -- Each stop at the cap. What was spent by then is the platform's figure, where it gave one with the stop.
 INSERT INTO _stops BY NAME
-WITH stops AS (FROM work_marks WHERE kind = 'pause'),
+WITH stops AS (FROM batch_marks WHERE kind = 'pause'),
 caps AS (
     SELECT trace_id, coalesce(set_at, TIMESTAMP '1970-01-01') AS set_at, usd
     FROM _caps SEMI JOIN stops USING (trace_id)

@@ -4,24 +4,29 @@ from dataclasses import replace
 from functools import reduce
 
 from burnline.model.gaps import Gap, GapCode
-from burnline.model.trace import NodeTotal, Trace, Usage, Work
+from burnline.model.repairs import Repair
+from burnline.model.trace import NodeTotal, Spend, Trace, Usage
 from burnline.sql import Connection, Row, fetch_rows, insert_rows
-from ingest.derive.usage_rows import usage_in, work_row
+from ingest.derive.usage_rows import spend_row, usage_in
 
 _RECORDED = """
     SELECT trace_id, node_id, coalesce(spent_at <= as_of, true) AS is_before,
         sum(COLUMNS('^(input|output|cache_read|cache_write)_tokens$'))
-    FROM work_usage JOIN work_totals USING (trace_id, node_id)
+    FROM batch_usage JOIN batch_totals USING (trace_id, node_id)
     GROUP BY ALL
 """
 
 
-def apply_totals(db: Connection, traces: list[Trace]) -> None:
+def apply_totals(db: Connection, traces: list[Trace]) -> bool:
+    """Returns whether any total says which cache writes were 1-hour ones."""
     totals = [(trace, total) for trace in traces for total in trace.totals]
     insert_rows(
-        db, "work_totals", ({"trace_id": trace.trace_id, "node_id": t.node_id, "as_of": t.as_of} for trace, t in totals)
+        db,
+        "batch_totals",
+        ({"trace_id": trace.trace_id, "node_id": t.node_id, "as_of": t.as_of} for trace, t in totals),
     )
-    recorded = {(r["trace_id"], r["node_id"], r["is_before"]): usage_in(r) for r in fetch_rows(db, _RECORDED)}
+    rows = fetch_rows(db, _RECORDED) if totals else []
+    recorded = {(r["trace_id"], r["node_id"], r["is_before"]): usage_in(r) for r in rows}
     extra: list[Row] = []
     splits: list[Row] = []
     for trace, total in totals:
@@ -30,34 +35,35 @@ def apply_totals(db: Connection, traces: list[Trace]) -> None:
         # An object's time can lag behind its figures.
         is_ahead = after is not None and not total.usage.counts_less_than(everything)
         if work := _what_calls_lack(trace, total, everything if is_ahead else before):
-            extra.append(work_row(trace.trace_id, work))
+            extra.append(spend_row(trace.trace_id, work))
         if total.usage.cache_write_1h_tokens is not None:
             splits.append(
                 _split(trace, total.usage) | {"node_id": total.node_id, "as_of": None if is_ahead else total.as_of}
             )
-    insert_rows(db, "work_usage", extra)
-    insert_rows(db, "work_splits", splits + [split for trace in traces if (split := _rest_split(trace))])
+    insert_rows(db, "batch_usage", extra)
+    splits = [*splits, *filter(None, map(_rest_split, traces))]
+    insert_rows(db, "batch_splits", splits)
+    return any(split["long_lived"] for split in splits)
 
 
-def _what_calls_lack(trace: Trace, total: NodeTotal, recorded: Usage | None) -> Work | None:
+def _what_calls_lack(trace: Trace, total: NodeTotal, recorded: Usage | None) -> Spend | None:
     node = trace.nodes[total.node_id]
     if recorded is None:
-        note = "priced from its usage total"
-        node.notes.append(note)
-        return Work(node.node_id, total.usage, total.spent_at, note=note)
+        node.repairs[Repair.from_total] = ""
+        return Spend(node.node_id, total.usage, total.spent_at, note=Repair.from_total)
 
-    rest, note = total.usage.minus(recorded), "in its usage total, but in no recorded call"
+    rest = total.usage.minus(recorded)
     if total.usage.counts_less_than(recorded):
-        node.notes.append("its usage total is stale")
+        node.repairs[Repair.stale_total] = ""
     elif rest.total_tokens and total.adds_tokens:
-        node.notes.append(f"{rest.total_tokens:,} tokens are {note}")
+        node.repairs[Repair.only_in_total] = f"{rest.total_tokens:,} tokens are"
         trace.gaps.append(Gap(GapCode.missing_calls, (node.name,), until=total.spent_at))
         share = recorded.cache_write_tokens / max(total.usage.cache_write_tokens, 1)
         long_lived = total.usage.cache_write_1h_tokens or 0
         rest = replace(rest, cache_write_1h_tokens=min(long_lived - int(long_lived * share), rest.cache_write_tokens))
-        return Work(node.node_id, rest, total.spent_at, calls=0, note=note)
+        return Spend(node.node_id, rest, total.spent_at, calls=0, note=Repair.only_in_total)
     searches = Usage(web_searches=total.usage.web_searches)
-    return Work(node.node_id, searches, total.spent_at, calls=0) if searches.web_searches else None
+    return Spend(node.node_id, searches, total.spent_at, calls=0) if searches.web_searches else None
 
 
 def _split(trace: Trace, usage: Usage) -> Row:

@@ -1,15 +1,24 @@
 """Repairing a trace's tree and putting it in order. Every repair leaves a note on the node it touched."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Node, Trace
+from burnline.sql import Row
 
 
-def arrange(trace: Trace, activity: Iterable[tuple[str, Activity]]) -> list[tuple[Node, int]]:
-    """Every node with its depth, parents first and siblings by start."""
+def arrange(
+    trace: Trace, activity: Iterable[tuple[str, Activity]], stored: Mapping[str, Row]
+) -> list[tuple[Node, int]]:
+    """Every node with its depth, parents first and siblings by start. `stored` has the times of unread lines."""
     _add_activity(trace, activity)
+    for node_id, row in stored.items():
+        node = trace.nodes[node_id]
+        node.started_at = min(filter(None, (node.started_at, row["started_at"])), default=None)
+        if node.kind != "worker":
+            node.ended_at = max(filter(None, (node.ended_at, row["ended_at"])), default=None)
     _adopt_orphans(trace)
     ordered = _walk(trace)
     _stop_with_their_runs(ordered)
@@ -25,7 +34,7 @@ def _add_activity(trace: Trace, activity: Iterable[tuple[str, Activity]]) -> Non
     for key, seen in activity:
         node_id = trace.placements.get(key, key)
         if node_id not in trace.nodes:
-            trace.add(Node(node_id, ROOT, "thread", node_id, notes=["known only from its events"]))
+            trace.add(Node(node_id, ROOT, "thread", node_id, repairs={Repair.only_events: ""}))
         trace.nodes[node_id].is_short |= seen.has_unread_lines and node_id not in has_total
         for owner in (node_id, ROOT):
             first[owner] += filter(None, [seen.first_at])
@@ -43,9 +52,8 @@ def _adopt_orphans(trace: Trace) -> None:
         while node.node_id not in attached:
             path[node.node_id] = node
             if node.parent_id not in trace.nodes or node.parent_id in path:
-                cause = "is its own ancestor" if node.parent_id in path else "has no recorded parent"
+                node.repairs[Repair.cycle if node.parent_id in path else Repair.orphan] = ""
                 node.parent_id = ROOT
-                node.notes.append(f"{cause}; placed under the root")
             node = trace.nodes[node.parent_id]
         attached.update(path)
 
@@ -67,7 +75,7 @@ def _stop_with_their_runs(ordered: list[tuple[Node, int]]) -> None:
     for node, _ in ordered:
         if node.parent_id in over and node.status in ("open", "waiting", "paused"):
             node.status = "stopped"
-            node.notes.append("never ended; closed with its run")
+            node.repairs[Repair.closed_with_run] = ""
         if node.parent_id in over or (node.kind == "workflow_run" and node.status in ("stopped", "failed")):
             over.add(node.node_id)
 

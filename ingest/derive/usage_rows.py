@@ -2,7 +2,7 @@
 
 import json
 
-from burnline.model.trace import TOKEN_CLASSES, Metered, Served, Usage, Work
+from burnline.model.trace import TOKEN_CLASSES, Metered, Served, Spend, Usage
 from burnline.sql import Row
 
 _COUNTS = (*TOKEN_CLASSES, "cache_write_1h_tokens", "web_searches")
@@ -38,7 +38,7 @@ def fields_of(record: object) -> Row:
     return {name: getattr(record, name) for name in record.__slots__}  # type: ignore[attr-defined]
 
 
-def work_row(trace_id: str, work: Work) -> Row:
+def spend_row(trace_id: str, work: Spend) -> Row:
     row = {**fields_of(work), "trace_id": trace_id}
     usage, served = row.pop("usage"), row.pop("served")
     if served:

@@ -33,7 +33,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Claim:
+class Share:
     """`usd` is the part of `whole_usd` that no earlier finding has counted."""
 
     usd: Decimal | None
@@ -46,7 +46,7 @@ class Claim:
 
 @dataclass
 class Batch:
-    """The traces being derived. Their priced calls are in `work_priced`."""
+    """The traces being derived. Their priced calls are in `priced_usage`."""
 
     db: Connection
     traces: dict[str, Trace]
@@ -56,10 +56,11 @@ class Batch:
     def by_trace(self, query: str, parameters: object = None) -> dict[str, list[Row]]:
         grouped: dict[str, list[Row]] = {}
         for row in fetch_rows(self.db, query, parameters):
-            grouped.setdefault(row["trace_id"], []).append(row)
+            if row["trace_id"] in self.traces:
+                grouped.setdefault(row["trace_id"], []).append(row)
         return grouped
 
-    def claim(self, calls: Iterable[Row]) -> Claim:
+    def count_once(self, calls: Iterable[Row]) -> Share:
         """Count each call's `part_usd`, else all its `usd`, as far as that call has not been counted already."""
         priced = [call for call in {call["call_id"]: call for call in calls}.values() if call["usd"] is not None]
         granted = wanted = Decimal(0)
@@ -68,7 +69,7 @@ class Batch:
             left = min(part, call["usd"] - self._counted[call["call_id"]])
             self._counted[call["call_id"]] += left
             granted, wanted = granted + left, wanted + part
-        return Claim(granted, wanted) if priced else Claim(None, None)
+        return Share(granted, wanted) if priced else Share(None, None)
 
     def name(self, trace_id: str, node_id: str) -> str:
         trace = self.traces[trace_id]

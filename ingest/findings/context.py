@@ -14,10 +14,10 @@ _CACHE_LIFETIME_MS = 5 * 60_000
 
 def cache_rewrite(batch: Batch) -> Iterator[Finding]:
     for trace_id, calls in batch.by_trace(sql_beside(__file__, "rewrites.sql"), [REWRITTEN_TOKENS]).items():
-        claim = batch.claim(calls)
+        share = batch.count_once(calls)
         largest = sorted(calls, key=lambda call: -call["rewritten"])
         named = [_rewrite(call) for call in calls if call in largest[:3]]
-        extra = f", for {claim} more than reading it" if claim.usd is not None else ""
+        extra = f", for {share} more than reading it" if share.usd is not None else ""
         rest = f"; and {len(calls) - 3:,} more" if len(calls) > 3 else ""
         gaps = [(call["gap_ms"] or 0) >= _CACHE_LIFETIME_MS for call in calls]
         advice = [
@@ -31,7 +31,7 @@ def cache_rewrite(batch: Batch) -> Iterator[Finding]:
             " ".join(advice),
             largest[0]["node_id"],
             [Evidence(f"{call['rewritten']:,} tokens", call["seq"]) for call in largest],
-            claim.usd,
+            share.usd,
             is_waste=True,
         )
 
@@ -46,11 +46,11 @@ def _rewrite(call: Row) -> str:
 def context_growth(batch: Batch) -> Iterator[Finding]:
     limits = {"large": LARGE_CONTEXT_TOKENS, "factor": GROWTH_FACTOR}
     for trace_id, calls in batch.by_trace(sql_beside(__file__, "growth.sql"), limits).items():
-        peak, claim = max(calls, key=lambda call: call["context_tokens"]), batch.claim(calls)
+        peak, share = max(calls, key=lambda call: call["context_tokens"]), batch.count_once(calls)
         others = len({call["node_id"] for call in calls}) - 1
         cost = (
-            f" Reading the part above {LARGE_CONTEXT_TOKENS:,} on each call cost {claim}."
-            if claim.usd is not None
+            f" Reading the part above {LARGE_CONTEXT_TOKENS:,} on each call cost {share}."
+            if share.usd is not None
             else ""
         )
         yield Finding(
@@ -63,5 +63,5 @@ def context_growth(batch: Batch) -> Iterator[Finding]:
             "Trim large tool results, compact sooner, or hand the reading to a subagent.",
             peak["node_id"],
             [Evidence("the largest call", peak["seq"]), Evidence("the first large call", calls[0]["seq"])],
-            claim.usd,
+            share.usd,
         )

@@ -50,7 +50,7 @@ def diagnose(batch: Batch, failed_rules: Mapping[str, str]) -> None:
     if not found:
         return
     seqs = [each.seq for _, finding in found for each in finding.evidence[:_MOST_EVIDENCE]]
-    query = "SELECT seq, event_id FROM work_all_events WHERE seq IN (SELECT unnest(?::BIGINT[])) AND kind <> 'object'"
+    query = "SELECT seq, event_id FROM batch_events WHERE seq IN (SELECT unnest(?::BIGINT[])) AND kind <> 'object'"
     event_ids = dict(batch.db.execute(query, [seqs]).fetchall())
     insert_rows(batch.db, "_findings", (_row(batch, rule, finding, event_ids) for rule, finding in found))
 

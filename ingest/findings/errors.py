@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from burnline.model.trace import ROOT, Mark, Node, Trace
 from burnline.present.phrases import clip, duration, listing, plural
-from ingest.findings.base import Batch, Claim, Evidence, Finding, marks_of, times
+from ingest.findings.base import Batch, Evidence, Finding, Share, marks_of, times
 
 RETRIES_TO_WARN = 3
 
@@ -14,15 +14,15 @@ def errors(batch: Batch) -> Iterator[Finding]:
         key: [n for n in trace.nodes.values() if _is_hidden_failure(trace, n)] for key, trace in batch.traces.items()
     }
     node_ids = [node.node_id for nodes in failed.values() for node in nodes]
-    query = "SELECT rowid AS call_id, trace_id, node_id, usd FROM work_priced WHERE node_id IN (SELECT unnest(?))"
+    query = "SELECT call_id, trace_id, node_id, usd FROM priced_usage WHERE node_id IN (SELECT unnest(?))"
     calls = batch.by_trace(query, [node_ids]) if node_ids else {}
     for trace in batch.traces.values():
         hidden = failed[trace.trace_id]
         hidden_ids = {node.node_id for node in hidden}
         marks = marks_of(trace, "error")
         if hidden:
-            claim = batch.claim(call for call in calls.get(trace.trace_id, []) if call["node_id"] in hidden_ids)
-            yield _failed_threads(batch, trace, hidden, claim, [mark for mark in marks if mark.node_id in hidden_ids])
+            share = batch.count_once(call for call in calls.get(trace.trace_id, []) if call["node_id"] in hidden_ids)
+            yield _failed_threads(batch, trace, hidden, share, [mark for mark in marks if mark.node_id in hidden_ids])
         if (own := [mark for mark in marks if mark.node_id not in hidden_ids]) or trace.root.status == "failed":
             yield _errors(batch, trace, own)
         if retries := marks_of(trace, "retry"):
@@ -41,18 +41,18 @@ def _causes(marks: list[Mark]) -> str:
     return listing([clip(mark.label or "error", 160).rstrip(".") for mark in marks], 2)
 
 
-def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], claim: Claim, marks: list[Mark]) -> Finding:
+def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], share: Share, marks: list[Mark]) -> Finding:
     return Finding(
         trace.trace_id,
         "warning",
         f"{plural(len(nodes), 'thread')} failed inside a workflow run that says it completed: "
         + listing([clip(node.name, 60) for node in nodes])
         + (f" ({_causes(marks)})." if marks else ".")
-        + (f" The failed work cost {claim}." if claim.usd is not None else ""),
+        + (f" The failed work cost {share}." if share.usd is not None else ""),
         "Completed only means that the program finished. Check that a retry did the work.",
         nodes[0].node_id,
         [Evidence(batch.name(trace.trace_id, mark.node_id), mark.seq) for mark in marks],
-        claim.usd,
+        share.usd,
         is_waste=True,
     )
 

@@ -28,14 +28,14 @@ def gate_stuck(batch: Batch) -> Iterator[Finding]:
     if not stuck:
         return
     work = batch.by_trace(
-        "FROM work_in_rounds WHERE trace_id IN (SELECT unnest(?))", [[trace.trace_id for trace, _, _ in stuck]]
+        "FROM round_usage WHERE trace_id IN (SELECT unnest(?))", [[trace.trace_id for trace, _, _ in stuck]]
     )
     for trace, cause, items in stuck:
         rounds = _rounds_of(trace, items)
         futile = {(each.item, each.round) for checks in rounds.values() for each in _since_last_improvement(checks)}
         calls = [call for call in work.get(trace.trace_id, []) if (call["item"], call["round"]) in futile]
-        claim, tokens = batch.claim(calls), sum(call["total_tokens"] or 0 for call in calls)
-        spent = f"cost {claim}" if claim.usd is not None else f"used {tokens:,} tokens"
+        share, tokens = batch.count_once(calls), sum(call["total_tokens"] or 0 for call in calls)
+        spent = f"cost {share}" if share.usd is not None else f"used {tokens:,} tokens"
         lasts = [(item, rounds[item.item][-1]) for item in items if rounds[item.item]]
         objections = listing([clip(each, 60) for _, last in lasts for each in last.objections])
         yield Finding(
@@ -48,7 +48,7 @@ def gate_stuck(batch: Batch) -> Iterator[Finding]:
             _CAUSES[cause][1],
             lasts[0][1].node_id if lasts else trace.root.node_id,
             [Evidence(item.called, last.seq) for item, last in lasts],
-            claim.usd,
+            share.usd,
             is_waste=True,
         )
 

@@ -1,8 +1,8 @@
 -- The large calls of threads whose context grew to be large.
 WITH calls AS (
-    SELECT rowid AS call_id, trace_id, node_id, seq, spent_at, usd, context_tokens, read_rate, input_rate,
+    SELECT call_id, trace_id, node_id, seq, spent_at, usd, context_tokens, read_rate, input_rate,
         cache_read_tokens + cache_write_tokens > 0 AS is_cached
-    FROM work_priced
+    FROM priced_usage
     WHERE is_call AND context_tokens > 0 AND category = 'agent'
 ),
 grown AS (

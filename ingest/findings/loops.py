@@ -17,9 +17,9 @@ def tool_loop(batch: Batch) -> Iterator[Finding]:
         for tool, group in groupby(rows, key=lambda row: row["name"]):
             calls = list(group)
             repeats = [call for call in calls if not call["is_first"]]
-            claim, loops = batch.claim(repeats), len(calls) - len(repeats)
+            share, loops = batch.count_once(repeats), len(calls) - len(repeats)
             elapsed = sum(call["since_last_ms"] or 0 for call in repeats)
-            cost = f" and cost {claim}" if claim.usd is not None else ""
+            cost = f" and cost {share}" if share.usd is not None else ""
             yield Finding(
                 trace_id,
                 "warning",
@@ -30,7 +30,7 @@ def tool_loop(batch: Batch) -> Iterator[Finding]:
                 "Have the tool's result say what to do next, or tell the agent to stop once a result repeats.",
                 calls[0]["node_id"],
                 [Evidence("the first call", calls[0]["seq"]), Evidence("the last", calls[-1]["seq"])],
-                claim.usd,
+                share.usd,
                 is_waste=True,
                 duration_ms=elapsed,
             )

@@ -1,6 +1,6 @@
 -- Tool calls in a run of equal ones, each with the model call that asked for it.
 WITH repeated AS (
-    SELECT trace_id, node_id FROM work_tool_calls
+    SELECT trace_id, node_id FROM placed_tool_calls
     WHERE result_digest IS NOT NULL
     GROUP BY trace_id, node_id, name, input_digest, result_digest
     HAVING count(*) >= $repeats
@@ -9,7 +9,7 @@ numbered AS (
     SELECT
         trace_id, node_id, name, seq, started_at, result_digest, hash(name, input_digest, result_digest) AS call,
         row_number() OVER (PARTITION BY trace_id, node_id ORDER BY started_at, seq) AS number
-    FROM work_tool_calls
+    FROM placed_tool_calls
     SEMI JOIN repeated USING (trace_id, node_id)
 ),
 spaced AS (
@@ -26,7 +26,7 @@ looping AS (
     QUALIFY count(*) OVER (PARTITION BY trace_id, node_id, call, run) >= $repeats
 ),
 asking AS (
-    SELECT rowid AS call_id, trace_id, node_id, started_at, usd FROM work_priced
+    SELECT call_id, trace_id, node_id, started_at, usd FROM priced_usage
     WHERE is_call AND trace_id IN (SELECT trace_id FROM looping)
 )
 SELECT tool.trace_id, tool.node_id, name, seq, is_first, since_last_ms, call_id, usd

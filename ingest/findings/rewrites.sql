@@ -1,14 +1,14 @@
 -- Calls that wrote tokens which the call before them had in its cache.
 WITH calls AS (
     SELECT
-        rowid AS call_id, trace_id, node_id, seq, spent_at, usd, context_tokens, cache_read_tokens,
+        call_id, trace_id, node_id, seq, spent_at, usd, context_tokens, cache_read_tokens,
         cache_write_tokens, cache_write_usd, read_rate,
         -- A call with several passes counts its context more than once.
         lag(least(cache_read_tokens + cache_write_tokens, context_tokens)) OVER earlier AS was_cached,
-        lag(priced_as) OVER earlier IS NOT DISTINCT FROM priced_as AS is_same_model,
+        lag(model) OVER earlier IS NOT DISTINCT FROM model AS is_same_model,
         greatest(date_diff('millisecond', lag(spent_at) OVER earlier, started_at), 0) AS gap_ms,
         least(cache_write_tokens, was_cached - cache_read_tokens) AS rewritten
-    FROM work_priced
+    FROM priced_usage
     WHERE is_call AND context_tokens > 0 AND category = 'agent' AND item IS NULL
         AND cache_read_tokens + cache_write_tokens IS NOT NULL
     WINDOW earlier AS (PARTITION BY trace_id, node_id ORDER BY spent_at, seq)

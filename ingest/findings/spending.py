@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from burnline.model.trace import ROOT
 from burnline.present.phrases import duration, listing, money, percent, plural
+from burnline.present.wording import gap_advice
 from ingest.findings.base import Batch, Evidence, Finding, marks_of, times
 
 ADVISOR_SHARE = Decimal("0.3")
@@ -13,7 +14,7 @@ ADVISOR_SHARE = Decimal("0.3")
 def budget_reached(batch: Batch) -> Iterator[Finding]:
     if not any(marks_of(trace, "pause") for trace in batch.traces.values()):
         return
-    query = "FROM _stops WHERE trace_id IN (SELECT trace_id FROM work_batch) ORDER BY started_at"
+    query = "FROM _stops WHERE trace_id IN (SELECT trace_id FROM batch_traces) ORDER BY started_at"
     for trace_id, stops in batch.by_trace(query).items():
         overshoots = [stop["overshoot_usd"] for stop in stops if stop["overshoot_usd"] is not None]
         paused_ms = sum(stop["paused_ms"] or 0 for stop in stops)
@@ -46,21 +47,21 @@ def advisor_heavy(batch: Batch) -> Iterator[Finding]:
     if not heavy:
         return
     query = """
-        SELECT rowid AS call_id, trace_id, node_id, seq, usd FROM work_priced
+        SELECT call_id, trace_id, node_id, seq, usd FROM priced_usage
         WHERE category = 'advisor' AND trace_id IN (SELECT unnest(?)) ORDER BY usd DESC
     """
     for trace_id, calls in batch.by_trace(query, [heavy]).items():
-        claim, summary = batch.claim(calls), batch.summaries[trace_id]
+        share, summary = batch.count_once(calls), batch.summaries[trace_id]
         consultations = plural(len({call["node_id"] for call in calls}), "consultation")
         yield Finding(
             trace_id,
             "warning",
             f"The advisor took {percent(summary['advisor_usd'] / summary['cost_usd'])} of the cost: "
-            f"{consultations} for {claim}.",
+            f"{consultations} for {share}.",
             "Each consultation sends the whole context. Consult earlier or less often, or use a cheaper advisor.",
             calls[0]["node_id"],
             [Evidence("the dearest recorded call", call["seq"]) for call in calls if call["seq"]][:1],
-            claim.usd,
+            share.usd,
         )
 
 
@@ -76,8 +77,7 @@ def incomplete(batch: Batch) -> Iterator[Finding]:
             trace_id,
             "warning",
             " ".join([*summary["gaps"][:5], *([summary["agreement_note"]] if disagrees else [])]),
-            " ".join(dict.fromkeys(gap.advice for gap in trace.gaps))
-            or "Check the prices, and that every file is loaded.",
+            " ".join(dict.fromkeys(map(gap_advice, trace.gaps))) or "Check the prices, and that every file is loaded.",
             next((node.node_id for node in (*unrecorded, *unended)), ROOT),
             [Evidence("the open call", mark.seq) for mark in marks_of(trace, "open_call")],
             summary["unattributed_usd"] if disagrees and summary["unattributed_usd"] > 0 else None,

@@ -35,7 +35,7 @@ def straggler(batch: Batch) -> Iterator[Finding]:
         delay, slow, count = max(held, key=lambda each: each[0])
         whole_ms, more = sum(each[0] / _MILLISECOND for each in held), plural(len(held) - 1, "other fan-out")
         others = f" With {more}, stragglers took {duration(whole_ms)}." if len(held) > 1 else ""
-        query = "SELECT arg_max(seq, (occurred_at, seq)) FROM work_all_events WHERE trace_id = ? AND node_key IN (?, ?)"
+        query = "SELECT arg_max(seq, (occurred_at, seq)) FROM batch_events WHERE trace_id = ? AND node_key IN (?, ?)"
         keys = [slow.node_id, next((key for key, to in trace.placements.items() if to == slow.node_id), None)]
         ((last_seq,),) = batch.db.execute(query, [trace.trace_id, *keys]).fetchall()
         yield Finding(
@@ -82,8 +82,8 @@ def long_wait(batch: Batch) -> Iterator[Finding]:
     query = """
         SELECT trace_id, node_id, seq, name, waits_for,
             date_diff('millisecond', tool.started_at, coalesce(wait_ended_at, last_event_at)) AS waited_ms
-        FROM work_tool_calls AS tool
-        JOIN (SELECT trace_id, last_event_at FROM _traces SEMI JOIN work_batch USING (trace_id)) USING (trace_id)
+        FROM placed_tool_calls AS tool
+        JOIN (SELECT trace_id, last_event_at FROM _traces SEMI JOIN batch_traces USING (trace_id)) USING (trace_id)
         WHERE waits_for IS NOT NULL AND waited_ms >= ? ORDER BY waited_ms DESC
     """
     for trace_id, rows in batch.by_trace(query, [LONG_WAIT / _MILLISECOND]).items():

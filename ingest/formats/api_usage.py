@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from burnline.model.trace import Event, Metered, Node, Served, Trace, Usage, Work
+from burnline.model.repairs import Repair
+from burnline.model.trace import Event, Metered, Node, Served, Spend, Trace, Usage
 from ingest.formats.values import mapping, mappings, text
 
 _KNOWN_PASSES = ("message", "advisor_message", "compaction", "fallback_message")
@@ -32,7 +33,7 @@ def _category(details: object) -> str:
 
 
 def add_response(
-    trace: Trace, work: Work, event: Event, declined: Sequence[str] = (), advisor_model: str | None = None
+    trace: Trace, work: Spend, event: Event, declined: Sequence[str] = (), advisor_model: str | None = None
 ) -> list[Node]:
     """Book it as `work`, and each advisor pass as a node of its own, which it returns.
 
@@ -47,7 +48,7 @@ def add_response(
         stated.service_tier or text(line.get("service_tier")),
         work.served.provider if work.served else text(line.get("provider")),
     )
-    trace.work.append(work)
+    trace.spend.append(work)
 
     own = [each for each in event.passes if each.type in ("message", "fallback_message") and each.usage]
     if any(each.type == "fallback_message" for each in own):
@@ -60,9 +61,8 @@ def add_response(
     if work.usage and (compactions := [each for each in event.passes if each.type == "compaction"]):
         work.usage = work.usage.plus(_sum(compactions))  # the top level leaves them out
         work.is_final &= all(each.usage and not each.usage.unknown for each in compactions)
-    if unknown := {str(each.type) for each in event.passes if each.type not in _KNOWN_PASSES}:
-        work.note = f"has a pass of type {', '.join(sorted(unknown))}, which may not be counted"
-        work.is_final = False
+    if any(each.type not in _KNOWN_PASSES for each in event.passes):
+        work.note, work.is_final = Repair.unknown_pass, False
 
     # An advisor runs where its caller does, and in the same batch, but never fast.
     return [
@@ -77,7 +77,7 @@ def _sum(passes: list[Metered]) -> Usage:
 
 
 def _add_declined(
-    trace: Trace, work: Work, served: Served, passes: list[Metered], categories: Sequence[str]
+    trace: Trace, work: Spend, served: Served, passes: list[Metered], categories: Sequence[str]
 ) -> list[Metered]:
     """Each model that declined is a call of its own, and `work` becomes the last one tried. Returns its passes."""
     last = passes[-1].served.model or served.model
@@ -90,16 +90,16 @@ def _add_declined(
         # A model that is not named must not be taken for the one that answered.
         asked = replace(served, model=model or (served.model if served.model != last else "unnamed model"))
         attempt = replace(work, usage=_sum(tried), served=asked, refusal=category, duration_ms=None)
-        trace.work.append(replace(attempt, calls=1, note="it declined, and another model was tried"))
+        trace.spend.append(replace(attempt, calls=1, note=Repair.declined))
     searches = work.usage.web_searches if work.usage else 0
     work.usage, work.served = replace(_sum(own), web_searches=searches), replace(served, model=last)
     return own
 
 
-def _add_advisor(trace: Trace, caller: Work, index: int, advice: Metered, served: Served) -> Node:
+def _add_advisor(trace: Trace, caller: Spend, index: int, advice: Metered, served: Served) -> Node:
     node = trace.add(
         Node(
-            f"{caller.node_id}/advisor-{len(trace.work)}-{index}",
+            f"{caller.node_id}/advisor-{len(trace.spend)}-{index}",
             caller.node_id,
             "advisor",
             "advisor",
@@ -110,6 +110,6 @@ def _add_advisor(trace: Trace, caller: Work, index: int, advice: Metered, served
             is_timed=False,
         )
     )
-    call = Work(node.node_id, advice.usage, caller.spent_at, caller.seq, True, 1, served, started_at=caller.started_at)
-    trace.work.append(replace(call, item=caller.item, round=caller.round))
+    call = Spend(node.node_id, advice.usage, caller.spent_at, caller.seq, True, 1, served, started_at=caller.started_at)
+    trace.spend.append(replace(call, item=caller.item, round=caller.round))
     return node

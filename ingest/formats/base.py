@@ -1,13 +1,14 @@
 """What a format has to provide."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from burnline.model.trace import Activity, Event, Trace
 from burnline.sql import Connection
 from ingest.formats.redaction import Redaction
+from ingest.formats.values import mappings
 
 Link = tuple[str, str]  # two ids that name one trace
 
@@ -43,14 +44,18 @@ class Format:
     describe: Callable[[dict[str, Any]], Content]
     redaction: Redaction
     shapes: tuple[Shape, ...] = ()
+    # The keys of an event's `detail` that hold times, which its reader gets as datetimes, and the lists that have more.
+    time_keys: tuple[str, ...] = ()
+    # For a long trace: fills batch_scope with the events to read after an append, or none for all. See appended.py.
+    scope_sql: str | None = None
     # Macros that the format's SQL uses.
     macros_sql: str = ""
     # Statements to run, in the same transaction, once a batch that holds this format has landed.
     landed_sql: str | None = None
     # For a format with a recording form of its own: (trace id, feed, record id, record) to its line.
     own_line: Callable[[str, str | None, str, str], str] | None = None
-    # Statements that fill work_usage, work_tool_calls and work_marks from `work_events`, for a format
-    # whose calls are too many to pass through Python. Rows in work_details reach `read` as more events.
+    # Statements that fill batch_usage, batch_tool_calls and batch_marks from `format_events`, for a format
+    # whose calls are too many to pass through Python. Rows in batch_details reach `read` as more events.
     calls_sql: str | None = None
     # Statements that list in work_merges the traces that are parts of others, once any event has a `link`.
     merges_sql: str | None = None
@@ -58,6 +63,13 @@ class Format:
     name_traces: Callable[[Connection], list[Link]] | None = None
     # Links that show only once all of these sources are in.
     link_neighbours: Callable[[Connection, list[str]], list[Link]] | None = None
+
+    def times_in(self, detail: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+        for key in self.time_keys:
+            if isinstance(value := detail.get(key), list):
+                yield from (found for each in mappings(value) for found in self.times_in(each))
+            elif value is not None:
+                yield detail, key
 
     def recording_line(self, trace_id: str, feed: str | None, record_id: str, record: str) -> str:
         if self.own_line:

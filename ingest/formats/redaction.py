@@ -25,21 +25,21 @@ class Redaction:
     shortened: Mapping[str, Callable[[str], str | None]] = field(default_factory=dict)
 
     def applied(self, value: Any, secret: bytes, key: str = "", parent: str = "") -> Any:
-        """Equal content gets equal stand-ins, so loops still show. Without `secret` none can be guessed."""
+        """Equal content gets equal placeholders, so loops still show. Without `secret` none can be guessed."""
         if key in self.kept or value is None or isinstance(value, bool):
             return value
         if key in self.payloads | _PAYLOADS and parent != "tokens":
             inside = value if isinstance(value, dict) and key in self.payloads else {}
             kept = {name: each for name, each in inside.items() if name in self.kept_in_payloads}
-            return kept | {"redacted": _stand_in(value, secret)}
+            return kept | {"redacted": _placeholder(value, secret)}
         if isinstance(value, dict):
             return {name: self.applied(each, secret, name, key) for name, each in value.items()}
         if isinstance(value, list):
             return [self.applied(each, secret, key, parent) for each in value]
         if not isinstance(value, str) or not value or _STRUCTURE.search(key) or parent == "tokens":
             return value
-        return (self.shortened[key](value) if key in self.shortened else None) or _stand_in(value, secret)
+        return (self.shortened[key](value) if key in self.shortened else None) or _placeholder(value, secret)
 
 
-def _stand_in(value: Any, secret: bytes) -> str:
+def _placeholder(value: Any, secret: bytes) -> str:
     return f"[redacted {hmac.digest(secret, json.dumps(value, sort_keys=True).encode(), 'sha256').hex()[:12]}]"

@@ -1,7 +1,7 @@
 """Taking values out of JSON that nobody has validated. What is missing or makes no sense is None."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -64,18 +64,8 @@ def flag(value: Any) -> bool | None:
 
 
 def moment(value: Any) -> datetime | None:
-    """In UTC, without a zone, as the store keeps times."""
-    try:
-        if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
-            parsed = datetime.fromisoformat(value)
-        else:
-            seconds = float(value)
-            parsed = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
-        if not 2000 <= parsed.year < 2200:
-            return None
-    except (ValueError, TypeError, OverflowError, OSError):
-        return None
-    return parsed.astimezone(UTC).replace(tzinfo=None) if parsed.tzinfo else parsed
+    """The value under one of a format's `time_keys`."""
+    return value if isinstance(value, datetime) else None
 
 
 def as_json(value: Any) -> str:

@@ -1,9 +1,11 @@
 """Statuses, from a log's own words and from what its gates decided."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from burnline.model.trace import Item, Status
-from burnline.present.phrases import listing, plural
+from burnline.present.phrases import plural
 
 _FAILED = ("error", "errored", "fail", "failed", "failure", "crash", "crashed", "exception", "timeout", "timed_out")
 _STOPPED = ("aborted", "canceled", "cancelled", "interrupted", "killed", "stopped", "terminated")
@@ -17,13 +19,17 @@ def stated_status(line: dict[str, Any]) -> Status | None:
     return "stopped" if words.intersection(_STOPPED) else None
 
 
-def verdict_of(items: list[Item]) -> tuple[Status, str]:
-    def named(status: str) -> list[str]:
-        return [item.called for item in items if item.status == status]
-
-    total = plural(len(items), "item")
-    if stuck := named("needs_human"):
-        return "needs_human", f"{len(stuck)} of {total} did not pass: {listing(stuck)}"
-    if unjudged := named("drafted"):
-        return "stopped", f"Stopped with no verdict on {len(unjudged)} of {total}"
-    return "completed", "Passed its gate" if len(items) == 1 else f"All {total} passed"
+def verdict_of(items: list[Item], unseen: Sequence[dict[str, Any]] = ()) -> tuple[Status, str]:
+    """`unseen` has, for each status, how many more items have it and the first of their names."""
+    counts = Counter(item.status for item in items) + Counter({each["status"]: each["items"] for each in unseen})
+    total = plural(counts.total(), "item")
+    if stuck := counts["needs_human"]:
+        names = [item.called for item in items if item.status == "needs_human"]
+        names = sorted(names + [name for each in unseen if each["status"] == "needs_human" for name in each["names"]])[
+            :3
+        ]
+        more = f" and {stuck - len(names):,} more" if stuck > len(names) else ""
+        return "needs_human", f"{stuck} of {total} did not pass: {', '.join(names)}{more}"
+    if counts["drafted"]:
+        return "stopped", f"Stopped with no verdict on {counts['drafted']} of {total}"
+    return "completed", "Passed its gate" if counts.total() == 1 else f"All {total} passed"

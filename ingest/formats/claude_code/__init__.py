@@ -13,6 +13,7 @@ FORMAT = Format(
     events_sql=sql_beside(__file__, "events.sql"),
     calls_sql="".join(sql_beside(__file__, f"{name}.sql") for name in ("sidechains", "copies", "calls", "details")),
     merges_sql=sql_beside(__file__, "teams.sql"),
+    time_keys=("began_at", "timestamp", "startTime", "workflowProgress", "startedAt"),
     read=read_session,
     describe=describe,
     shapes=(Shape("a Claude Code line", ("type", "sessionId", "uuid", "message"), "its type is none of a session's"),),

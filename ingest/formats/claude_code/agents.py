@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
+from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
 from ingest.formats.api_usage import refusal_words
 from ingest.formats.values import mapping, mappings, milliseconds, text
@@ -79,7 +80,7 @@ class Agents:
             is_silent = own and not own.model_calls and node is not self.main and node.status not in ("open", "failed")
             if is_silent or not (own or node.node_id.startswith("unstarted:")):
                 node.is_unrecorded = True
-                node.notes.append("no transcript with its calls is loaded, so its usage is unknown")
+                node.repairs[Repair.no_transcript] = ""
 
     def _match_without_ids(self) -> None:
         """An old subagent's first prompt is the one in the call that started it, and a team's member has its name."""
@@ -160,7 +161,7 @@ class Agents:
             node.parent_id = MAIN
         elif node.parent_id is None:
             node.parent_id = MAIN
-            node.notes.append("unlinked: no call is known to have started it, so it is placed under the main thread")
+            node.repairs[Repair.unlinked] = ""
 
     def _read_endings(self) -> None:
         """What its caller was told outranks how its own lines end, unless it went on afterwards."""
@@ -170,7 +171,7 @@ class Agents:
             node = self._trace.nodes[node_id]
             node.status = node.status or _status_at(last, closed_at.get(last.node_key))
             if last.data.get("stop") == "refusal":
-                node.status, node.notes = "failed", [*node.notes, refusal_words(mapping(last.data, "details"))]
+                node.status, node.repairs[Repair.refused] = "failed", refusal_words(mapping(last.data, "details"))
         for event in self._events:
             launched = mapping(event.data, "launched")
             agent_id, ending = task_ending(event)

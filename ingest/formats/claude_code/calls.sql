@@ -7,15 +7,15 @@ SELECT
         min(occurred_at) OVER (PARTITION BY trace_id, source),
         min(occurred_at) OVER (PARTITION BY trace_id)
     ) AS filled_at
-FROM work_events
+FROM format_events
 WHERE trace_id IN (
-    SELECT trace_id FROM work_events WHERE occurred_at IS NULL AND type IN ('assistant', 'result', 'cost-state')
+    SELECT trace_id FROM format_events WHERE occurred_at IS NULL AND type IN ('assistant', 'result', 'cost-state')
 )
 QUALIFY occurred_at IS NULL;
 
 CREATE OR REPLACE TEMP TABLE code_usage AS
 WITH inputs AS (
-    SELECT trace_id, node_key, occurred_at FROM work_events WHERE call_id IS NULL AND occurred_at IS NOT NULL
+    SELECT trace_id, node_key, occurred_at FROM format_events WHERE call_id IS NULL AND occurred_at IS NOT NULL
 ),
 timed AS (
     SELECT
@@ -24,7 +24,7 @@ timed AS (
         least(coalesce(parent.occurred_at, earlier.occurred_at, first_at), first_at) AS began_at,
         coalesce(parent.occurred_at, earlier.occurred_at) IS NOT NULL AND first_at IS NOT NULL AS is_measured
     FROM code_calls AS call
-    LEFT JOIN work_events AS parent ON parent.trace_id = call.trace_id AND parent.event_id = call.parent_id
+    LEFT JOIN format_events AS parent ON parent.trace_id = call.trace_id AND parent.event_id = call.parent_id
     ASOF LEFT JOIN inputs AS earlier
         ON earlier.trace_id = call.trace_id AND earlier.node_key = call.node_key
         AND call.first_at >= earlier.occurred_at
@@ -40,17 +40,17 @@ SELECT
     CASE WHEN is_measured THEN date_diff('microsecond', began_at, last_at) / 1000 END AS duration_ms,
     false AS is_error,
     has_ended AND NOT is_doubtful AND input_tokens + cache_read_tokens + cache_write_tokens IS NOT NULL AS is_final,
-    CASE WHEN NOT has_ended THEN 'it has no final usage' END AS note,
-    seq IN (SELECT seq FROM work_events WHERE passes IS NOT NULL) AS has_passes
+    CASE WHEN NOT has_ended THEN 'no_final_usage' END AS note,
+    seq IN (SELECT seq FROM format_events WHERE passes IS NOT NULL) AS has_passes
 FROM timed LEFT JOIN code_times USING (seq);
 
-INSERT INTO work_usage BY NAME
+INSERT INTO batch_usage BY NAME
 SELECT * EXCLUDE (has_passes, call_id, call_key, owner) FROM code_usage WHERE owner IS NULL AND NOT has_passes;
 
-INSERT INTO work_tool_calls BY NAME
+INSERT INTO batch_tool_calls BY NAME
 WITH uses AS (
     SELECT trace_id, node_key, seq, occurred_at, unnest(tools, recursive := true)
-    FROM (FROM work_events WHERE kind = 'tool_use')
+    FROM (FROM format_events WHERE kind = 'tool_use')
     WHERE seq IN (SELECT seq FROM code_lines SEMI JOIN (FROM code_calls WHERE owner IS NULL)
         USING (trace_id, call_key, node_key))
 ),
@@ -58,7 +58,7 @@ results AS (
     SELECT trace_id, id, min(seq) AS result_seq, min(occurred_at) AS ended_at, bool_or(is_error) AS has_failed,
         min(digest) AS result_digest
     FROM (
-        SELECT trace_id, seq, occurred_at, unnest(tools, recursive := true) FROM work_events WHERE kind = 'tool_result'
+        SELECT trace_id, seq, occurred_at, unnest(tools, recursive := true) FROM format_events WHERE kind = 'tool_result'
     )
     GROUP BY ALL
 )
@@ -68,16 +68,16 @@ SELECT
     CASE WHEN name IN ('Agent', 'Task') THEN 'thread' WHEN name IN ('AskUserQuestion', 'ExitPlanMode') THEN 'person' END
         AS waits_for,
     CASE WHEN waits_for IS NOT NULL THEN ended_at END AS wait_ended_at,
-    CASE WHEN result_seq IS NULL THEN 'no result was recorded' END AS note
+    CASE WHEN result_seq IS NULL THEN 'no_result' END AS note
 FROM uses LEFT JOIN results USING (trace_id, id)
 QUALIFY id IS NULL OR row_number() OVER (PARTITION BY trace_id, id ORDER BY seq) = 1;
 
 -- From the main thread's last answer to the next prompt.
-INSERT INTO work_marks BY NAME
+INSERT INTO batch_marks BY NAME
 SELECT prompt.trace_id, 'root' AS node_id, 'user' AS kind, answer.occurred_at AS started_at, prompt.occurred_at
     AS ended_at, prompt.seq
-FROM (FROM work_events WHERE kind = 'message' AND node_key = 'main' AND name IS NULL AND (detail ->> 'notice') IS NULL)
+FROM (FROM format_events WHERE kind = 'message' AND node_key = 'main' AND name IS NULL AND (detail ->> 'notice') IS NULL)
     AS prompt
-ASOF JOIN (FROM work_events WHERE kind <> 'other' AND type IN ('user', 'assistant') AND node_key = 'main') AS answer
+ASOF JOIN (FROM format_events WHERE kind <> 'other' AND type IN ('user', 'assistant') AND node_key = 'main') AS answer
     ON answer.trace_id = prompt.trace_id AND prompt.occurred_at > answer.occurred_at
 WHERE answer.type = 'assistant' OR answer.name = 'interrupted';

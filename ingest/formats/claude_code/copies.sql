@@ -13,7 +13,7 @@ WITH lines AS (
             THEN hash(usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
         END AS prompt
     FROM _events
-    WHERE call_id IS NOT NULL AND call_id IN (SELECT call_id FROM work_events)
+    WHERE call_id IS NOT NULL AND call_id IN (SELECT call_id FROM format_events)
 ),
 uneven AS (
     SELECT call_id, min(prompt) <> max(prompt) AS is_reused
@@ -74,7 +74,7 @@ CREATE OR REPLACE TEMP TABLE code_calls AS
 WITH copies AS (
     SELECT trace_id, call_key, node_key, min(occurred_at) AS first_at, max(occurred_at) AS last_at,
         arg_min(ref, (occurred_at, seq)) AS parent_id
-    FROM code_lines SEMI JOIN work_batch USING (trace_id)
+    FROM code_lines SEMI JOIN batch_traces USING (trace_id)
     GROUP BY trace_id, call_key, node_key
     QUALIFY row_number() OVER (
         PARTITION BY trace_id, call_key
@@ -93,7 +93,7 @@ counts AS (
                 <> max(request) FILTER (has_ended AND NOT is_replay AND node_key = 'main'),
             false
         ) AS is_doubtful
-    FROM (SELECT * EXCLUDE (usage), usage.* FROM code_lines SEMI JOIN work_batch USING (trace_id))
+    FROM (SELECT * EXCLUDE (usage), usage.* FROM code_lines SEMI JOIN batch_traces USING (trace_id))
     GROUP BY trace_id, call_key
 )
 FROM copies JOIN counts USING (trace_id, call_key) LEFT JOIN code_elsewhere USING (trace_id, call_key);

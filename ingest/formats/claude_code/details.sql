@@ -1,8 +1,8 @@
 -- What the reader needs to know of the lines that never reach it.
 
 -- Calls of several passes, and where the client reports totals, every call with the files that hold it.
-INSERT INTO work_details BY NAME
-WITH totalled AS (SELECT trace_id FROM work_events WHERE type IN ('result', 'cost-state')),
+INSERT INTO batch_details BY NAME
+WITH totalled AS (SELECT trace_id FROM format_events WHERE type IN ('result', 'cost-state')),
 calls AS (FROM code_usage WHERE has_passes AND owner IS NULL OR trace_id IN (FROM totalled)),
 places AS (
     SELECT trace_id, call_key, list([source, seq::VARCHAR] ORDER BY seq DESC) AS places
@@ -21,15 +21,15 @@ SELECT
         'is_final', is_final, 'is_copy', owner IS NOT NULL, 'places', places,
         'is_shared', call_key IN (SELECT call_key FROM code_elsewhere)
     ))::VARCHAR AS detail
-FROM calls JOIN places USING (trace_id, call_key) JOIN (SELECT seq, passes, detail FROM work_events) USING (seq);
+FROM calls JOIN places USING (trace_id, call_key) JOIN (SELECT seq, passes, detail FROM format_events) USING (seq);
 
 -- What the sessions that this one copied calls from had counted and used, in all their threads, when it began.
-INSERT INTO work_details BY NAME
+INSERT INTO batch_details BY NAME
 WITH forks AS (
     SELECT trace_id AS fork, unnest(list(DISTINCT owner) FILTER (owner IS NOT NULL)) AS trace_id,
         min(first_at) FILTER (owner IS NULL) AS began_at
     FROM code_calls AS calls
-    WHERE calls.trace_id IN (SELECT trace_id FROM work_events WHERE type IN ('result', 'cost-state'))
+    WHERE calls.trace_id IN (SELECT trace_id FROM format_events WHERE type IN ('result', 'cost-state'))
     GROUP BY calls.trace_id
 ),
 lines AS (
@@ -51,23 +51,23 @@ SELECT fork AS trace_id, 0 AS seq, 'root' AS node_key, '@parent_call' AS type, u
 FROM calls;
 
 -- How each thread stands, the totals with their times, agents that could not be started, and what counts elsewhere.
-INSERT INTO work_details BY NAME
+INSERT INTO batch_details BY NAME
 SELECT trace_id, node_key, max(seq) AS seq, max(feed) AS feed, max(occurred_at) AS occurred_at, '@last' AS type,
     arg_max(
         json_object('kind', kind, 'stop', name, 'seq', seq, 'source', source, 'details', detail -> 'stop_details'),
         (coalesce(occurred_at, filled_at), seq)
     )::VARCHAR AS detail
-FROM work_events LEFT JOIN code_times USING (seq)
+FROM format_events LEFT JOIN code_times USING (seq)
 WHERE type IN ('user', 'assistant') AND kind <> 'other'
 GROUP BY trace_id, node_key
 UNION ALL BY NAME
 SELECT trace_id, seq, source, node_key, coalesce(occurred_at, filled_at) AS occurred_at, '@total' AS type, usage, detail,
     passes
-FROM work_events LEFT JOIN code_times USING (seq)
+FROM format_events LEFT JOIN code_times USING (seq)
 WHERE type IN ('result', 'cost-state')
 UNION ALL BY NAME
 SELECT trace_id, seq, node_id AS node_key, '@unstarted' AS type, '{}' AS detail
-FROM work_tool_calls
+FROM batch_tool_calls
 WHERE waits_for = 'thread' AND is_error AND date_diff('second', started_at, ended_at) < 2
 UNION ALL BY NAME
 SELECT trace_id, 0 AS seq, 'root' AS node_key, '@copied' AS type, json_object(
@@ -75,7 +75,7 @@ SELECT trace_id, 0 AS seq, 'root' AS node_key, '@copied' AS type, json_object(
     'spawns', flatten(list(list_transform(tools, lambda tool: tool.id)) FILTER (detail IS NOT NULL))
 )::VARCHAR AS detail
 FROM (SELECT seq, call_key FROM code_lines SEMI JOIN code_elsewhere USING (trace_id, call_key))
-JOIN work_events USING (seq)
+JOIN format_events USING (seq)
 GROUP BY trace_id;
 
-UPDATE work_details SET format = 'claude_code' WHERE format IS NULL;
+UPDATE batch_details SET format = 'claude_code' WHERE format IS NULL;

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from burnline.model.gaps import Gap, GapCode
+from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
 from burnline.present.phrases import clip, listing
 from ingest.formats.api_usage import refusal_words
@@ -51,7 +52,7 @@ def _read_start(trace: Trace, events: list[Event], activity: Mapping[str, Activi
         trace.root.duration_ms = main.duration_ms = reported or None
     elif last and last - timedelta(milliseconds=reported) < first and reported:
         first = main.started_at = last - timedelta(milliseconds=reported)
-        main.notes.append("a stream stamps few of its lines, so its start is worked back from its reported duration")
+        main.repairs[Repair.start_from_duration] = ""
     trace.root.started_at = first
 
 

@@ -2,7 +2,7 @@
 UPDATE _events SET node_key = 'sidechain:' || chain.first_id
 FROM (
     WITH RECURSIVE lines AS MATERIALIZED (
-        SELECT trace_id, seq, event_id, ref, type FROM work_events WHERE starts_with(node_key, 'sidechain')
+        SELECT trace_id, seq, event_id, ref, type FROM format_events WHERE starts_with(node_key, 'sidechain')
     ),
     chains AS (
         SELECT trace_id, seq, event_id, event_id AS first_id

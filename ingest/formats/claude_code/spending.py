@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 
-from burnline.model.trace import Event, Node, Served, Trace, Work
+from burnline.model.trace import Event, Node, Served, Spend, Trace
 from burnline.present.phrases import plural
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.claude_code.agents import MAIN, MEMBER
@@ -23,9 +23,9 @@ def read_spending(trace: Trace, events: list[Event], has_unread_lines: bool) -> 
         if event.type == "@call":
             # SQL has booked a plain call already, and a copy is booked in its own session.
             books = trace if event.passes and not event.data["is_copy"] else Trace("")
-            before, categories = len(books.work), declined[text(event.data.get("message_id"))]
+            before, categories = len(books.spend), declined[text(event.data.get("message_id"))]
             _book_call(trace, books, event, consults[event.node_key], categories)
-            calls.append(Call(event, books.work[before:]))
+            calls.append(Call(event, books.spend[before:]))
         elif event.type == "@copied":
             copied = plural(count(event.data.get("calls")) or 0, "call")
             trace.price_notes.append(f"{copied} that another session also holds are counted there.")
@@ -71,7 +71,7 @@ def _consults(events: list[Event]) -> defaultdict[str, list[_Stretch]]:
 def _book_call(trace: Trace, books: Trace, event: Event, consults: list[_Stretch], declined: list[str]) -> None:
     line, caller = event.data, trace.nodes[trace.placements.get(event.node_key, event.node_key)]
     model, began = text(line.get("model")), moment(line.get("began_at"))
-    work = Work(
+    work = Spend(
         caller.node_id,
         None,
         event.at,

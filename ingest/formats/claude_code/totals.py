@@ -15,7 +15,8 @@ from itertools import accumulate
 from operator import and_, or_
 
 from burnline.model.gaps import Gap, GapCode
-from burnline.model.trace import ROOT, TOKEN_CLASSES, Event, Served, Snapshot, Trace, Usage, Work
+from burnline.model.repairs import Repair
+from burnline.model.trace import ROOT, TOKEN_CLASSES, Event, Served, Snapshot, Spend, Trace, Usage
 from burnline.present.phrases import clip
 from burnline.pricing.lookup import base_model, look_up
 from ingest.formats.values import amount, as_json
@@ -29,7 +30,7 @@ Tokens = Counter[tuple[str, str]]  # by model and class
 @dataclass
 class Call:
     event: Event
-    work: list[Work]  # its own first, then that of any other pass
+    spend: list[Spend]  # its own first, then that of any other pass
     models: list[str] = field(default_factory=list)  # what the client's tally calls each
     tokens: Tokens = field(default_factory=Counter)
 
@@ -112,13 +113,13 @@ def _prompt(tokens: Tokens) -> int:
 
 def _count_calls(calls: list[Call], reported: set[str]) -> None:
     """A gateway's answers can name another model than the one that the client asked for, and keeps its tally under."""
-    named = {_model(work.served.model) for call in calls for work in call.work if work.served}
+    named = {_model(work.served.model) for call in calls for work in call.spend if work.served}
     # Claude Code runs its own small chores on Haiku.
     unused = sorted(reported - named, key=lambda model: ("haiku" in model, model))
     for call in calls:
-        call.models = models = [_model(work.served.model if work.served else None) for work in call.work]
+        call.models = models = [_model(work.served.model if work.served else None) for work in call.spend]
         models[0] = models[0] if models[0] in reported or not unused else unused[0]
-        pairs = zip(models, call.work, strict=True)
+        pairs = zip(models, call.spend, strict=True)
         call.tokens = _tokens(
             (model, work.usage) for n, (model, work) in enumerate(pairs) if model in reported or not n
         )
@@ -269,7 +270,7 @@ def _book(trace: Trace, events: list[Event], readings: list[_Reading]) -> None:
             at = max(filter(None, moments), default=None)
             until = max(until, at or datetime.max)
             if reading.total.is_own and not is_shared:
-                trace.work += _unrecorded(rest - before, reading, at, calls)
+                trace.spend += _unrecorded(rest - before, reading, at, calls)
         reported.append(
             None if has_copies or last.total.event.data.get("hasUnknownModelCost") else _dollars(last.total.event)
         )
@@ -281,18 +282,18 @@ def _book(trace: Trace, events: list[Event], readings: list[_Reading]) -> None:
         )
 
 
-def _unrecorded(rest: Tokens, reading: _Reading, at: datetime | None, calls: list[Call]) -> Iterable[Work]:
+def _unrecorded(rest: Tokens, reading: _Reading, at: datetime | None, calls: list[Call]) -> Iterable[Spend]:
     """A total does not say how its tokens were served, so they go as its turn or their model's calls did."""
     total = reading.total.event
     names = {_model(each.served.model): each.served.model for each in total.passes}
     turn = total.usage or Usage()
     holding = [m for m in names if all(reading.total.tokens[m, name] >= getattr(turn, name) for name in _PROMPT)]
     for model in sorted({model for model, _ in rest}):
-        alike = [work for call in calls for name, work in zip(call.models, call.work, strict=True) if name == model]
+        alike = [work for call in calls for name, work in zip(call.models, call.spend, strict=True) if name == model]
         ways, long_lived = {work.served for work in alike if work.served}, 0
         if total.metered and turn.total_tokens and holding[:1] == [model]:
             ways = ways or {replace(total.metered.served, model=names[model])}
-            recorded = (work.usage for call in reading.calls for work in call.work if work.usage)
+            recorded = (work.usage for call in reading.calls for work in call.spend if work.usage)
             long_lived = (turn.cache_write_1h_tokens or 0) - sum(each.cache_write_1h_tokens or 0 for each in recorded)
         fresh, output, read, written, searches = (rest[model, name] for name in _COUNTS)
         usage = Usage(fresh, output, read, written, min(max(long_lived, 0), written), web_searches=searches)
@@ -301,7 +302,7 @@ def _unrecorded(rest: Tokens, reading: _Reading, at: datetime | None, calls: lis
         )
         # Output alone is that of the unfinished calls, and is in the tier of their prompts.
         prompts = [w.usage.prompt_tokens for w in alike if w.usage and not w.is_final and not usage.prompt_tokens]
-        yield Work(
+        yield Spend(
             ROOT,
             usage,
             at,
@@ -312,7 +313,7 @@ def _unrecorded(rest: Tokens, reading: _Reading, at: datetime | None, calls: lis
             is_final=len({way.speed == "fast" for way in ways}) < 2 and not may_be_long_lived,
             context_tokens=min(prompts, default=None),
             most_context_tokens=max(prompts, default=None),
-            note="in the client's total, but in no recorded call",
+            note=Repair.only_in_client_total,
         )
 
 

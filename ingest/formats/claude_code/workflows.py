@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from burnline.model.repairs import Repair
 from burnline.model.trace import Event, Mark, Node, Served, Trace
 from burnline.present.phrases import clip, plural
 from ingest.formats.claude_code.agents import ENDINGS, IN_BACKGROUND, MAIN, Agents, task_ending
@@ -45,7 +46,7 @@ def read_workflows(trace: Trace, agents: Agents, events: list[Event]) -> None:
         if run.launches:
             _read_launch(node, run, endings)
         else:
-            node.notes.append("unlinked: the call that launched it is not loaded")
+            node.repairs[Repair.no_launch] = ""
         _place_agents(trace, agents, node, run)
 
 
@@ -92,9 +93,9 @@ def _read_journal(agents: Agents, run: _Run) -> None:
         for agent in (each for each in earlier if each is not last):
             agent.name, agent.status = agent.name or last.name, agent.status or "failed"
             run.phases[agent.node_id] = run.phases[agent.node_id] or run.phases[last.node_id]
-            agent.notes.append("its step was run again by another agent")
+            agent.repairs[Repair.run_again] = ""
         if earlier:
-            last.notes.append(f"attempt {len(earlier) + 1} at its step")
+            last.repairs[Repair.attempt] = str(len(earlier) + 1)
 
 
 def _read_launch(node: Node, run: _Run, endings: dict[Any, Any]) -> None:
@@ -104,7 +105,7 @@ def _read_launch(node: Node, run: _Run, endings: dict[Any, Any]) -> None:
     is_file_current = node.ended_at is not None and not (launched_at and launched_at > node.ended_at)
     node.status = endings.get(text(launched.get("taskId"))) or (node.status if is_file_current else None) or "open"
     if len(run.launches) > 1:
-        node.notes.append(f"resumed {plural(len(run.launches) - 1, 'time')}")
+        node.repairs[Repair.resumed] = plural(len(run.launches) - 1, "time")
 
 
 def _place_agents(trace: Trace, agents: Agents, node: Node, run: _Run) -> None:
@@ -112,9 +113,9 @@ def _place_agents(trace: Trace, agents: Agents, node: Node, run: _Run) -> None:
         agents.node(agent_id).parent_id = _phase(trace, node, title).node_id
     if not run.phases:
         node.is_unrecorded = True
-        node.notes.append("none of its agents' transcripts is loaded")
+        node.repairs[Repair.no_agents] = ""
     elif node.status is None:
-        node.notes.append("no end is recorded")
+        node.repairs[Repair.no_end] = ""
 
 
 def _phase(trace: Trace, run: Node, title: str | None) -> Node:

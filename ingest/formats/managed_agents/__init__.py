@@ -12,6 +12,7 @@ FORMAT = Format(
     claim_sql=sql_beside(__file__, "claim.sql"),
     events_sql=sql_beside(__file__, "events.sql"),
     calls_sql=sql_beside(__file__, "calls.sql"),
+    time_keys=("created_at", "updated_at"),
     read=read_session,
     describe=describe,
     redaction=REDACTION,

@@ -1,14 +1,14 @@
 -- A model call is its end event, which carries the usage. Its start only says how long it took.
-INSERT INTO work_usage BY NAME
+INSERT INTO batch_usage BY NAME
 WITH starts AS (
-    SELECT trace_id, event_id AS ref, occurred_at AS started_at FROM work_events WHERE kind = 'model_start'
+    SELECT trace_id, event_id AS ref, occurred_at AS started_at FROM format_events WHERE kind = 'model_start'
 ),
 
 -- Only the idle that follows a call says that it was refused.
 refusals AS (
     SELECT call.seq, any_value(idle.refusal) AS refused
-    FROM (FROM work_events WHERE refusal IS NOT NULL) AS idle
-    ASOF JOIN (FROM work_events WHERE kind = 'model_end' AND usage.output_tokens = 0) AS call
+    FROM (FROM format_events WHERE refusal IS NOT NULL) AS idle
+    ASOF JOIN (FROM format_events WHERE kind = 'model_end' AND usage.output_tokens = 0) AS call
         ON call.trace_id = idle.trace_id AND call.node_key = replace(idle.node_key, 'root', '@primary')
         AND idle.occurred_at >= call.occurred_at
     GROUP BY ALL
@@ -16,7 +16,7 @@ refusals AS (
 
 ends AS (
     SELECT *, date_diff('microsecond', started_at, occurred_at) / 1000 AS elapsed_ms
-    FROM (FROM work_events WHERE kind = 'model_end')
+    FROM (FROM format_events WHERE kind = 'model_end')
     LEFT JOIN starts USING (trace_id, ref)
     LEFT JOIN refusals USING (seq)
 )
@@ -43,18 +43,18 @@ SELECT
         AND usage.input_tokens + usage.output_tokens + usage.cache_read_tokens + usage.cache_write_tokens IS NOT NULL
         AS is_final,
     CASE
-        WHEN started_at IS NULL THEN 'its start was not recorded'
-        WHEN elapsed_ms < 1 THEN 'its latency was not measured'
+        WHEN started_at IS NULL THEN 'no_start'
+        WHEN elapsed_ms < 1 THEN 'no_latency'
     END AS note
 FROM ends;
 
-INSERT INTO work_marks BY NAME
+INSERT INTO batch_marks BY NAME
 SELECT trace_id, node_key AS node_id, 'open_call' AS kind, occurred_at AS started_at, seq
-FROM (FROM work_events WHERE kind = 'model_start')
-ANTI JOIN (SELECT trace_id, ref AS event_id FROM work_events WHERE kind = 'model_end') USING (trace_id, event_id);
+FROM (FROM format_events WHERE kind = 'model_start')
+ANTI JOIN (SELECT trace_id, ref AS event_id FROM format_events WHERE kind = 'model_end') USING (trace_id, event_id);
 
-INSERT INTO work_tool_calls BY NAME
-WITH uses AS (FROM work_events WHERE kind = 'tool_use'),
+INSERT INTO batch_tool_calls BY NAME
+WITH uses AS (FROM format_events WHERE kind = 'tool_use'),
 
 -- A child's request for the client is copied to the session feed, perhaps under another id.
 copies AS (
@@ -77,7 +77,7 @@ answers AS (
         bool_or(type IN ('user.tool_result', 'user.custom_tool_result')) AS is_from_client,
         min(occurred_at) FILTER (kind = 'confirmation') AS confirmed_at,
         bool_or(name = 'deny') AS is_denied
-    FROM work_events AS answer
+    FROM format_events AS answer
     LEFT JOIN copies ON copies.trace_id = answer.trace_id AND copies.event_id = answer.ref
     WHERE kind IN ('tool_result', 'confirmation')
     GROUP BY ALL
@@ -101,7 +101,7 @@ SELECT
     CASE WHEN waits_for IS NOT NULL THEN coalesce(confirmed_at, answers.ended_at) END AS wait_ended_at,
     CASE
         WHEN is_denied OR ref = 'deny' THEN 'denied'
-        WHEN result_seq IS NULL THEN 'no result was recorded'
+        WHEN result_seq IS NULL THEN 'no_result'
     END AS note
 FROM uses
 ANTI JOIN copies USING (trace_id, event_id)

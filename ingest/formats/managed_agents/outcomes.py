@@ -4,7 +4,8 @@ import re
 from datetime import datetime
 from typing import Any
 
-from burnline.model.trace import Event, Exit, Item, Mark, Node, Round, Trace, Work
+from burnline.model.repairs import Repair
+from burnline.model.trace import Event, Exit, Item, Mark, Node, Round, Spend, Trace
 from burnline.present.phrases import clip
 from ingest.formats.values import mappings, ordinal, text
 
@@ -62,12 +63,12 @@ def _close_round(trace: Trace, item: Item, grader: Node, event: Event, attempt_f
     usage = event.usage
     is_reported = bool(usage and usage.total_tokens)  # all zeros means unreported, not free
     if is_reported:
-        trace.work.append(Work(grader.node_id, usage, event.at, event.seq, item=item.item, round=iteration))
+        trace.spend.append(Spend(grader.node_id, usage, event.at, event.seq, item=item.item, round=iteration))
     if result == "interrupted":
         return
     if not is_reported and not grader.is_unrecorded:
         grader.is_unrecorded = True
-        grader.notes.append("grader usage not reported")
+        grader.repairs[Repair.grader_unreported] = ""
     report = text(event.data.get("explanation"))
     passed = result == "satisfied"
     objections = [] if passed else _objections(report or "")

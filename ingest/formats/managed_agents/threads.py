@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from burnline.model.gaps import Gap, GapCode
+from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Event, Mark, MarkKind, Node, NodeTotal, Trace
 from ingest.formats.managed_agents.agents import ADVISOR_NAME, Roster, served_by
 from ingest.formats.managed_agents.statuses import Progress, error_label, is_retried
@@ -72,7 +73,7 @@ class Threads:
             described, progress = self._objects.get(thread_id, {}), self.progress[thread_id]
             progress.complete_from(described, self.has_worked(node))
             node.status = progress.status
-            node.notes += [progress.reason] if progress.is_refused else []
+            node.repairs |= {Repair.refused: progress.reason} if progress.is_refused else {}
             if node.kind == "advisor" and node.served:  # its definition names no geography, so it has its session's
                 geos = [each.geo for each in self.primary.served if each.since <= (progress.began_at or datetime.max)]
                 node.served = [replace(node.served[0], geo=node.served[0].geo or (geos[-1] if geos else None))]
@@ -85,13 +86,13 @@ class Threads:
         for node in self.nodes.values():
             has_total, seen = self._add_total(node), self.seen(node)
             has_feed = PRIMARY_KEY in self._activity if node is self.primary else any(e.has_own_feed for e in seen)
-            # Work that left no call behind is unknown, and nobody has promised that an advisor's feed shows calls.
+            # Spend that left no call behind is unknown, and nobody has promised that an advisor's feed shows calls.
             has_worked = self.has_worked(node) or (node.status == "completed" and node is not self.primary)
             if any(each.model_calls for each in seen) or (has_feed and not has_worked and node.kind != "advisor"):
                 continue
             if not has_total:
                 node.is_unrecorded = True
-                node.notes.append("its calls were not recorded, so its usage is unknown")
+                node.repairs[Repair.no_calls] = ""
                 unrecorded.append(node.name)
             elif node.kind != "advisor":
                 totals_only.append(node.name)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 
+from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
 from ingest.formats.managed_agents.statuses import error_label
 from ingest.formats.managed_agents.threads import Threads
@@ -43,7 +44,7 @@ def read_workflows(trace: Trace, threads: Threads, events: list[Event], activity
         during = [window for window in windows[run_id] if began and window[0] <= began <= window[1]]
         if during:
             thread.parent_id = during[-1][2].node_id
-            thread.notes.append("its phase is a guess from timing")
+            thread.repairs[Repair.phase_guessed] = ""
 
 
 def _run(trace: Trace, threads: Threads, run_id: str) -> Node:
@@ -67,7 +68,7 @@ def _apply(trace: Trace, run: Node, event: Event, windows: list[_Window]) -> Non
             for _, _, phase in windows:
                 if phase.status == "open":
                     phase.status, phase.ended_at = "stopped", event.at
-                    phase.notes.append("never ended; closed with its run")
+                    phase.repairs[Repair.closed_with_run] = ""
                 phase.status = phase.status or run.status
         case "phase_started":
             for _, _, earlier in windows:  # the run went on, which is the only sign that they went well

@@ -20,6 +20,8 @@ FORMAT = Format(
         END
     """,
     events_sql=sql_beside(__file__, "events.sql"),
+    scope_sql=sql_beside(__file__, "scope.sql"),
+    time_keys=("updated_at",),
     read=read_run,
     describe=describe,
     shapes=(Shape("a run.jsonl line", ("ts", "run_id", "node", "event"), "they are not plain values"),),

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
-from burnline.model.trace import Event, Status, Trace, Work
+from burnline.model.trace import Event, Spend, Status, Trace
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.values import count, text
 from ingest.formats.verdicts import stated_status
@@ -59,9 +59,9 @@ def calls_of(event: Event) -> int | None:
     return 1 if is_split and event.data.get("calls") is None else count(event.data.get("calls"))
 
 
-def book(trace: Trace, node_id: str, event: Event) -> Work:
+def book(trace: Trace, node_id: str, event: Event) -> Spend:
     calls, is_bare = calls_of(event), event.usage is None or event.usage.bare_tokens > 0
-    work = Work(
+    work = Spend(
         node_id,
         None,
         event.at,

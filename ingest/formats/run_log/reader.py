@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from burnline.model.gaps import Gap, GapCode
+from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
 from burnline.present.phrases import clip, listing
 from ingest.formats.run_log.gates import read_gates
 from ingest.formats.run_log.lines import counts_work, ending_of, ends_the_run, in_line_order, item_of
 from ingest.formats.run_log.steps import Steps
-from ingest.formats.values import mapping, moment, text
+from ingest.formats.values import mapping, mappings, moment, text
 from ingest.formats.verdicts import stated_status, verdict_of
 
 
@@ -17,29 +19,30 @@ def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity
     lines = in_line_order([event for event in events if event.data.get("event") is not None])
     if not lines:
         return None  # a state file with no log may be left over from another run
-    states = [event for event in reversed(events) if event.data.get("event") is None]
+    earlier = next((event.data for event in events if event.type == "@earlier"), None)  # see scope.sql
+    states = [event for event in reversed(events) if event.type == "state" and event.data.get("event") is None]
     state = max(states, key=lambda each: moment(each.data.get("updated_at")) or datetime.min, default=None)
     stated = state.data if state else {}
 
     trace = Trace(trace_id, title=trace_id)
     trace.add(Node(ROOT, None, "run", trace_id))
-    steps = Steps(trace)
+    steps, unseen = Steps(trace, mappings(mapping(earlier).get("steps"))), mappings(mapping(earlier).get("items"))
     lines = [event for event in lines if steps.follow(event)]
     for event in lines:
         if event.type == "error" or event.data.get("error"):
             trace.marks.append(Mark(event.node_key, "error", event.at, event.at, event.seq, _error(event) or "error"))
     steps.finish(state, moment(stated.get("updated_at")))
-    read_gates(trace, lines, stated)
+    read_gates(trace, lines, stated, unseen if earlier else None)
 
     nodes = [node for node in trace.nodes.values() if node.kind == "step"]
     # Runs of one graph share its step names, and nothing else names the graph.
     trace.workflow = clip(" → ".join(node.name for node in nodes), 120) or None
-    trace.root.status, trace.stop_reason = _ending(trace, nodes, lines, stated_status(stated))
-    if unended := tuple(node.name for node in nodes if "it never ended" in node.notes):
+    trace.root.status, trace.stop_reason = _ending(trace, nodes, lines, stated_status(stated), unseen)
+    if unended := tuple(node.name for node in nodes if Repair.never_ended in node.repairs):
         trace.gaps.append(Gap(GapCode.unended_step, unended))
     if trace.faults:
         trace.gaps.append(Gap(GapCode.unclear_lines, count=len(trace.faults)))
-    if not (trace.work or unended or any(counts_work(event) for event in lines)):
+    if not (earlier or trace.spend or unended or any(counts_work(event) for event in lines)):
         trace.gaps.append(Gap(GapCode.no_usage))
         for node in (trace.root, *nodes):
             node.is_unrecorded = True
@@ -51,7 +54,9 @@ def _error(event: Event) -> str | None:
     return clip(text(error) or text(mapping(error).get("message")) or "", 200) or None
 
 
-def _ending(trace: Trace, steps: list[Node], lines: list[Event], in_state: Status | None) -> tuple[Status, str]:
+def _ending(
+    trace: Trace, steps: list[Node], lines: list[Event], in_state: Status | None, unseen: list[dict[str, Any]]
+) -> tuple[Status, str]:
     def named(status: Status) -> list[str]:
         return [step.name for step in steps if step.status == status]
 
@@ -73,8 +78,8 @@ def _ending(trace: Trace, steps: list[Node], lines: list[Event], in_state: Statu
         return "open", f"{listing(named('open'))} has not ended: it is still running, or it crashed"
     if in_state:
         return in_state, f"Its state file says that it {in_state}"
-    if trace.items:
-        return verdict_of(trace.items)
+    if trace.items or unseen:
+        return verdict_of(trace.items, unseen)
     if named("stopped"):
         return "stopped", f"Stopped in {listing(named('stopped'))}"
     if not (named("completed") or ends_the_run(lines[-1])):

@@ -1,7 +1,10 @@
 """Steps and their workers: which lines belong to which run of which step."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
+from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Event, Mark, Node, Trace, Usage
 from ingest.formats.run_log.lines import DRAFT_EVENTS, book, calls_of, counts_work, ends_the_run, item_of
 from ingest.formats.run_log.totals import Pass, doubt, settle, tokens_in
@@ -10,8 +13,11 @@ from ingest.formats.verdicts import stated_status
 
 
 class Steps:
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, trace: Trace, earlier: list[dict[str, Any]]) -> None:
+        """`earlier` sums up each step's lines that are not read again."""
+        self._trace, self._earlier = trace, earlier
+        for each in earlier:
+            self._step(each["name"]).duration_ms = each["ms"]
         self._passes: dict[str, Pass] = {}  # each step's latest
         self._open: set[str] = set()
         self._ended: set[str] = set()
@@ -36,7 +42,8 @@ class Steps:
         if event.type == "node_start" and name:
             self._start(step, event)
         elif event.type == "node_end" and name:
-            self._end(step, event)
+            # The workers that an old total includes are not all read again, so it must not seem to have room.
+            self._end(step, replace(event, metered=None) if event.is_context else event)
         else:
             self._inside(step, event)
         return True
@@ -50,14 +57,19 @@ class Steps:
             # The state is saved just before node_end is logged, so it can be the only record of that end.
             if step.node_id not in self._ended:
                 self._end(step, Event(0, "", None, step.node_id, state_at, "node_end", stated, None, totals.get(name)))
-                step.notes.append("its totals are from run-state.json")
+                step.repairs[Repair.from_state] = ""
             elif step.status == "completed" and not (state_at and step.ended_at and state_at < self._began(step)):
                 step.status = stated_status(stated) or "completed"
         for node_id in list(self._passes):
             self._close(self._trace.nodes[node_id])
+        for each in self._earlier:
+            step = self._step(each["name"])
+            step.is_short, step.repairs = each["unended"] > 0, {Repair.never_ended: ""} if each["unended"] > 0 else {}
         for step, event in self._outside:
             self._read_outside(step, event)
-        self._trace.work = [work for work in self._trace.work if work.calls or _may_hold_tokens(work.usage, work.calls)]
+        self._trace.spend = [
+            work for work in self._trace.spend if work.calls or _may_hold_tokens(work.usage, work.calls)
+        ]
 
     def _began(self, step: Node) -> datetime:
         return self._passes[step.node_id].started_at or datetime.min
@@ -86,7 +98,7 @@ class Steps:
         current = self._passes.get(step.node_id)
         if current is None or not (current.is_running or current.takes_late(event)):
             if not is_work:
-                self._outside += [(step, event)] if counts_work(event) else []
+                self._outside += [(step, event)] if counts_work(event) and not event.is_context else []
                 return
             self._close(step)
             current = self._passes[step.node_id] = Pass(None)
@@ -112,7 +124,7 @@ class Steps:
             began, worker.is_timed = event.at, False
         else:
             began, worker.is_timed = current.item_seen_at.get(item) or current.started_at, False
-            worker.notes[:] = ["its start is not logged, so its bar begins at the earliest it could have"]
+            worker.repairs[Repair.start_guessed] = ""
         worker.started_at, worker.ended_at = worker.started_at or began, event.at
         self._trace.marks.append(
             Mark(worker.node_id, "work", began, event.at, event.seq, event.type, is_guessed=measured is None)
@@ -142,14 +154,14 @@ class Steps:
             settle(self._trace, step, current)
             if current.has_start and current.is_running and not step.is_short:
                 step.is_short = True
-                step.notes.append("it never ended")
+                step.repairs[Repair.never_ended] = ""
 
     def _read_outside(self, step: Node, event: Event) -> None:
         """A line of the user's own, in no step that was running: a call, or a sum of what is counted already."""
         if "model" in event.data and calls_of(event) == 1 and not ends_the_run(event) and not self._is_sum(step, event):
             book(self._trace, step.node_id, event)
         elif ends_the_run(event) and step.kind != "step":
-            settle(self._trace, step, Pass(None, end=event), list(self._trace.work))
+            settle(self._trace, step, Pass(None, end=event), list(self._trace.spend))
         elif tokens_in([event]) and not self._is_sum(step, event):
             doubt(self._trace, step, event)
 
@@ -157,8 +169,8 @@ class Steps:
         if not self._ended:
             return False
         parents = self._trace.nodes
-        own = [w for w in self._trace.work if step.node_id in (w.node_id, parents[w.node_id].parent_id)]
-        sums = (sum(work.usage.total_tokens for work in part if work.usage) for part in (own, self._trace.work))
+        own = [w for w in self._trace.spend if step.node_id in (w.node_id, parents[w.node_id].parent_id)]
+        sums = (sum(work.usage.total_tokens for work in part if work.usage) for part in (own, self._trace.spend))
         return tokens_in([event]) in sums
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
 
-from burnline.model.trace import Event, Node, Trace, Usage, Work
+from burnline.model.repairs import Repair
+from burnline.model.trace import Event, Node, Spend, Trace, Usage
 from ingest.formats.run_log.lines import book, calls_of, counts_work
 from ingest.formats.values import count
 
@@ -59,7 +60,7 @@ def doubt(trace: Trace, node: Node, event: Event) -> None:
     node.is_short = True
 
 
-def settle(trace: Trace, step: Node, run: Pass, counted: list[Work] | None = None) -> None:
+def settle(trace: Trace, step: Node, run: Pass, counted: list[Spend] | None = None) -> None:
     """`counted` is work that is booked already, and that the total includes."""
     end = run.end if run.end and (counts_work(run.end) or "tokens" in run.end.data) else None
     lines = _without_repeats(run.lines, end)
@@ -109,7 +110,7 @@ def _in_and_out(usage: Usage) -> int:
     return usage.input_tokens + usage.output_tokens + usage.bare_tokens
 
 
-def _keep_the_rest(total: Work, parts: list[Work]) -> None:
+def _keep_the_rest(total: Spend, parts: list[Spend]) -> None:
     total.is_call = False
     if total.calls is not None:
         total.calls = max(total.calls - sum(part.calls or 0 for part in parts), 0)
@@ -133,7 +134,7 @@ def _keep_the_rest(total: Work, parts: list[Work]) -> None:
         total.usage = _lend_split(total.usage, part)
 
 
-def _lend_split(unclaimed: Usage, part: Work) -> Usage:
+def _lend_split(unclaimed: Usage, part: Spend) -> Usage:
     """A step's total supplies the input and output split that a worker's line lacks. Returns what is left."""
     available = unclaimed.input_tokens + unclaimed.output_tokens
     if not part.usage or not 0 < part.usage.bare_tokens <= available:
@@ -141,5 +142,5 @@ def _lend_split(unclaimed: Usage, part: Work) -> Usage:
     tokens = part.usage.bare_tokens
     fresh = tokens * unclaimed.input_tokens // available
     part.usage = Usage(input_tokens=fresh, output_tokens=tokens - fresh)
-    part.note = "split into input and output as its step's total is"
+    part.note = Repair.split_from_total
     return unclaimed.minus(part.usage)

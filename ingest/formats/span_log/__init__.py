@@ -23,6 +23,7 @@ FORMAT = Format(
         ),
     ),
     events_sql=sql_beside(__file__, "events.sql"),
+    scope_sql=sql_beside(__file__, "scope.sql"),
     read=read_spans,
     describe=describe,
     redaction=Redaction(kept=frozenset({"kind"}), payloads=frozenset({"tool_input", "tool_result"})),

@@ -6,7 +6,8 @@ from typing import Any
 from zlib import crc32
 
 from burnline.model.gaps import Gap, GapCode
-from burnline.model.trace import ROOT, Activity, Event, Mark, Node, ToolCall, Trace, Work
+from burnline.model.repairs import Repair
+from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Spend, ToolCall, Trace
 from burnline.present.phrases import clip
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.base import Content
@@ -29,7 +30,7 @@ def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activi
             _add_call(trace, span, _owner(span.event_id, parents, trace.placements))
 
     if top is None:
-        root.notes.append("its root span is missing; the other spans were adopted")
+        root.repairs[Repair.no_root_span] = ""
         trace.gaps.append(Gap(GapCode.no_root_span))
         trace.stop_reason = "No root span: it is still running, or it crashed"
     else:
@@ -38,7 +39,7 @@ def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activi
         trace.stop_reason = f"Ended on an error: {_error(top)}" if _error(top) else ending
     if trace.faults:
         trace.gaps.append(Gap(GapCode.unclear_lines, count=len(trace.faults)))
-    if not trace.work and any(run.usage and run.usage.total_tokens for run in runs):
+    if not trace.spend and any(run.usage and run.usage.total_tokens for run in runs):
         trace.faults |= {run.seq: "only the tokens of a model_call are counted" for run in runs if run.usage}
         trace.gaps.append(Gap(GapCode.no_usage))
     root.started_at = min((began for span in events if (began := _start(span))), default=None)
@@ -67,7 +68,7 @@ def _add_run(trace: Trace, span: Event, parent_id: str) -> None:
 def _add_call(trace: Trace, span: Event, node_id: str) -> None:
     line, has_failed = span.data, bool(span.data.get("error"))
     if span.type == "model_call":
-        work = Work(
+        work = Spend(
             node_id,
             None,
             span.at,

@@ -6,10 +6,10 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from burnline.sql import utc_now
-from ingest.formats.values import moment, text
+from ingest.formats.values import text
 from ingest.ingester import Ingester
 from ingest.sources.api.client import Api, ApiError, Json, NotFoundError
 from ingest.sources.inbox import Inbox, SourceState, State
@@ -34,6 +34,14 @@ def version_of(described: Json) -> str:
     """`stats` is left out: its duration grows while nothing happens."""
     parts = [described.get(key) for key in ("updated_at", "status", "usage", "archived_at")]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def moment(value: object) -> datetime | None:
+    """The API's times only pace the reading. Those in the store are read from the records."""
+    try:
+        return datetime.fromisoformat(str(value)).astimezone(UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError):
+        return None
 
 
 def is_running(described: Json) -> bool:

@@ -15,9 +15,9 @@ from datetime import timedelta
 from typing import Any
 
 from burnline.sql import utc_now
-from ingest.formats.values import moment, text
+from ingest.formats.values import text
 from ingest.sources.api.client import Access, AccessError, Api, ApiError, Json, NotFoundError, Pace, PassingError
-from ingest.sources.api.feeds import Feed, SessionSink, Versions, failure_sentence, is_running, version_of
+from ingest.sources.api.feeds import Feed, SessionSink, Versions, failure_sentence, is_running, moment, version_of
 from ingest.sources.api.tasks import run_until
 from ingest.sources.inbox import Inbox
 

@@ -1,0 +1,86 @@
+"""The words for each gap and repair."""
+
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.repairs import Repair
+from burnline.present.phrases import listing, plural
+
+_WAIT = "If the work is over, it crashed or the recording stops early. Load the rest, if there is any."
+_PULL = "Load every thread's feed, as `burnline pull` fetches them."
+_PROBLEMS = "The Sources page and the `problems` view show the lines. Mend them and load the file again."
+# The noun that is counted, the sentence, and what to do.
+_GAPS = {
+    GapCode.open_call: ("model call", "{count} started and never ended.", _WAIT),
+    GapCode.unended_step: ("step", "{names} never ended, so its totals are missing.", _WAIT),
+    GapCode.no_root_span: ("", "The root span is missing. It is written last, so a crash loses it.", _WAIT),
+    GapCode.no_feed: ("thread", "No feed with calls for {count}: {names}.", _PULL),
+    GapCode.totals_only: ("thread", "Only a usage total, and no calls, for {count}: {names}.", _PULL),
+    GapCode.missing_calls: ("", "Some calls of {names} are missing; its usage total stands in for them.", _PULL),
+    GapCode.missing_tokens: ("token", "The platform counts {count} that are in no recorded call.", _PULL),
+    GapCode.no_transcript: (
+        "agent",
+        "No transcript with calls for {count}: {names}.",
+        "Load the session's file together with the folder of the same name beside it.",
+    ),
+    GapCode.no_usage: ("", "No line says how many tokens were used.", "Log each call's model and usage."),
+    GapCode.unread_lines: ("place", "Its files hold unreadable text, in {count}.", _PROBLEMS),
+    GapCode.unclear_lines: ("line", "The tokens on {count} may or may not be counted already.", _PROBLEMS),
+    GapCode.unclear_total: (
+        "",
+        "It is not clear which calls a reported total covers, so the lower reading is used.",
+        "Load every file of this session, and of any session that it was forked from.",
+    ),
+    GapCode.not_derived: ("", "Burnline could not read this trace: {names}.", "A later version tries again."),
+}
+
+_REPAIRS = {
+    Repair.orphan: "has no recorded parent; placed under the root",
+    Repair.cycle: "is its own ancestor; placed under the root",
+    Repair.only_events: "known only from its events",
+    Repair.closed_with_run: "never ended; closed with its run",
+    Repair.never_ended: "it never ended",
+    Repair.no_end: "no end is recorded",
+    Repair.open_call: "a model call was left open",
+    Repair.no_root_span: "its root span is missing; the other spans were adopted",
+    Repair.second_format: "it is from another kind of log that uses the same id, and its spend is added",
+    Repair.unlinked: "unlinked: no call is known to have started it, so it is placed under the main thread",
+    Repair.no_launch: "unlinked: the call that launched it is not loaded",
+    Repair.phase_guessed: "its phase is a guess from timing",
+    Repair.start_guessed: "its start is not logged, so its bar begins at the earliest it could have",
+    Repair.start_from_duration: "a stream stamps few lines, so its start is worked back from its reported duration",
+    Repair.run_again: "its step was run again by another agent",
+    Repair.attempt: "attempt {} at its step",
+    Repair.resumed: "resumed {}",
+    Repair.refused: "{}",
+    Repair.no_calls: "its calls were not recorded, so its usage is unknown",
+    Repair.no_transcript: "no transcript with its calls is loaded, so its usage is unknown",
+    Repair.no_agents: "none of its agents' transcripts is loaded",
+    Repair.grader_unreported: "grader usage not reported",
+    Repair.from_state: "its totals are from run-state.json",
+    Repair.from_total: "priced from its usage total",
+    Repair.stale_total: "its usage total is stale",
+    Repair.only_in_total: "{} in its usage total, but in no recorded call",
+    Repair.only_in_client_total: "in the client's total, but in no recorded call",
+    Repair.split_from_total: "split into input and output as its step's total is",
+    Repair.unknown_pass: "has a pass of an unknown type, which may not be counted",
+    Repair.declined: "it declined, and another model was tried",
+    Repair.free_refusal: "refused before any output, which is not billed",
+    Repair.no_final_usage: "it has no final usage",
+    Repair.no_start: "its start was not recorded",
+    Repair.no_latency: "its latency was not measured",
+    Repair.no_result: "no result was recorded",
+    Repair.denied: "denied",
+}
+
+
+def gap_sentence(gap: Gap) -> str:
+    noun, sentence, _ = _GAPS[gap.code]
+    count = plural(len(gap.names) if gap.count is None else gap.count, noun)
+    return sentence.format(count=count, names=listing(list(gap.names)))
+
+
+def gap_advice(gap: Gap) -> str:
+    return _GAPS[gap.code][2]
+
+
+def repair_words(repair: Repair, detail: str = "") -> str:
+    return _REPAIRS[repair].format(detail).strip()

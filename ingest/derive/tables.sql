@@ -1,0 +1,77 @@
+-- Every table that the steps of deriving pass rows through, in the order in which they are filled.
+-- They are temporary, and made anew for each batch of traces.
+
+-- The traces taken off the queue, and the range of `seq` in which their records lie.
+CREATE OR REPLACE TEMP TABLE batch_traces (
+    trace_id VARCHAR, records BIGINT, first_seq BIGINT, last_seq BIGINT,
+    appended_seq BIGINT,  -- where its new records begin, if nothing else about it has changed
+    has_rows BOOLEAN
+);
+
+-- For a long trace of which only the end is read again: the events to read. See appended.py.
+CREATE OR REPLACE TEMP TABLE batch_scope (trace_id VARCHAR, seq BIGINT, is_context BOOLEAN);
+
+-- Events that a format's SQL makes up for its reader, from those that never reach it.
+CREATE OR REPLACE TEMP TABLE batch_details AS FROM _events LIMIT 0;
+
+-- Calls and totals as the formats give them, before they are priced. See `Spend` in model/trace.py.
+CREATE OR REPLACE TEMP TABLE batch_usage (
+    trace_id VARCHAR, node_id VARCHAR, seq BIGINT, is_call BOOLEAN, calls BIGINT, category VARCHAR,
+    model VARCHAR, speed VARCHAR, geo VARCHAR, service_tier VARCHAR, provider VARCHAR, refusal VARCHAR,
+    started_at TIMESTAMP, spent_at TIMESTAMP, duration_ms DOUBLE, is_error BOOLEAN,
+    input_tokens BIGINT, output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
+    cache_write_1h_tokens BIGINT, bare_tokens BIGINT, context_tokens BIGINT, most_context_tokens BIGINT,
+    web_searches BIGINT, item VARCHAR, round INTEGER, is_final BOOLEAN, is_covered BOOLEAN, note VARCHAR
+);
+
+-- These three are as in the store, except that `node_id` may still be an event's key, and `note` is a code.
+CREATE OR REPLACE TEMP TABLE batch_tool_calls AS SELECT * EXCLUDE (first_seq) FROM _tool_calls LIMIT 0;
+CREATE OR REPLACE TEMP TABLE batch_marks AS FROM _marks LIMIT 0;
+CREATE OR REPLACE TEMP TABLE batch_placements AS FROM _placements LIMIT 0;
+
+-- The calls whose missing counts a client's total holds.
+CREATE OR REPLACE TEMP TABLE batch_covered (seq BIGINT);
+
+-- The nodes that have a usage total, and when it was taken.
+CREATE OR REPLACE TEMP TABLE batch_totals (trace_id VARCHAR, node_id VARCHAR, as_of TIMESTAMP);
+
+-- The share of cache writes that a total says were 1-hour ones: for a node, or for the rest of its trace.
+CREATE OR REPLACE TEMP TABLE batch_splits (
+    trace_id VARCHAR, node_id VARCHAR, as_of TIMESTAMP, long_lived BIGINT, writes BIGINT
+);
+
+-- What a node's calls are charged as, over each stretch of time.
+CREATE OR REPLACE TEMP TABLE batch_served (
+    trace_id VARCHAR, node_id VARCHAR, since TIMESTAMP, until TIMESTAMP, category VARCHAR, model VARCHAR, speed VARCHAR,
+    geo VARCHAR, caller_model VARCHAR, last_at TIMESTAMP, is_guest BOOLEAN
+);
+
+-- batch_usage with all that sets each row's price. `terms` is its speed, geography, tier and provider.
+CREATE OR REPLACE TEMP TABLE batch_unpriced AS
+SELECT *, NULL::VARCHAR AS terms, NULL::DATE AS day, NULL::VARCHAR AS caller_model, NULL::BOOLEAN AS is_guest
+FROM batch_usage LIMIT 0;
+
+-- The model whose rates price the calls that name none.
+CREATE OR REPLACE TEMP TABLE batch_fallbacks (
+    trace_id VARCHAR, model VARCHAR, basis VARCHAR, input_share DECIMAL(5, 4)
+);
+
+-- US dollars a token. `long_rates` apply above `long_prompt_tokens`.
+CREATE OR REPLACE TEMP TABLE batch_rates (
+    model VARCHAR, day DATE, terms VARCHAR, long_prompt_tokens BIGINT, may_be_dearer BOOLEAN,
+    rates STRUCT(
+        input DECIMAL(18, 14), output DECIMAL(18, 14), cache_read DECIMAL(18, 14), cache_write DECIMAL(18, 14),
+        cache_write_1h DECIMAL(18, 14)
+    ),
+    long_rates STRUCT(
+        input DECIMAL(18, 14), output DECIMAL(18, 14), cache_read DECIMAL(18, 14), cache_write DECIMAL(18, 14),
+        cache_write_1h DECIMAL(18, 14)
+    )
+);
+
+-- The times at which a reported total is set against our own.
+CREATE OR REPLACE TEMP TABLE batch_moments (trace_id VARCHAR, moment TIMESTAMP);
+
+-- Gate rounds before they have their cost. See `Round` in model/trace.py.
+CREATE OR REPLACE TEMP TABLE batch_rounds AS
+SELECT * EXCLUDE (total_tokens, cost_usd), NULL::TIMESTAMP AS attempt_from FROM _rounds LIMIT 0;

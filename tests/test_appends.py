@@ -1,0 +1,66 @@
+"""Any sequence of appends gives the rows of one clean load, though a long trace is read only at its end.
+
+FUZZ_ROUNDS=25 makes it the long run.
+"""
+
+import json
+from itertools import pairwise, zip_longest
+from random import Random
+
+import pytest
+
+from ingest.derive import appended
+from tests.support.stores import VIEWS, TestStore
+from tests.support.tails import Stepped
+from tests.test_never_too_high import ROUNDS, lose_counts, reorder, repeat, run, session, skew, spans, transcripts
+
+APPENDS = 8
+TRACES_A_ROUND = 4
+
+
+@pytest.fixture(autouse=True)
+def every_trace_is_long(monkeypatch):
+    monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
+
+
+def differences(store, clean, views=VIEWS):
+    found = []
+    for view in views:
+        query = f"SELECT COLUMNS(lambda name: name NOT IN ('seq', 'record')) FROM {view} ORDER BY ALL"
+        for ours, theirs in zip_longest(store.rows(query), clean.rows(query), fillvalue={}):
+            changed = {
+                key: (ours.get(key), theirs.get(key)) for key in ours | theirs if ours.get(key) != theirs.get(key)
+            }
+            found += [(view, *list((ours or theirs).values())[:2], changed)] * bool(changed)
+    return found
+
+
+@pytest.mark.parametrize("round_number", range(ROUNDS))
+@pytest.mark.parametrize("simulate", [session, run, spans, transcripts])
+def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, simulate, round_number):
+    folder, random, pieces = tmp_path / "input", Random(round_number), {}
+    for seed in range(round_number * TRACES_A_ROUND, (round_number + 1) * TRACES_A_ROUND):
+        for name, records in json.loads(json.dumps(simulate(seed, random)[0])).items():
+            for harm in random.sample([lose_counts, skew, reorder, repeat], random.choice([0, 0, 1, 2])):
+                records = harm(records, random) if name.endswith(".jsonl") else records
+            cuts = [0, *sorted(random.choices(range(len(records) + 1), k=APPENDS - 1)), len(records)]
+            pieces[folder / str(seed) / name] = [records[start:end] for start, end in pairwise(cuts)]
+    folder.mkdir()
+    tail = Stepped(store, folder)
+
+    for number in range(APPENDS):
+        for path, parts in pieces.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if parts[number]:
+                with path.open("a") as file:
+                    file.writelines(json.dumps(record) + "\n" for record in parts[number])
+        tail.look()
+        tail.commit()
+        if number in (APPENDS // 2, APPENDS - 1):
+            clean = TestStore(tmp_path / f"clean-{number}")
+            clean.load(folder)
+            assert differences(store, clean, set(VIEWS) - {"findings"}) == []
+
+    tail.ingester.renew_findings()
+    tail.kill()
+    assert differences(store, clean) == []
