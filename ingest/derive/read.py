@@ -62,11 +62,11 @@ def _events(db: Connection, batch: dict[str, Derived]) -> _Events:
 
 
 def _in_time_order(events: list[Event]) -> list[Event]:
-    """An event with no time stays behind the one that arrived before it."""
-    keyed, latest = [], datetime.min
+    """An event with no time stays behind the one before it in its source."""
+    keyed, latest = [], defaultdict[str | None, datetime](lambda: datetime.min)
     for event in events:
-        latest = event.at or latest
-        keyed.append((latest, event.seq, event))
+        latest[event.source] = event.at or latest[event.source]
+        keyed.append((latest[event.source], event.seq, event))
     return [event for _, _, event in sorted(keyed, key=lambda each: each[:2])]
 
 

@@ -25,9 +25,8 @@ def verdict_of(items: list[Item], unseen: Sequence[dict[str, Any]] = ()) -> tupl
     total = plural(counts.total(), "item")
     if stuck := counts["needs_human"]:
         names = [item.called for item in items if item.status == "needs_human"]
-        names = sorted(names + [name for each in unseen if each["status"] == "needs_human" for name in each["names"]])[
-            :3
-        ]
+        names += [name for each in unseen if each["status"] == "needs_human" for name in each["names"]]
+        names = sorted(names)[:3]
         more = f" and {stuck - len(names):,} more" if stuck > len(names) else ""
         return "needs_human", f"{stuck} of {total} did not pass: {', '.join(names)}{more}"
     if counts["drafted"]:

@@ -12,7 +12,8 @@ WITH lines AS MATERIALIZED (
 bounds AS MATERIALIZED (
     SELECT seq, step, type, occurred_at, max(seq) FILTER (type = 'node_end') OVER (
         PARTITION BY step ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-    ) AS previous_end
+    ) AS previous_end,
+    lag(type) OVER (PARTITION BY step ORDER BY seq) AS previous_type
     FROM lines WHERE is_bound
 ),
 -- For each step with new lines: after which line its latest run begins, and whether it has ended since.
@@ -64,6 +65,11 @@ WHERE NOT EXISTS (
         OR is_new AND is_counted AND NOT (is_work OR is_bound) AND (has_ended OR has_end)
         OR occurred_at IS NOT NULL AND NOT ends_with(event_id, '-1') AND kind <> 'object'
 )
+    -- So are a step's starts and ends, where they do not pair off in order.
+    AND NOT EXISTS (
+        FROM bounds WHERE type = 'node_end' AND previous_type IS DISTINCT FROM 'node_start'
+            AND step IN (SELECT step FROM bounds WHERE type = 'node_start')
+    )
     AND (SELECT min(source) = max(source) FROM lines WHERE kind <> 'object')
     AND (SELECT min(seq) > 0 FROM priced_usage WHERE trace_id = getvariable('trace_id'));
 
@@ -79,7 +85,7 @@ steps AS (
         count(*) FILTER (type = 'node_start') - count(*) FILTER (type = 'node_end') AS unended
     FROM lines WHERE name IS NOT NULL GROUP BY name
 ),
-items AS (
+verdicts AS (
     SELECT status, count(*) AS items, min(item, 3) AS names, max(gate_rounds) AS gate_rounds FROM _items
     WHERE trace_id = getvariable('trace_id')
         AND item NOT IN (SELECT ref FROM lines SEMI JOIN scope USING (seq) WHERE ref > '')
@@ -89,6 +95,6 @@ SELECT
     getvariable('trace_id') AS trace_id, getvariable('format') AS format, 0 AS seq, 'root' AS node_key,
     '@earlier' AS type,
     json_object(
-        'steps', (SELECT list(steps ORDER BY first_seq) FROM steps), 'items', (SELECT list(items) FROM items)
+        'steps', (SELECT list(steps ORDER BY first_seq) FROM steps), 'items', (SELECT list(verdicts) FROM verdicts)
     )::VARCHAR AS detail
 WHERE EXISTS (FROM scope);
