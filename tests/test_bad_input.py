@@ -20,7 +20,7 @@ from burnline.model.period import Period
 from burnline.model.trace import ROOT, Node, Trace
 from burnline.present import compare, nodes, time_use, timeline, traces
 from burnline.present.charts.timeline import timeline_chart
-from burnline.present.review.scope import Scope
+from burnline.queries.review.scope import Scope
 from ingest.derive import pipeline
 from ingest.derive.set_aside import UNREADABLE
 from ingest.derive.tree import arrange

@@ -13,12 +13,15 @@ from burnline.errors import BurnlineError
 from burnline.export.review import spend_csv
 from burnline.model.period import Period
 from burnline.present import gates
-from burnline.present.phrases import money
-from burnline.present.review import headline, trials
-from burnline.present.review.page import review
-from burnline.present.review.scope import Scope, keys
+from burnline.present.review.page import ReviewPage
 from burnline.present.review.settings import ReviewSettings
+from burnline.present.review.spend import breakdown
+from burnline.present.review.trials import trial_cap, with_fewer_rounds
 from burnline.pricing.book import PriceBook
+from burnline.queries.review import results, spend, trials
+from burnline.queries.review.filters import keys
+from burnline.queries.review.scope import Scope
+from burnline.queries.review.summary import review
 from ingest.derive import pipeline
 from sample_traces.history import history
 from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, simulate_run, simulate_session
@@ -53,8 +56,9 @@ def reviewed(store, scope, then=None):
         return (whole, then(db)) if then else whole
 
 
-def facts(listed):
-    return {fact.label: fact for fact in listed}
+def by_certainty(whole):
+    kinds = {each.certainty for each in whole.lines} - {"unpriced", "unknown"}
+    return {kind: spend.total(each for each in whole.lines if each.certainty == kind) for kind in kinds}
 
 
 @pytest.fixture(scope="module")
@@ -98,21 +102,23 @@ def test_everything_adds_up_to_the_headline_in_any_zone(mixed, seed):
         return sum(row["usd"] for day, row in days if within.first <= day <= within.last)
 
     def parts(db):
-        tables = [headline.breakdown(db, scope, key) for key in keys(db)]
-        return tables, headline.run_table(db, 0, 100)[0], "".join(spend_csv(db, scope))
+        groups = [spend.groups(db, scope, key) for key in keys(db)]
+        return groups, spend.dearest_runs(db, scope, 0, 100), "".join(spend_csv(db, scope))
 
     whole, (breakdowns, runs, text) = reviewed(mixed, scope, parts)
     expected = spent(scope.period)
     assert whole.burn.list_usd == expected > 0
     assert whole.burn.daily == [spent(Period("custom", day, day)) for day in scope.period.days]
-    assert [sum(row["usd"] or 0 for row in table.rows) for table in breakdowns] == [expected] * 6
-    assert sum(row["period_usd"] or 0 for row in runs.rows) == expected
+    assert [spend.total(now for now, _ in groups) for groups in breakdowns] == [expected] * 6
+    assert {spend.total(before for _, before in groups) for groups in breakdowns} == {spent(scope.period.before())}
+    assert (spend.total(runs), len(runs)) == (expected, whole.runs)
     listed = list(csv.DictReader(io.StringIO(text)))
     assert sum(Decimal(row["usd"]) for row in listed) == expected
     assert {row["spent_at"][:10] for row in listed} <= {str(day) for day in scope.period.days}
-    for fact in whole.certainty[:3]:
-        usd = sum(Decimal(row["usd"]) for row in listed if row["certainty"] == fact.label)
-        assert fact.detail.split()[0] == money(usd)
+    assert by_certainty(whole) == {
+        kind: sum(Decimal(row["usd"]) for row in listed if row["certainty"] == kind)
+        for kind in {row["certainty"] for row in listed}
+    }
     assert spent(scope.period.before()) + sum(whole.waterfall.parts.values()) == expected
 
 
@@ -129,18 +135,18 @@ def test_the_day_is_not_taken_in_utc(store):
 @pytest.mark.parametrize(
     ("november", "part", "usd"),
     [
-        (run("2026-11-05", MILLION) + run("2026-11-06", MILLION), "Number of runs", "3"),
-        (run("2026-11-05", 2 * MILLION), "Tokens per run", "3"),
-        (run("2026-11-05", MILLION, MILLION), "Tokens per run", "15"),
-        (run("2026-11-05", MILLION, model=OPUS), "Model mix", "2"),
-        (run("2026-11-05", read=MILLION), "Cache use", "-2.7"),
-        (run("2026-11-25", MILLION), "Prices", "1"),
+        (run("2026-11-05", MILLION) + run("2026-11-06", MILLION), "runs", "3"),
+        (run("2026-11-05", 2 * MILLION), "tokens_per_run", "3"),
+        (run("2026-11-05", MILLION, MILLION), "tokens_per_run", "15"),
+        (run("2026-11-05", MILLION, model=OPUS), "model_mix", "2"),
+        (run("2026-11-05", read=MILLION), "cache_use", "-2.7"),
+        (run("2026-11-25", MILLION), "prices", "1"),
         (
             [
                 *run("2026-11-05", MILLION),
                 snapshot(seconds("2026-11-05T01:00"), 308, total(MILLION, active_seconds=3600)),
             ],
-            "Not for tokens",
+            "not_for_tokens",
             "0.08",
         ),
     ],
@@ -158,8 +164,7 @@ def test_the_waterfall_finds_the_cause_planted_in_the_demo(store, tmp_path, now)
     (tmp_path / "history.jsonl").write_text("".join(history(now.replace(tzinfo=UTC))))
     store.load(tmp_path / "history.jsonl")
     steps = reviewed(store, scope_of("2026-12" if now.day > 9 else "2027-02", now=now)).waterfall
-    assert "The largest cause is cache use" in steps.sentence
-    assert "search-indexer changed most" in steps.sentence
+    assert (steps.largest(steps.parts), steps.largest(steps.by_owner)) == ("cache_use", "search-indexer")
 
 
 def test_the_forecast_and_the_day_the_plan_runs_out(store):
@@ -170,18 +175,21 @@ def test_the_forecast_and_the_day_the_plan_runs_out(store):
     assert (burn.status, burn.runs_out_on) == ("forecast_over", date(2026, 11, 17))
     early = reviewed(store, scope_of("2026-11", now=datetime(2026, 11, 3, 12)))
     assert early.burn.forecast is None
-    assert "no forecast" in early.method
+    assert "no forecast" in ReviewPage(early).method
 
 
 def test_how_sure_the_headline_is(store):
     confirmed = [*run("2026-11-05", MILLION), snapshot(seconds("2026-11-05T01:00"), 300)]
     store.load_records(confirmed + run("2026-11-06", MILLION, model=OPUS) + run("2026-11-07", 50, model="mystery"))
     whole = reviewed(store, scope_of("2026-11"))
-    assert whole.headline[0].value == "at least $8.00"
-    assert [fact.detail for fact in whole.certainty] == ["$3.00 (38%)", "$5.00 (62%)", "$0.00", "1 call, 50 tokens"]
+    assert (whole.burn.list_usd, whole.burn.unpriced_calls) == (8, 1)
+    assert by_certainty(whole) == {"confirmed": 3, "computed": 5}
+    page = ReviewPage(whole)
+    assert page.headline[0].value == "at least $8.00"
+    assert [fact.detail for fact in page.certainty] == ["$3.00 (38%)", "$5.00 (62%)", "$0.00", "1 call, 50 tokens"]
     assert store.value("SELECT list((certainty, usd) ORDER BY usd) FROM spend") == [("confirmed", 3), ("computed", 5)]
-    assert [row["name"] for row in whole.unpriced.rows] == ["mystery"]
-    assert [(row["name"], row["input"]) for row in whole.rates.rows] == [(OPUS, "$5"), (SONNET, "$3")]
+    assert whole.unpriced == [("mystery", 1, 1, 50)]
+    assert [(model, card.rates.input) for model, card in whole.first_used] == [(OPUS, 5), (SONNET, 3)]
 
 
 def test_a_discount_is_kept_apart_from_list_cost(store):
@@ -190,8 +198,8 @@ def test_a_discount_is_kept_apart_from_list_cost(store):
     plans += '[[plan]]\nperiod = "month"\nusd = 5\nagent = "lead"\n'
     store.store.settings_path.write_text(plans + "[[discount]]\npercent = 50\nfrom = 2026-11-20\n")
     whole = reviewed(store, scope_of("2026-11"))
-    assert [fact.value for fact in whole.headline[:3]] == ["$6.00", "$4.50", "90%"]
-    assert [(row["spent_usd"], row["status"]) for row in whole.plans.rows] == [(4.5, "within_plan"), (6, "exceeded")]
+    assert (whole.burn.list_usd, whole.burn.discounted_usd, whole.discounts) == (6, 4.5, [50])
+    assert [(each.spent, each.status) for each in whole.plans] == [(4.5, "within_plan"), (6, "exceeded")]
     assert store.value("SELECT sum(usd) FROM spend") == 6
 
 
@@ -206,16 +214,18 @@ def test_what_it_bought_and_what_might_have_been(store):
     store.load_records([line("work", "node_start"), *judged, line("work", "node_end", 9)])
     scope = scope_of("2026-11")
 
-    def estimates(db):
-        other_model = trials.on_model(db, PriceBook(), "agent", OPUS, scope.period.last)
-        return other_model, trials.with_fewer_rounds(db, 1), trials.trial_cap(db, scope, "work", Decimal(10))[0]
-
-    whole, (other_model, fewer, capped) = reviewed(store, scope, estimates)
-    assert [fact.value for fact in whole.results] == ["$9.00", "33%", "$9.00", "$3.00"]
-    assert [(row["name"], row["checks"]) for row in whole.objections.rows] == [("long", 3), ("tone", 1)]
-    assert other_model.value == "+$12.00"
-    assert (fewer.value, fewer.detail) == ("−$3.00", "1 round saved, and 1 pass lost")
-    assert "stopped 1 run of work, 0 of them successful, and saved about $8.00" in capped
+    whole, (fewer, capped) = reviewed(
+        store, scope, lambda db: (results.rework(db, scope, 1), trials.over_cap(db, scope, "work", Decimal(10)))
+    )
+    got = whole.results
+    assert (got.usd_per_accepted, got.good_drafts, got.first_drafts) == (9, 1, 3)
+    assert (whole.rework.usd, whole.waste.usd) == (9, 3)
+    assert [(each.name, each.checks, each.items) for each in whole.objections] == [("long", 3, 2), ("tone", 1, 1)]
+    assert trials.on_card(whole.lines, "agent", PriceBook().card(OPUS, scope.period.last)) == (18, 30)
+    assert (fewer.usd, fewer.rewrites, fewer.passes) == (3, 1, 1)
+    assert [each.usd for each in capped] == [8]
+    assert with_fewer_rounds(fewer, 1).detail == "1 round saved, and 1 pass lost"
+    assert "1 run of work, 0 of them successful, and saved about $8.00" in trial_cap(capped, "work", Decimal(10))[0]
 
 
 def test_the_advisor_across_sessions(store):
@@ -224,13 +234,11 @@ def test_the_advisor_across_sessions(store):
         for seed, (advisor, result) in enumerate([(Advisor(), "satisfied"), (None, "satisfied"), (None, "failed")])
     ]
     store.load_records(record for each in made for record in each.recording())
-    shown = facts(reviewed(store, scope_of("2026-11")).advisor)
-    assert shown["Share of spend"].detail == f"${made[0].truth.advisor_usd:.2f}"
-    assert shown["Consultations"].value == "2"
-    assert [shown[f"Passed {word} it"].detail for word in ("with", "without")] == [
-        "1 of 1 judged item",
-        "1 of 2 judged items",
-    ]
+    whole = reviewed(store, scope_of("2026-11"))
+    got = whole.results
+    assert spend.total(each for each in whole.lines if each.category == "advisor") == made[0].truth.advisor_usd
+    assert (got.consultations, got.accepted_with_advisor, got.judged_with_advisor) == (2, 1, 1)
+    assert ReviewPage(whole).advisor[-1].detail == "1 of 2 judged items"
 
 
 @pytest.mark.parametrize(
@@ -279,19 +287,20 @@ def test_tags_the_csv_and_check_from_the_command_line(burnline, store, tmp_path)
 def test_unpriced_spend_is_never_compared_as_nothing(store):
     store.load_records(run("2026-10-05", MILLION) + run("2026-11-05", MILLION, model="in-house"))
     store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nusd = 50\n')
-    whole = reviewed(store, scope_of("2026-11"))
-    assert [fact.value for fact in whole.headline] == ["unpriced", "unknown", "unknown"]
-    assert whole.waterfall.sentence.startswith("The change is not known")
+    scope = scope_of("2026-11")
+    page = ReviewPage(reviewed(store, scope))
+    assert [fact.value for fact in page.headline] == ["unpriced", "unknown", "unknown"]
+    assert page.why.startswith("The change is not known")
 
     store.load_records(run("2026-11-06", 2 * MILLION))
-    whole, by_agent = reviewed(
-        store, scope_of("2026-11"), lambda db: headline.breakdown(db, scope_of("2026-11"), "agent")
-    )
-    assert [fact.value for fact in whole.headline] == ["at least $6.00", "at least 12%", "+100%"]
-    assert whole.headline[2].detail.endswith("priced spend only")
-    assert whole.waterfall.sentence.startswith("Priced spend rose by $3.00")
-    assert by_agent.rows[0]["change"] == "+$3.00 priced"
-    assert "from at least $6.00" in reviewed(store, scope_of("2026-12")).headline[2].detail
+    whole, by_agent = reviewed(store, scope, lambda db: spend.groups(db, scope, "agent"))
+    page = ReviewPage(whole)
+    assert [fact.value for fact in page.headline] == ["at least $6.00", "at least 12%", "+100%"]
+    assert page.headline[2].detail.endswith("priced spend only")
+    assert page.why.startswith("Priced spend rose by $3.00")
+    assert breakdown(by_agent, scope, "agent").rows[0]["change"] == "+$3.00 priced"
+    steps = reviewed(store, scope_of("2026-12")).waterfall
+    assert (steps.before, steps.was_short) == (6, True)
 
 
 def test_what_would_read_as_no_spend_gets_a_warning(burnline, store, tmp_path):
@@ -320,8 +329,8 @@ def test_a_breakdown_puts_the_dearest_first_and_the_unpriced_last(store):
     ):
         store.load_records(run(f"2026-11-0{day}", millions * MILLION, model=model), tags={"team": team})
     scope = scope_of("2026-11")
-    _, by_team = reviewed(store, scope, lambda db: headline.breakdown(db, scope, "team"))
-    assert [(row["name"], row["usd"]) for row in by_team.rows] == [("search", 6), ("ads", 3), ("lab", None)]
+    _, by_team = reviewed(store, scope, lambda db: spend.groups(db, scope, "team"))
+    assert [(now.value, now.usd) for now, _ in by_team] == [("search", 6), ("ads", 3), ("lab", None)]
 
 
 PLAN = '[[plan]]\nperiod = "month"\nusd = 20\n'
@@ -339,11 +348,9 @@ def test_gates_and_the_review_agree_however_rounds_are_numbered(store, first_dra
     judged = [*attempts("a", ""), *attempts("b", "long", "tone", "")]
     store.load_records([line("work", "node_start"), *judged, line("work", "node_end", 9)])
     whole, shown = reviewed(store, scope_of("2026-11"), lambda db: gates.gate_facts(gates.histories(db, "run-1")))
-    assert whole.results[1:3] == shown[2:]
-    assert [(fact.value, fact.detail) for fact in shown[2:]] == [
-        ("50%", "1 of 2 first drafts"),
-        ("$30.00", "2 rewrites, 10.0M tokens"),
-    ]
+    assert (whole.results.good_drafts, whole.results.first_drafts) == (1, 2)
+    assert (whole.rework.usd, whole.rework.rewrites, whole.rework.total_tokens) == (30, 2, 10 * MILLION)
+    assert ReviewPage(whole).results[1:3] == shown[2:]
     assert store.value("SELECT list(gate_rounds ORDER BY item) FROM items") == [0, 2]
     rounds = store.value("SELECT list((round, cost_usd) ORDER BY round) FROM gate_rounds WHERE item = 'b'")
     assert rounds == [(0, 6), (1, 12), (2, 18)]
@@ -351,40 +358,44 @@ def test_gates_and_the_review_agree_however_rounds_are_numbered(store, first_dra
 
 def test_with_no_earlier_period_no_cause_is_named(store):
     store.load_records(run("2026-11-05", MILLION))
-    steps = reviewed(store, scope_of("2026-11")).waterfall
-    assert not steps.is_known
-    assert steps.sentence.startswith("No spend is recorded for the period before")
+    whole = reviewed(store, scope_of("2026-11"))
+    assert not whole.waterfall.is_known
+    assert ReviewPage(whole).why.startswith("No spend is recorded for the period before")
+
+
+@pytest.mark.parametrize(("runs", "median", "p95"), [(1, 3, 3), (4, 7.5, 12), (20, 31.5, 57), (21, 33, 60)])
+def test_what_a_run_costs(store, runs, median, p95):
+    store.load_records(record for n in range(1, runs + 1) for record in run(f"2026-11-{n:02}", n * MILLION))
+    (costs,) = reviewed(store, scope_of("2026-11")).run_costs
+    assert (costs.median_usd, costs.p95_usd, costs.max_usd) == (median, p95, 3 * runs)
 
 
 def test_caps_own_up_to_the_runs_that_they_cannot_count(store):
     unpriced = run("2026-11-06", 9 * MILLION, model="in-house") + run("2026-11-07", 7, model="in-house", name="lab")
     store.load_records(run("2026-11-05", 2 * MILLION) + unpriced)
     scope = scope_of("2026-11")
-    whole, (sentence, _) = reviewed(store, scope, lambda db: trials.trial_cap(db, scope, "lead", Decimal(4)))
-    assert [[column.show(row) for column in whole.caps.columns] for row in whole.caps.rows] == [
-        ["lead", "2", "1", "$6.00", "$6.00", "at least $6.00"],
-        ["lab", "1", "1", "–", "–", "–"],
-    ]
-    assert "saved about $2.00. That leaves out 1 run" in sentence
+    whole, capped = reviewed(store, scope, lambda db: trials.over_cap(db, scope, "lead", Decimal(4)))
+    assert whole.run_costs == [("lead", 2, 1, 6, 6, 6, False, True), ("lab", 1, 1, None, None, None, False, True)]
+    assert "saved about $2.00. That leaves out 1 run" in trial_cap(capped, "lead", Decimal(4))[0]
 
 
-@pytest.mark.parametrize(("millions", "usd"), [(2, "at least $6.00"), (0, "at least $0.00")])
-def test_a_trace_that_falls_short_makes_its_period_fall_short(store, millions, usd):
+@pytest.mark.parametrize("millions", [2, 0])
+def test_a_trace_that_falls_short_makes_its_period_fall_short(store, millions):
     spent = {"model": SONNET, "input_tokens": millions * MILLION, "output_tokens": 0}
     crashed = [line("work", "node_start"), line("work", "worker_done", 1, ticket="a", **spent)]
     store.load_records(crashed + run("2026-11-05", MILLION) + run("2026-10-05", MILLION))
     store.store.settings_path.write_text(PLAN + PLAN + 'agent = "lead"\n')
     scope = scope_of("2026-11")
-    whole, tables = reviewed(
-        store, scope, lambda db: (headline.breakdown(db, scope, "agent"), headline.run_table(db, 0, 9)[0])
+    whole, (groups, runs) = reviewed(
+        store, scope, lambda db: (spend.groups(db, scope, "agent"), spend.dearest_runs(db, scope, 0, 9))
     )
-    assert whole.headline[0].value == f"at least ${3 + 3 * millions}.00"
-    assert "run-1" in whole.certainty[-1].detail
-    assert [(row["status"], row["is_short"]) for row in whole.plans.rows] == [
-        ("undecided", True),
-        ("within_plan", False),
-    ]
-    assert [{table.columns[3].show(row) for row in table.rows} for table in tables] == [{"$3.00", usd}] * 2
+    assert whole.burn.list_usd == 3 + 3 * millions
+    assert [(gap.code, gap.first_id) for gap in whole.burn.gaps] == [("partly_known", "run-1")]
+    assert [(each.status, each.is_short) for each in whole.plans] == [("undecided", True), ("within_plan", False)]
+    expected = {(3, False), (3 * millions, True)}
+    assert (
+        {(now.usd, now.is_short) for now, _ in groups} == {(each.usd, each.is_lower_bound) for each in runs} == expected
+    )
     assert reviewed(store, scope_of("2026-10")).burn.status == "within_plan"
     store.store.settings_path.write_text(PLAN.replace("20", "2"))
     assert reviewed(store, scope).burn.status == "exceeded"
@@ -396,8 +407,7 @@ def test_a_trace_that_cannot_be_worked_out_leaves_every_plan_undecided(burnline,
     monkeypatch.setattr(pipeline, "arrange", lambda *_: 1 / 0)
     store.load_records(run("2026-03-05", MILLION, name="broken"))
     whole = reviewed(store, scope_of("2026-11"))
-    assert whole.headline[0].value == "at least $3.00"
-    assert "could not be worked out" in whole.certainty[-1].detail
+    assert (whole.burn.list_usd, [gap.code for gap in whole.burn.gaps]) == (3, ["unreadable"])
     for period in ("2026-11", "2026-W45"):  # with a plan, and with none
         checked = burnline("check", "--period", period)
         assert (checked.returncode, "sesn_broken_2026-03-05" in checked.stdout) == (2, True)
@@ -409,15 +419,16 @@ def test_spend_with_no_time_leaves_its_plans_undecided(store):
     store.load_records(run("2026-11-05", MILLION), tags={"team": "search"})
     store.store.settings_path.write_text(PLAN + PLAN + 'team = "search"\n')
     whole = reviewed(store, scope_of("2026-11"))
-    assert [row["status"] for row in whole.plans.rows] == ["undecided", "within_plan"]
-    assert "$12.00 in 1 trace (sesn_01) has no time" in whole.certainty[-1].detail
+    assert [each.status for each in whole.plans] == ["undecided", "within_plan"]
+    assert "$12.00 in 1 trace (sesn_01) has no time" in ReviewPage(whole).certainty[-1].detail
 
 
 def test_a_plan_is_undecided_if_no_one_trace_fits_all_of_it(store):
     store.load_records(run("2026-11-05", MILLION), tags={"team": "ads"})
     store.load_records(run("2026-10-05", MILLION, name="other"), tags={"team": "search"})
     store.store.settings_path.write_text(f'{PLAN}team = "search"\n{PLAN}team = "search"\nagent = "lead"\n')
-    assert [(row["status"], row["note"]) for row in reviewed(store, scope_of("2026-11")).plans.rows] == [
+    plans = ReviewPage(reviewed(store, scope_of("2026-11"))).plans
+    assert [(row["status"], row["note"]) for row in plans.rows] == [
         ("within_plan", ""),
         ("undecided", "No trace in the store has agent=lead and team=search."),
     ]

@@ -12,7 +12,7 @@ from burnline.sql import Connection, sql_literal
 
 _NO_DAY = "__HIVE_DEFAULT_PARTITION__"
 _SCRATCH = ".writing-"
-_TRACE_START = "(SELECT started_at FROM _traces WHERE _traces.trace_id = v.trace_id)"
+_TRACE_START = "trace_started_at"
 # The time that puts each view's rows in a day.
 _MOMENTS = {
     "traces": "started_at",
@@ -48,7 +48,7 @@ def export_parquet(db: Connection, folder: Path, is_redacted: bool = False) -> E
     except OSError as error:
         raise BurnlineError(f"{folder} cannot be written: {error.strerror}.") from error
     except duckdb.IOException as error:
-        if _SCRATCH not in str(error):  # the store's fault, which its lease explains
+        if _SCRATCH not in str(error):  # the store's fault, which is explained where it is opened
             raise
         cause = str(error).rpartition(": ")[2].partition('"')[0]  # DuckDB may wrap it in JSON
         raise BurnlineError(f"{folder} cannot be written: {cause}.") from error
@@ -60,9 +60,11 @@ def export_parquet(db: Connection, folder: Path, is_redacted: bool = False) -> E
 def _export_view(
     db: Connection, view: str, folder: Path, known: dict[str, str], is_redacted: bool, counts: Exported
 ) -> dict[str, str]:
-    names = [column[0] for column in db.execute(f"FROM {view} LIMIT 0").description]
-    columns = "* REPLACE (NULL::VARCHAR AS raw)" if is_redacted and "raw" in names else "*"
-    rows = f"SELECT {columns}, coalesce(({_MOMENTS[view]})::DATE::VARCHAR, 'none') AS day FROM {view} AS v"
+    names = [column[0] for column in db.execute(f"SELECT * FROM {view} LIMIT 0").description]
+    columns = ", ".join("NULL::VARCHAR AS raw" if is_redacted and name == "raw" else name for name in names)
+    starts = f"LEFT JOIN (SELECT trace_id, started_at AS {_TRACE_START} FROM traces) USING (trace_id)"
+    source = f"{view} {starts}" if _MOMENTS[view] == _TRACE_START else view
+    rows = f"SELECT {columns}, coalesce(({_MOMENTS[view]})::DATE::VARCHAR, 'none') AS day FROM {source}"
     # An event's raw text changes only with its seq, and is most of the store.
     hashed = ", ".join(name for name in names if (view, name) != ("events", "raw"))
     query = f"SELECT day, md5(concat_ws(' ', count(*), sum(hash({hashed})::HUGEINT), ?)) FROM ({rows}) GROUP BY day"

@@ -88,3 +88,7 @@ class Period:
 def midnight(day: date, zone: tzinfo) -> datetime:
     """When the day begins in the zone, in the store's terms."""
     return datetime.combine(day, time(), zone).astimezone(UTC).replace(tzinfo=None)
+
+
+def local_day(moment: datetime, zone: tzinfo) -> date:
+    return moment.replace(tzinfo=UTC).astimezone(zone).date()

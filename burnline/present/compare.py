@@ -31,22 +31,6 @@ _PARTS = """
 """
 
 
-def likely_twins(db: Connection, trace: Row) -> dict[str, str]:
-    """The other traces in words, by id, with the good runs of the same agent or workflow first."""
-    query = """
-        SELECT trace_id, coalesce(title, trace_id) AS name, status, cost_usd, is_lower_bound
-        FROM _traces WHERE trace_id <> $trace
-        ORDER BY (agent, workflow) IS NOT DISTINCT FROM ($agent::VARCHAR, $workflow::VARCHAR) DESC,
-            source = $source DESC, status = 'completed' DESC, started_at DESC
-        LIMIT 500
-    """
-    values = {"trace": trace["trace_id"]} | {key: trace[key] for key in ("agent", "workflow", "source")}
-    return {
-        trace_id: f"{clip(name, 45)} · {in_words(status)} · {money(usd, is_short)}"
-        for trace_id, name, status, usd, is_short in db.execute(query, values).fetchall()
-    }
-
-
 def _change(key: str, this: Any, other: Any) -> str:
     if this is None or other is None:
         return UNKNOWN

@@ -1,4 +1,4 @@
-"""The list of traces, and the facts that head every view of one."""
+"""The facts that head every view of one trace."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,16 +7,12 @@ from typing import Literal
 
 from burnline.model.gaps import UNDER_WAY
 from burnline.present.phrases import compact, duration, money, number, percent, plural
-from burnline.present.tables import Column, Link, Table, cost_column
 from burnline.sql import Connection, Row, fetch_rows, fetch_value, utc_now
 
 Tone = Literal["good", "warning", "bad", "neutral"]
 
 # A long model call or tool run is silent for a while too.
 QUIET_AFTER = timedelta(minutes=3)
-
-# The demo store's many made-up sessions would otherwise bury its samples.
-NEWEST_FIRST = "metadata['synthetic'] IS NOT DISTINCT FROM 'history', started_at DESC NULLS LAST, trace_id"
 
 _AGREEMENTS: dict[str, tuple[str, Tone]] = {
     "agrees": ("Agrees with the platform", "good"),
@@ -25,18 +21,6 @@ _AGREEMENTS: dict[str, tuple[str, Tone]] = {
     "stale": ("The platform's total is stale", "warning"),
     "unreported": ("No platform total to check", "neutral"),
 }
-
-TRACE_COLUMNS = (
-    Column("name", "Trace", "name"),
-    Column("status", "Status", "status"),
-    Column("started_at", "Started", "time"),
-    Column("duration_ms", "Duration", "duration"),
-    Column("calls", "Calls", "count"),
-    Column("total_tokens", "Tokens", "tokens"),
-    cost_column(),
-    Column("advisor_usd", "Advisor", "usd"),
-    Column("budget_usd", "Cap", "usd"),
-)
 
 
 @dataclass(frozen=True)
@@ -48,47 +32,12 @@ class Fact:
     share: float | None = None  # drawn as a meter
 
 
-def has_traces(db: Connection) -> bool:
-    return bool(fetch_value(db, "SELECT count(*) FROM _traces"))
-
-
-def version(db: Connection, trace_id: str | None = None) -> object:
-    """Differs once the trace, or with none any trace, has changed."""
-    if trace_id:
-        return fetch_value(db, "SELECT derived_at FROM _traces WHERE trace_id = ?", [trace_id])
-    return fetch_value(db, "SELECT (count(*), max(derived_at)) FROM _traces")
-
-
 def activity(trace: Row) -> str | None:
     """Whether a trace with no recorded end is still being written."""
     if trace["status"] != "open" or trace["last_event_at"] is None:
         return None
     silence = utc_now() - trace["last_event_at"]
     return "live" if silence < QUIET_AFTER else f"quiet for {duration(silence.total_seconds() * 1000)}"
-
-
-def trace_list(db: Connection, search: str = "", statuses: list[str] | None = None, source: str | None = None) -> Table:
-    rows = fetch_rows(
-        db,
-        f"""
-        SELECT trace_id, title, coalesce(title, trace_id) AS name, nullif(trace_id, name) AS note, status, started_at,
-            duration_ms, calls, total_tokens, cost_usd, is_lower_bound, nullif(advisor_usd, 0) AS advisor_usd,
-            budget_usd, last_event_at
-        FROM _traces
-        WHERE contains(lower(concat_ws(' ', title, trace_id, agent, workflow, map_values(metadata))), lower($search))
-            AND (len($statuses) = 0 OR list_contains($statuses::VARCHAR[], status))
-            AND coalesce(source = $source::VARCHAR, true)
-        ORDER BY {NEWEST_FIRST}
-        """,
-        {"search": search.strip(), "statuses": statuses or [], "source": source},
-    )
-    for row in rows:
-        row |= {"link": Link("overview", {"trace": row["trace_id"]}), "activity": activity(row)}
-    return Table(TRACE_COLUMNS, rows, "No trace fits these filters.")
-
-
-def choices(db: Connection, column: Literal["status", "source"]) -> list[str]:
-    return [value for (value,) in db.execute(f"SELECT DISTINCT {column} FROM _traces ORDER BY 1").fetchall()]
 
 
 def in_words(term: str) -> str:

@@ -1,11 +1,10 @@
-"""Whether a trace passed or a plan holds, for a script to act on."""
+"""Whether a trace passed, for a script to act on."""
 
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
 
-from burnline.present.phrases import listing, money, plural
-from burnline.present.review.burn import Burn
+from burnline.present.phrases import listing, money
 from burnline.sql import Connection, Row, fetch_value
 
 
@@ -60,17 +59,3 @@ def _against(value: Decimal | int | None, most: Decimal | int, is_short: bool, w
     if is_short:
         return Reason(Code.no_verdict, f"{what} is not fully known, so the limit of {limit} is undecided")
     return Reason(Code.passed, f"{what} is within the limit of {limit}")
-
-
-def plan_reason(burn: Burn, period: str) -> Reason:
-    assert burn.plan
-    code = {"within_plan": Code.passed, "undecided": Code.no_verdict}.get(burn.status, Code.needs_attention)
-    parts = [
-        f"spent {money(burn.spent, burn.is_short)} of {burn.plan.amount}",
-        *([f"forecast {money(burn.forecast.likely[-1])}"] if burn.forecast else []),
-        *([f"out on {burn.runs_out_on}"] if burn.runs_out_on else []),
-    ]
-    sentence = f"{period}, {burn.plan.name}: {burn.status.replace('_', ' ')}; {', '.join(parts)}"
-    unpriced = [f"No price is known for {plural(burn.unpriced_calls, 'call')}."] if burn.unpriced_calls else []
-    doubts = " ".join([*burn.warnings, *burn.gaps, *unpriced])
-    return Reason(code, f"{sentence}. {doubts}" if doubts else sentence)

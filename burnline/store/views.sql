@@ -5,8 +5,15 @@ SELECT
     trace_id, source, title, status, started_at, ended_at, calls, input_tokens, output_tokens,
     cache_read_tokens, cache_write_tokens, total_tokens, cost_usd, reported_usd, advisor_usd, budget_usd,
     unpriced_calls, is_lower_bound, stop_reason, duration_ms, last_event_at, agent, agent_version, workflow,
-    metadata, agreement, agreement_note, gaps, price_notes, reported_by
+    metadata, agreement, agreement_note, gaps, price_notes, reported_by,
+    coalesce(list_contains(gap_codes, 'not_derived'), false) AS is_unreadable
 FROM _traces;
+
+CREATE OR REPLACE VIEW trace_tags AS
+SELECT trace_id, unnest(map_keys(metadata)) AS key, unnest(map_values(metadata)) AS value FROM _traces;
+
+-- Apart from `traces`, whose rows depend on the records alone.
+CREATE OR REPLACE VIEW trace_versions AS SELECT trace_id, derived_at FROM _traces;
 
 CREATE OR REPLACE VIEW nodes AS
 SELECT
@@ -63,6 +70,13 @@ SELECT _spend.* EXCLUDE (first_seq), _certainty(basis, spent_at, confirmed_until
 FROM _spend
 LEFT JOIN _traces USING (trace_id);
 
+CREATE OR REPLACE VIEW spend_slots AS
+SELECT
+    trace_id, slot, category, model, certainty, usd, calls, total_tokens, premium_usd, input_tokens, output_tokens,
+    cache_read_tokens, cache_write_tokens AS cache_write_5m_tokens, cache_write_1h_tokens, input_usd, output_usd,
+    cache_read_usd, cache_write_usd AS cache_write_5m_usd, cache_write_1h_usd
+FROM _slots;
+
 CREATE OR REPLACE VIEW events AS
 SELECT
     e.trace_id, coalesce(p.node_id, e.node_key) AS node_id, e.event_id, e.occurred_at, e.type, r.raw, e.seq
@@ -78,6 +92,12 @@ FROM _findings;
 CREATE OR REPLACE VIEW notes AS
 SELECT trace_id, event_id, written_at, text
 FROM _notes;
+
+CREATE OR REPLACE VIEW sources AS
+SELECT source, coalesce(stored.kind, told.kind) AS kind, records, read_at, state, detail, lag_ms, seen_at
+FROM _sources AS stored FULL JOIN _source_states AS told USING (source);
+
+CREATE OR REPLACE VIEW source_traces AS SELECT source, trace_id FROM _source_traces;
 
 CREATE OR REPLACE VIEW problems AS
 SELECT source, line, message, raw

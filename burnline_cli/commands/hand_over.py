@@ -22,8 +22,8 @@ from burnline_cli.terminal import progress_bar, say, warn, working
 from ingest.edits.tags import parse_pairs
 
 if TYPE_CHECKING:
-    from burnline.present.review.scope import Scope
     from burnline.present.verdict import Reason
+    from burnline.queries.review.scope import Scope
 
 PeriodName = Annotated[
     str | None, typer.Option("--period", metavar="PERIOD", help="Such as 2026-11, 2026-W47 or month.")
@@ -52,25 +52,22 @@ def report(
 
 def _scope(period: str, tz: str, filters: list[str] | None = None) -> "Scope":
     from burnline.model.period import Period
-    from burnline.present.review.scope import Scope
+    from burnline.queries.review.scope import Scope
 
     zone, now = zone_named(tz), utc_now()
     return Scope(Period.named(period, local(now, zone).date()), zone, now, frozenset(parse_pairs(filters or [])))
 
 
 def _write_review(output: Path, scope: "Scope", store: Store) -> None:
-    from burnline.export.review import csv_shortfall, html_review, spend_csv
-    from burnline.present.review.burn import burn
-    from burnline.present.review.scope import unmatched
-    from burnline.present.review.settings import ReviewSettings
+    from burnline.export.review import review_file
 
     ending = output.suffix.lower()
     if ending not in (".html", ".htm", ".csv"):
         raise BurnlineError(f"A review is written as .html or .csv, and {output.name} is neither.")
     with reading(store) as db, working("Writing the review"):
-        write_file(output, spend_csv(db, scope) if ending == ".csv" else [html_review(db, store, scope)])
-        shortfall = csv_shortfall(burn(db, scope, ReviewSettings([], []))) if ending == ".csv" else None
-        for sentence in filter(None, [*unmatched(db, scope.filters), shortfall]):
+        text, warnings = review_file(db, store, scope, is_csv=ending == ".csv")
+        write_file(output, text)
+        for sentence in warnings:
             warn(sentence)
 
 
@@ -121,19 +118,12 @@ def check(
 
 
 def _period_reasons(scope: "Scope", store: Store) -> list["Reason"]:
-    from burnline.present.review.burn import plan_burns
-    from burnline.present.review.gaps import unreadable
-    from burnline.present.review.settings import ReviewSettings
-    from burnline.present.verdict import Code, Reason, plan_reason
+    from burnline.export.plan_check import period_reasons
 
     if not store.path.exists():  # a mistyped path would pass every plan
         raise BurnlineError(f"There is no store at {store.path}, so there is no spend to check.")
     with reading(store) as db:
-        burns = plan_burns(db, scope, ReviewSettings.read(store.settings_path))
-        unread = [Reason(Code.no_verdict, sentence) for sentence in unreadable(db)]
-    lack = f"has no plan for {scope.period.name}" if store.settings_path.exists() else "does not exist"
-    no_plan = Reason(Code.passed, f"{store.settings_path} {lack}, so no plan is exceeded.")
-    return [plan_reason(burn, scope.period.name) for burn in burns] or [no_plan, *unread]
+        return period_reasons(db, scope, store.settings_path)
 
 
 def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: Path | None) -> list["Reason"]:

@@ -19,8 +19,10 @@ from burnline.errors import BurnlineError
 from burnline.model.zones import zone_named
 from burnline.present import traces
 from burnline.present.phrases import plural
-from burnline.present.tables import Column, Table, clock, csv_text
+from burnline.present.tables import Column, clock, csv_text
+from burnline.present.trace_list import terminal_table
 from burnline.queries.lookup import find_trace
+from burnline.queries.trace_list import trace_list
 from burnline.sql import Connection
 from burnline.store.database import Store
 from burnline_cli.options import Db, TraceName, Zone
@@ -51,10 +53,8 @@ def reading(db: Store | Path | None) -> Iterator[Connection]:
 def list_traces(tz: Zone = "UTC", db: Db = None) -> None:
     """List the traces in the store, newest first."""
     with reading(db) as connection:
-        table = traces.trace_list(connection)
-    columns = [Column("trace_id", "Id"), *table.columns[1:], Column("title", "Title", unknown="")]
-    empty = f"The store {Store.at(db).path} is empty. Add to it with `burnline load PATH`."
-    print_table(Table(columns, table.rows, empty), zone_named(tz))
+        listed = trace_list(connection)
+    print_table(terminal_table(listed, Store.at(db).path), zone_named(tz))
 
 
 def show(

@@ -1,7 +1,9 @@
 import streamlit as st
 
 from burnline.present import compare, traces
+from burnline.present.trace_list import menu_label
 from burnline.queries.lookup import find_trace
+from burnline.queries.trace_list import likely_twins
 from dashboard.components import context
 from dashboard.components.choose import choose
 from dashboard.components.header import trace_header
@@ -10,7 +12,7 @@ from dashboard.components.tables import show_table
 
 trace = trace_header()
 with context.reading() as db:
-    names = compare.likely_twins(db, trace)
+    names = {twin.trace_id: menu_label(twin) for twin in likely_twins(db, trace["trace_id"])}
     if named := st.query_params.get("with"):
         st.query_params["with"] = named = find_trace(db, named)
         names.setdefault(named, named)

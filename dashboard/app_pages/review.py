@@ -1,13 +1,16 @@
 import streamlit as st
 
-from burnline.export.review import csv_shortfall, html_review, spend_csv
-from burnline.present import traces
+from burnline.export.review import html_review, spend_csv
 from burnline.present.charts.review import period_chart, waterfall_chart
-from burnline.present.review import headline, results
-from burnline.present.review.page import review
-from burnline.present.review.scope import keys
+from burnline.present.review.page import ReviewPage
+from burnline.present.review.plans import csv_shortfall
+from burnline.present.review.results import CORRELATION
 from burnline.present.review.settings import ReviewSettings
+from burnline.present.review.spend import breakdown, run_table
 from burnline.pricing.book import PriceBook
+from burnline.queries.review import filters, spend
+from burnline.queries.review.summary import review
+from burnline.queries.trace_list import version
 from dashboard.components import context, trials
 from dashboard.components.charts import show_chart
 from dashboard.components.choose import choose
@@ -22,35 +25,34 @@ PAGE_ROWS = 8
 if context.is_on_samples():
     st.caption("Your store is empty, so this is two months of synthetic sessions.")
 scope, store = choose_scope(), context.store()
-prices, runs_key = (
-    PriceBook(store.settings_path),
-    context.key_for("runs", scope.period.name, repr(sorted(scope.filters))),
-)
+prices = PriceBook(store.settings_path)
+runs_key = context.key_for("runs", scope.period.name, repr(sorted(scope.filters)))
 with context.reading() as db:
-    version, dimensions = traces.version(db), keys(db)
-    whole = review(db, scope, ReviewSettings.read(store.settings_path), prices)
+    shown, dimensions = version(db), filters.keys(db)
+    figures = review(db, scope, ReviewSettings.read(store.settings_path), prices)
     by = named if (named := st.query_params.get("by")) in dimensions else dimensions[0]
-    breakdown, tried = headline.breakdown(db, scope, by, trials.in_url()), trials.run_trials(db, whole, prices)
-    runs, run_count = headline.run_table(db, page_start(runs_key, PAGE_ROWS), PAGE_ROWS)
-refresh_on_change(traces.version, version, least_seconds=15)
+    groups, tried = spend.groups(db, scope, by), trials.run_trials(db, figures, prices)
+    runs = spend.dearest_runs(db, scope, page_start(runs_key, PAGE_ROWS, figures.runs), PAGE_ROWS)
+refresh_on_change(version, shown, least_seconds=15)
+whole = ReviewPage(figures)
 
 panel("review_headline.html", "headline", review=whole)
 if not whole.burn.is_unknown:
-    show_chart(period_chart(whole), "period_burn")
+    show_chart(period_chart(figures), "period_burn")
 st.caption(context.plain(whole.method))
 show_table(whole.plans, "plans")
 
 st.header("Why it changed")
-panel("sentence.html", "why", text=whole.waterfall.sentence)
+panel("sentence.html", "why", text=whole.why)
 if whole.waterfall.is_known:
-    show_chart(waterfall_chart(whole), "waterfall")
+    show_chart(waterfall_chart(figures), "waterfall")
 
 st.header("Who spent it")
 choose("Break down by", "by", {key: key for key in dimensions}, width=240)
-show_table(breakdown, "breakdown", page_rows=10)
+show_table(breakdown(groups, scope, by, trials.in_url()), "breakdown", page_rows=10)
 st.caption("Click a row to narrow the whole page to it. These are the traces behind the figures:")
-show_table(runs, "runs")
-pager(runs_key, PAGE_ROWS, run_count)
+show_table(run_table(runs), "runs")
+pager(runs_key, PAGE_ROWS, figures.runs)
 
 st.header("What it bought")
 facts(whole.results, "results")
@@ -62,7 +64,7 @@ with right:
 
 st.header("Advisor")
 facts(whole.advisor, "advisor")
-st.caption(results.CORRELATION if whole.advisor else "No advisor was consulted in this period.")
+st.caption(CORRELATION if whole.advisor else "No advisor was consulted in this period.")
 
 st.header("Caps")
 left, right = st.columns(2, gap="large")

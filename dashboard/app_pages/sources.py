@@ -1,6 +1,9 @@
 import streamlit as st
 
-from burnline.present import sources
+from burnline.present.sources import problem_table, source_table
+from burnline.present.traces import QUIET_AFTER
+from burnline.queries import sources
+from burnline.sql import utc_now
 from dashboard.components import context
 from dashboard.components.pull import offer_to_pull
 from dashboard.components.refresh import refresh_on_change
@@ -14,12 +17,12 @@ chosen = st.query_params.get("source")
 key = context.key_for("problems", chosen or "")
 # The user's own sources, even while the other pages show the samples.
 with (context.own_store() if context.own_store().path.exists() else context.store()).read() as db:
-    version, table = sources.version(db), sources.source_table(db)
-    problems, problem_count = sources.problem_table(db, chosen, page_start(key, PAGE_ROWS), PAGE_ROWS)
+    version, table = sources.version(db), source_table(sources.sources(db, utc_now(), QUIET_AFTER))
+    problems, problem_count = sources.problems(db, chosen, page_start(key, PAGE_ROWS), PAGE_ROWS)
 refresh_on_change(sources.version, version, ages=True)
 selected = next((row for row in table.rows if row["source"] == chosen), None)
 show_table(table, "sources", is_sortable=True, page_rows=PAGE_ROWS, selected=selected)
 
 st.header(f"Problems in {context.plain(selected['name'])}" if selected else "Problems", anchor=False)
-show_table(problems, "problems")
+show_table(problem_table(problems), "problems")
 pager(key, PAGE_ROWS, problem_count)

@@ -1,6 +1,8 @@
 import streamlit as st
 
-from burnline.present import traces
+from burnline.present.trace_list import trace_table
+from burnline.present.traces import in_words
+from burnline.queries.trace_list import choices, trace_list, version
 from dashboard.components import context
 from dashboard.components.refresh import refresh_on_change
 from dashboard.components.tables import show_table
@@ -12,15 +14,15 @@ if context.is_on_samples():
 drop_zone(page_to_open="budget")
 
 with context.reading() as db:
-    version = traces.version(db)
-    statuses, sources = traces.choices(db, "status"), traces.choices(db, "source")
+    shown = version(db)
+    statuses, sources = choices(db, "status"), choices(db, "source")
 with st.container(horizontal=True):
     search = st.text_input("Search", placeholder="Title, id, agent or metadata", key="search", bind="query-params")
-    chosen = st.multiselect("Status", statuses, format_func=traces.in_words, key="status", bind="query-params")
+    chosen = st.multiselect("Status", statuses, format_func=in_words, key="status", bind="query-params")
     source = st.selectbox(
-        "Source", sources, index=None, format_func=traces.in_words, placeholder="All", key="source", bind="query-params"
+        "Source", sources, index=None, format_func=in_words, placeholder="All", key="source", bind="query-params"
     )
 with context.reading() as db:
-    table = traces.trace_list(db, search, chosen, source)
-refresh_on_change(traces.version, version, ages=any(row["activity"] == "live" for row in table.rows))
+    table = trace_table(trace_list(db, search, chosen, source))
+refresh_on_change(version, shown, ages=any(row["activity"] == "live" for row in table.rows))
 show_table(table, "traces", is_sortable=True)

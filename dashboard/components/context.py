@@ -11,10 +11,10 @@ import streamlit as st
 from burnline.errors import BurnlineError
 from burnline.model.zones import zone_named
 from burnline.present.tables import Link
-from burnline.present.traces import NEWEST_FIRST, has_traces
 from burnline.progress import Progress
 from burnline.queries.lookup import find_trace
-from burnline.sql import Connection, fetch_value
+from burnline.queries.trace_list import has_traces, newest_trace
+from burnline.sql import Connection
 from burnline.store.database import Store
 from ingest import samples
 from ingest.catch_up import bring_up_to_date
@@ -82,11 +82,7 @@ def chosen_trace(db: Connection) -> str:
     if named := st.query_params.get("trace"):
         trace_id = find_trace(db, named)
     else:
-        trace_id = fetch_value(
-            db,
-            f"SELECT trace_id FROM _traces ORDER BY trace_id = ? DESC, {NEWEST_FIRST} LIMIT 1",
-            [st.session_state.get("last_trace", "")],
-        )
+        trace_id = newest_trace(db, st.session_state.get("last_trace", ""))
     st.session_state["last_trace"] = trace_id
     if is_on_samples():
         st.session_state["sample_trace"] = trace_id  # to be dropped from the URL once the samples are

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from burnline.errors import BurnlineError
-from burnline.present.traces import has_traces
+from burnline.queries.trace_list import has_traces
 from burnline.sql import Connection
 from dashboard.components import context
 

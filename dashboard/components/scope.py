@@ -6,9 +6,9 @@ from zoneinfo import available_timezones
 
 import streamlit as st
 
-from burnline.model.period import KINDS, Kind, Period
-from burnline.present.review import scope
-from burnline.present.tables import local
+from burnline.model.period import KINDS, Kind, Period, local_day
+from burnline.queries.review.filters import days_with_spend, filter_choices
+from burnline.queries.review.scope import Scope
 from burnline.sql import utc_now
 from dashboard.components import context
 from ingest.edits.tags import parse_pairs
@@ -21,12 +21,12 @@ def _zones() -> list[str]:
     return sorted(available_timezones())
 
 
-def choose_scope() -> scope.Scope:
+def choose_scope() -> Scope:
     now, zone = utc_now(), context.zone()
-    today = local(now, zone).date()
+    today = local_day(now, zone)
     with context.reading() as db:
-        first, last = scope.days_with_spend(db, zone) or (today, today)
-        choices = scope.filter_choices(db)
+        first, last = days_with_spend(db, zone) or (today, today)
+        choices = filter_choices(db)
     named, filters = st.query_params.get("period"), st.query_params.get_all("filter")
     period = Period.named(named, today) if named else Period.around(last if last < today else today, "month")
     # Written out, so that a link shows the same figures to someone in another zone or month.
@@ -51,7 +51,7 @@ def choose_scope() -> scope.Scope:
             on_change=_to_url,
             args=("filter", "scope_filters"),
         )
-    return scope.Scope(period, zone, now, frozenset(parse_pairs(filters)))
+    return Scope(period, zone, now, frozenset(parse_pairs(filters)))
 
 
 def _choose_period(period: Period, first: date, last: date) -> None:

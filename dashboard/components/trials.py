@@ -6,11 +6,13 @@ from decimal import ROUND_UP, Decimal
 import streamlit as st
 
 from burnline.present.review import trials
-from burnline.present.review.page import Review
 from burnline.present.tables import Table
 from burnline.present.traces import Fact
 from burnline.pricing.book import PriceBook
 from burnline.pricing.rates import CENT
+from burnline.queries.review.results import rework
+from burnline.queries.review.summary import Review
+from burnline.queries.review.trials import on_card, over_cap
 from burnline.sql import Connection
 
 _DEFAULT_REWRITES = 1
@@ -19,7 +21,6 @@ _PARAMETERS = ("cap_agent", "cap", "agent_on", "advisor_on", "rewrites")
 
 @dataclass(frozen=True)
 class Trials:
-    agent: str | None
     cap: Decimal
     cap_sentence: str
     stopped: Table | None
@@ -27,19 +28,18 @@ class Trials:
 
 
 def run_trials(db: Connection, review: Review, prices: PriceBook) -> Trials:
-    """Inputs are read before they are drawn, so that the page needs only one lease."""
-    medians = {row["name"]: row["median_usd"] or Decimal(0) for row in review.caps.rows}
-    caps = {name: (usd * 3 / 2).quantize(CENT, ROUND_UP) for name, usd in medians.items()}
+    """Inputs are read before they are drawn, so that the page needs only one connection."""
+    caps = {each.name: ((each.median_usd or Decimal(0)) * 3 / 2).quantize(CENT, ROUND_UP) for each in review.run_costs}
     agent = named if (named := st.query_params.get("cap_agent")) in caps else next(iter(caps), None)
-    cap = Decimal(str(_number("cap", 1e9))) if _number("cap", 1e9) is not None else caps.get(agent, Decimal(0))
-    sentence, stopped = trials.trial_cap(db, review.scope, agent, cap) if agent else ("", None)
-    day = min(review.scope.period.last, review.scope.today)
-    estimates = [
-        trials.on_model(db, prices, category, model, day)
-        for category in ("agent", "advisor")
-        if (model := st.query_params.get(f"{category}_on"))
-    ]
-    return Trials(agent, cap, sentence, stopped, [*estimates, trials.with_fewer_rounds(db, rewrites())])
+    cap = caps.get(agent or "", Decimal(0)) if (asked := _number("cap", 1e9)) is None else Decimal(str(asked))
+    sentence, stopped = trials.trial_cap(over_cap(db, review.scope, agent, cap), agent, cap) if agent else ("", None)
+    estimates = []
+    for category in ("agent", "advisor"):
+        if model := st.query_params.get(f"{category}_on"):
+            card = prices.card(model, min(review.scope.period.last, review.scope.today))
+            estimates.append(trials.on_model(category, model, card, *on_card(review.lines, category, card)))
+    estimates.append(trials.with_fewer_rounds(rework(db, review.scope, rewrites()), rewrites()))
+    return Trials(cap, sentence, stopped, estimates)
 
 
 def in_url() -> dict[str, str]:

@@ -9,8 +9,10 @@ from burnline.model.period import DAY
 from burnline.present import palette
 from burnline.present.charts.style import figure_of, label
 from burnline.present.phrases import money, signed_money
-from burnline.present.review.burn import Forecast
-from burnline.present.review.page import Review
+from burnline.present.review.headline import earlier_title
+from burnline.present.review.spend import FACTOR_NAMES
+from burnline.queries.review.burn import Forecast
+from burnline.queries.review.summary import Review
 
 _DOLLARS = {"tickformat": "$,.4~f", "hoverformat": "$,.2f", "rangemode": "tozero"}
 
@@ -68,11 +70,11 @@ def waterfall_chart(review: Review) -> Figure:
     room = (max(levels) - min(levels)) * 0.12 or 1  # for the labels, above and below the bars
     series = {
         "type": "waterfall",
-        "x": ["Before", *steps.parts, "Now"],
+        "x": ["Before", *FACTOR_NAMES.values(), "Now"],
         "y": [float(usd) for usd in (steps.before, *steps.parts.values(), steps.now)],
         "measure": ["absolute", *["relative"] * len(steps.parts), "absolute"],
         "text": [label(text) for text in (ends[0], *map(signed_money, steps.parts.values()), ends[1])],
-        "hovertext": [scope.earlier_title, *steps.parts, scope.period.title],
+        "hovertext": [earlier_title(scope), *FACTOR_NAMES.values(), scope.period.title],
         "hoverinfo": "text",
         "textposition": "outside",
         "cliponaxis": False,

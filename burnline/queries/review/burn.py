@@ -6,14 +6,14 @@ from decimal import Decimal
 from itertools import accumulate
 from math import sqrt
 from statistics import fmean, stdev
+from typing import Literal
 
-from burnline.model.period import DAY, midnight
-from burnline.present.phrases import money, plural
-from burnline.present.review.gaps import gaps
-from burnline.present.review.scope import Scope, days_with_spend, filter_sql, unmatched
+from burnline.model.period import DAY, local_day, midnight
 from burnline.present.review.settings import Plan, ReviewSettings
-from burnline.present.tables import Column, Table, local
-from burnline.sql import Connection, Row
+from burnline.queries.review.filters import Unmatched, days_with_spend, unmatched
+from burnline.queries.review.gaps import PeriodGap, gaps
+from burnline.queries.review.scope import SPENT, Scope
+from burnline.sql import Connection
 
 LEAST_DAYS = 3
 _Z_80 = 1.28
@@ -27,7 +27,8 @@ class Forecast:
     low: list[float]
     likely: list[float]
     high: list[float]
-    method: str
+    whole_days: int
+    daily_mean: float
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Burn:
     unpriced_calls: int
     forecast: Forecast | None
     plan: Plan | None
-    warnings: list[str]  # about filters that fit no trace
-    gaps: list[str]
+    unmatched: list[Unmatched]
+    gaps: list[PeriodGap]
 
     @property
     def is_short(self) -> bool:
@@ -61,12 +62,12 @@ class Burn:
         return self.discounted_usd if self.is_discounted else self.list_usd
 
     @property
-    def status(self) -> str:
+    def status(self) -> Literal["exceeded", "forecast_over", "undecided", "within_plan"]:
         if self.plan and self.spent > self.plan.usd:
             return "exceeded"
         if self.plan and self.forecast and self.forecast.likely[-1] > self.plan.usd:
             return "forecast_over"
-        return "undecided" if self.is_short or self.warnings else "within_plan"
+        return "undecided" if self.is_short or self.unmatched else "within_plan"
 
     @property
     def runs_out_on(self) -> date | None:
@@ -77,24 +78,22 @@ class Burn:
 
 
 def burn(db: Connection, scope: Scope, settings: ReviewSettings) -> Burn:
-    values: Row = dict(scope.bounds)
-    query = f"""
-        SELECT slot, coalesce(sum(usd), 0), coalesce(sum(_slots.calls) FILTER (certainty = 'unpriced'), 0)
-        FROM _slots JOIN _traces USING (trace_id)
-        WHERE slot >= $start AND slot < $end AND {filter_sql(scope.filters, values)} GROUP BY slot
+    query = f"""{SPENT}
+        SELECT slot, coalesce(sum(usd), 0), coalesce(sum(CASE WHEN certainty = 'unpriced' THEN calls END), 0)
+        FROM spent WHERE slot IS NOT NULL GROUP BY slot
     """
-    slots = db.execute(query, values).fetchall()
+    slots = scope.fetch(db, query)
     plan = next((plan for plan in settings.plans_for(scope.period) if plan.filters == scope.filters), None)
     shares = {day: settings.share_paid(day) for day in {slot.date() for slot, _, _ in slots}}
     listed, paid = (dict.fromkeys(scope.period.days, Decimal(0)) for _ in range(2))
     for slot, usd, _ in slots:
-        day = local(slot, scope.zone).date()
+        day = local_day(slot, scope.zone)
         listed[day] += usd
         paid[day] += usd * shares[slot.date()]
     daily = paid if plan and plan.is_discounted else listed
     last = max([scope.today, *(day for day, usd in listed.items() if usd)])
     days = [day for day in daily if day <= last]
-    recorded = days_with_spend(db, scope.zone)
+    recorded = days_with_spend(db, scope.zone) if scope.is_under_way else None
     return Burn(
         days,
         [daily[day] for day in days],
@@ -111,7 +110,7 @@ def burn(db: Connection, scope: Scope, settings: ReviewSettings) -> Burn:
 def forecast(scope: Scope, daily: dict[date, Decimal], first_recorded: date) -> Forecast | None:
     """Days before the store's first record are not days without spend."""
     whole = [float(usd) for day, usd in daily.items() if first_recorded <= day < scope.today]
-    if not scope.is_under_way or sum(usd > 0 for usd in whole) < LEAST_DAYS:
+    if sum(usd > 0 for usd in whole) < LEAST_DAYS:
         return None
     mean, spread, spent = fmean(whole), stdev(whole), float(sum(daily.values()))
     days = [day for day in daily if day >= scope.today]
@@ -124,48 +123,10 @@ def forecast(scope: Scope, daily: dict[date, Decimal], first_recorded: date) -> 
         [max(total - margin, spent) for total, margin in zip(likely, margins, strict=True)],
         likely,
         [total + margin for total, margin in zip(likely, margins, strict=True)],
-        f"The forecast carries on the mean of the {plural(len(whole), 'whole day')} so far, {money(mean)} a day. "
-        "Its range holds 80% of outcomes if days keep varying as they have; it knows nothing of trends or weekends.",
+        len(whole),
+        mean,
     )
-
-
-def method(scope: Scope, burnt: Burn) -> str:
-    if burnt.is_unknown:
-        return "None of this period's work has a price. Name a model on a trace's Budget page, or add a [[price]]."
-    if burnt.forecast:
-        return burnt.forecast.method
-    if scope.today > scope.period.last:
-        return "The period is over, so there is no forecast."
-    return f"There is no forecast until {LEAST_DAYS} whole days of the period have spend."
 
 
 def plan_burns(db: Connection, scope: Scope, settings: ReviewSettings) -> list[Burn]:
     return [burn(db, replace(scope, filters=plan.filters), settings) for plan in settings.plans_for(scope.period)]
-
-
-def plan_table(burns: list[Burn]) -> Table:
-    rows = [
-        {
-            "name": each.plan.name,
-            "note": " ".join(each.warnings + each.gaps),
-            "basis": "discounted" if each.is_discounted else "list",
-            "plan_usd": each.plan.usd,
-            "spent_usd": None if each.is_unknown else each.spent,
-            "is_short": each.is_short,
-            "forecast_usd": each.forecast.likely[-1] if each.forecast else None,
-            "runs_out_on": each.runs_out_on,
-            "status": each.status,
-        }
-        for each in burns
-        if each.plan
-    ]
-    columns = (
-        Column("name", "Plan", "name"),
-        Column("status", "Status", "status"),
-        Column("basis", "Prices"),
-        Column("plan_usd", "Planned", "usd"),
-        Column("spent_usd", "Spent", "usd", at_least="is_short", unknown="unpriced"),
-        Column("forecast_usd", "Forecast", "usd", at_least="is_short"),
-        Column("runs_out_on", "Runs out on"),
-    )
-    return Table(columns, rows, "No plan covers this period. Add a [[plan]] to the settings file.")

@@ -1,0 +1,19 @@
+"""Whether a period's plans hold, for a script to act on."""
+
+from pathlib import Path
+
+from burnline.present.review.plans import doubt, plan_reason
+from burnline.present.review.settings import ReviewSettings
+from burnline.present.verdict import Code, Reason
+from burnline.queries.review.burn import plan_burns
+from burnline.queries.review.gaps import gaps
+from burnline.queries.review.scope import Scope
+from burnline.sql import Connection
+
+
+def period_reasons(db: Connection, scope: Scope, settings_path: Path) -> list[Reason]:
+    if burns := plan_burns(db, scope, ReviewSettings.read(settings_path)):
+        return [plan_reason(burn, scope.period.name) for burn in burns]
+    lack = f"has no plan for {scope.period.name}" if settings_path.exists() else "does not exist"
+    unread = [Reason(Code.no_verdict, doubt(gap)) for gap in gaps(db, scope) if gap.code == "unreadable"]
+    return [Reason(Code.passed, f"{settings_path} {lack}, so no plan is exceeded."), *unread]

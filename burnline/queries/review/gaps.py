@@ -1,0 +1,38 @@
+"""What a period's total may lack, besides calls with no price."""
+
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from burnline.queries.review.scope import MATCHES, SPENT, Scope
+from burnline.sql import Connection
+
+# An unreadable trace has no times and no tags, so no period or filter rules it out.
+_GAPS = f"""{SPENT},
+    lacking AS (
+        SELECT 'unreadable' AS code, trace_id, NULL AS usd, true AS is_short FROM traces WHERE is_unreadable
+        UNION ALL
+        SELECT 'undated', trace_id, sum(usd), bool_or(is_lower_bound)
+        FROM traces LEFT JOIN (SELECT * FROM spend_slots WHERE slot IS NULL) AS undated USING (trace_id)
+        WHERE NOT is_unreadable AND (certainty IS NOT NULL OR (started_at IS NULL AND is_lower_bound)) AND {MATCHES}
+        GROUP BY trace_id
+        UNION ALL
+        SELECT 'partly_known', trace_id, NULL, true FROM spent
+        WHERE is_lower_bound GROUP BY trace_id HAVING NOT bool_or(certainty = 'unpriced')
+    ),
+    ranked AS (SELECT *, row_number() OVER (PARTITION BY code ORDER BY trace_id) AS place FROM lacking)
+    SELECT code, count(*), min(trace_id), min(CASE WHEN place = 2 THEN trace_id END), sum(usd), bool_or(is_short)
+    FROM ranked GROUP BY code ORDER BY code DESC
+"""
+
+
+class PeriodGap(NamedTuple):
+    code: Literal["unreadable", "undated", "partly_known"]
+    traces: int
+    first_id: str
+    second_id: str | None
+    usd: Decimal | None
+    is_short: bool
+
+
+def gaps(db: Connection, scope: Scope) -> list[PeriodGap]:
+    return [PeriodGap(*row) for row in scope.fetch(db, _GAPS)]

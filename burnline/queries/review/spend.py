@@ -1,0 +1,100 @@
+"""A period's spend, summed by what it was for, by whose it was, and by run."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeVar
+
+from burnline.pricing.rates import RATE_NAMES
+from burnline.queries.review.scope import MATCHES, RUNS, SPENT, Scope, execute, value_sql
+from burnline.sql import Connection, Row
+
+Number = TypeVar("Number", int, Decimal)
+_CLASSES = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
+RUN_COLUMNS = "trace_id, name, status, started_at, cost_usd, is_lower_bound"
+
+
+class Line(NamedTuple):
+    category: str
+    model: str | None
+    certainty: str
+    is_short: bool  # not all of its cost is known
+    usd: Decimal | None
+    total_tokens: int | None
+    premium_usd: Decimal | None
+    by_rate: dict[str, tuple[int, Decimal]]  # tokens and their cost
+
+
+class Group(NamedTuple):
+    value: str | None
+    runs: int = 0
+    priced_runs: int = 0
+    total_tokens: int | None = None
+    usd: Decimal | None = Decimal(0)
+    is_short: bool = False
+
+
+class Run(NamedTuple):
+    trace_id: str
+    name: str
+    status: str
+    started_at: datetime | None
+    cost_usd: Decimal | None
+    is_lower_bound: bool
+    usd: Decimal | None  # the part in question: spent in the period, wasted, or above a cap
+
+
+def known_sum(values: Iterable[Number | None]) -> Number | None:
+    known = [value for value in values if value is not None]
+    return sum(known[1:], known[0]) if known else None
+
+
+def total(parts: Iterable[Line | Group | Run]) -> Decimal:
+    return Decimal(sum(part.usd or 0 for part in parts))
+
+
+def lines(db: Connection, scope: Scope, bounds: Row) -> list[Line]:
+    query = f"""{SPENT}
+        SELECT category, model, certainty, bool_or(is_lower_bound), sum(usd), sum(total_tokens), sum(premium_usd),
+            {", ".join(f"coalesce(sum({name}_tokens), 0), coalesce(sum({name}_usd), 0)" for name in _CLASSES)}
+        FROM spent GROUP BY category, model, certainty
+    """
+    return [
+        Line._make([*row[:7], {name: row[7 + 2 * n : 9 + 2 * n] for n, name in enumerate(RATE_NAMES)}])
+        for row in scope.fetch(db, query, **bounds)
+    ]
+
+
+def groups(db: Connection, scope: Scope, key: str | None) -> list[tuple[Group, Group]]:
+    """Each value's spend now and in the period before, dearest first. With no key, by agent or else workflow."""
+    values: Row = {}
+    query = f"""{SPENT}
+        SELECT {value_sql(key, values) if key is not None else "coalesce(agent, workflow)"}, count(DISTINCT trace_id),
+            count(DISTINCT CASE WHEN certainty <> 'unpriced' THEN trace_id END), sum(total_tokens), sum(usd),
+            bool_or(is_lower_bound)
+        FROM spent GROUP BY 1
+    """
+    now, before = (
+        {row[0]: Group(*row) for row in scope.fetch(db, query, **values, **bounds)}
+        for bounds in (scope.bounds, scope.earlier_bounds)
+    )
+    pairs = [(now.get(value, Group(value)), before.get(value, Group(value))) for value in now | before]
+    return sorted(pairs, key=lambda pair: (pair[0].usd is None, -total(pair[:1]), pair[0].value or ""))
+
+
+def dearest_runs(db: Connection, scope: Scope, offset: int, limit: int) -> list[Run]:
+    query = f"""{RUNS}
+        SELECT {RUN_COLUMNS}, period_usd FROM runs
+        ORDER BY period_usd DESC NULLS LAST, name, trace_id LIMIT $limit OFFSET $offset
+    """
+    return [Run(*row) for row in scope.fetch(db, query, limit=limit, offset=offset)]
+
+
+def spend_rows(db: Connection, scope: Scope) -> tuple[list[str], Iterator[Sequence[tuple[Any, ...]]]]:
+    """The `spend` view's column names, and the period's rows in batches."""
+    query = f"""
+        SELECT spend.* FROM spend JOIN traces USING (trace_id)
+        WHERE spent_at >= $start AND spent_at < $end AND {MATCHES} ORDER BY spent_at, trace_id, node_id, category
+    """
+    result = execute(db, query, scope.filters, scope.bounds)
+    return [column[0] for column in result.description], iter(lambda: result.fetchmany(10_000), [])

@@ -1,0 +1,58 @@
+"""What runs cost, and would have cost with a cap or on another model. Nothing stored changes."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from burnline.model.trace import Usage
+from burnline.pricing.cost import costs
+from burnline.pricing.rates import RATE_NAMES, Card
+from burnline.queries.review.scope import RUNS, Scope
+from burnline.queries.review.spend import RUN_COLUMNS, Line, Run, total
+from burnline.sql import Connection
+
+
+class RunCosts(NamedTuple):
+    name: str  # an agent or workflow
+    runs: int
+    unpriced: int
+    median_usd: Decimal | None
+    p95_usd: Decimal | None
+    max_usd: Decimal | None
+    is_short: bool  # among those with a cost
+    is_any_short: bool
+
+
+def run_costs(db: Connection, scope: Scope) -> list[RunCosts]:
+    """A cap is on a whole session, so a run counts whole, in the period in which it started."""
+    # By rank, since other engines' quantile functions only estimate.
+    query = f"""{RUNS},
+        ranked AS (
+            SELECT owner, cost_usd, is_lower_bound, count(cost_usd) OVER (PARTITION BY owner) AS priced,
+                row_number() OVER (PARTITION BY owner ORDER BY cost_usd NULLS LAST) AS place
+            FROM runs WHERE is_new
+        )
+        SELECT owner, count(*), count(*) - count(cost_usd),
+            0.5 * (min(CASE WHEN 2 * place >= priced THEN cost_usd END)
+                + min(CASE WHEN 2 * place > priced THEN cost_usd END)),
+            min(CASE WHEN 100 * place >= 95 * priced THEN cost_usd END), max(cost_usd),
+            bool_or(is_lower_bound AND cost_usd IS NOT NULL), bool_or(is_lower_bound)
+        FROM ranked GROUP BY owner ORDER BY sum(cost_usd) DESC NULLS LAST, owner
+    """
+    return [RunCosts(*row) for row in scope.fetch(db, query)]
+
+
+def over_cap(db: Connection, scope: Scope, owner: str, cap: Decimal) -> list[Run]:
+    """The runs that a cap would or might have stopped. `usd` is the saving, where it is known that there is one."""
+    query = f"""{RUNS}
+        SELECT {RUN_COLUMNS}, CASE WHEN cost_usd > $cap THEN cost_usd - $cap END FROM runs
+        WHERE is_new AND owner = $owner AND (cost_usd > $cap OR is_lower_bound) ORDER BY cost_usd DESC, trace_id
+    """
+    return [Run(*row) for row in scope.fetch(db, query, owner=owner, cap=cap)]
+
+
+def on_card(lines: list[Line], category: str, card: Card | None) -> tuple[Decimal, Decimal | None]:
+    """What a category cost, and what its tokens would have cost at another model's plain rates."""
+    priced = [line for line in lines if line.category == category and line.certainty != "unpriced"]
+    fresh, output, read, brief, lasting = (sum(line.by_rate[rate][0] for line in priced) for rate in RATE_NAMES)
+    usage = Usage(fresh, output, read, brief + lasting, lasting)
+    return total(priced), costs([(usage, card.rates)])[0] if card else None
