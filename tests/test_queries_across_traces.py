@@ -3,6 +3,7 @@
 import inspect
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from traceback import walk_stack
 
 import pytest
 import sqlglot
@@ -16,6 +17,7 @@ from burnline.queries.review import burn, filters, gaps, results, spend, summary
 from burnline.queries.review.scope import Scope
 from burnline.sql import utc_now
 from tests.support.events import MILLION, SONNET, agent, call, idle, session
+from tests.support.stores import TestStore
 
 HOSTILE = "it's $start {filters} --"
 
@@ -28,17 +30,23 @@ class Recorder:
 
     def execute(self, query, parameters=None):
         self.statements.add(query)
-        self.callers |= {frame.frame.f_code for frame in inspect.stack(0)}
+        self.callers |= {frame.f_code for frame, _ in walk_stack(inspect.currentframe())}
         return self.db.execute(query, parameters)
 
 
-@pytest.fixture
-def db(store):
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    store = TestStore(tmp_path_factory.mktemp("filled"))
     for number, (name, team) in enumerate([("lead", "ads"), ("other", HOSTILE), ("lead", "search")]):
         begun = session(seconds=60 * number, id=f"sesn_{number}", agent=agent(SONNET, name))
         records = [begun, *call(60 * number, MILLION), idle(60 * number + 5)]
         store.load_records(records, tags={"team": team, HOSTILE: team})
-    with store.store.read() as connection:
+    return store
+
+
+@pytest.fixture
+def db(filled):
+    with filled.store.read() as connection:
         yield connection
 
 
@@ -71,9 +79,7 @@ def test_every_query_is_a_plain_select_over_public_views(db):
     ask_everything(recorder)
     modules = (sources, trace_list, burn, filters, gaps, results, spend, summary, trials)
     functions = [each for module in modules for _, each in inspect.getmembers(module, inspect.isfunction)]
-    queries = [
-        each for each in functions if "db" in inspect.signature(each).parameters and "queries" in each.__module__
-    ]
+    queries = [each for each in functions if "db" in each.__annotations__ and "queries" in each.__module__]
     assert [each.__name__ for each in queries if each.__code__ not in recorder.callers] == []
 
     for statement in recorder.statements:

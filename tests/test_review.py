@@ -365,7 +365,7 @@ def test_with_no_earlier_period_no_cause_is_named(store):
 
 @pytest.mark.parametrize(("runs", "median", "p95"), [(1, 3, 3), (4, 7.5, 12), (20, 31.5, 57), (21, 33, 60)])
 def test_what_a_run_costs(store, runs, median, p95):
-    store.load_records(record for n in range(1, runs + 1) for record in run(f"2026-11-{n:02}", n * MILLION))
+    store.load_records(record for n in range(1, runs + 1) for record in run(f"2026-11-{n:02}T06:00", n * MILLION))
     (costs,) = reviewed(store, scope_of("2026-11")).run_costs
     assert (costs.median_usd, costs.p95_usd, costs.max_usd) == (median, p95, 3 * runs)
 
@@ -393,9 +393,8 @@ def test_a_trace_that_falls_short_makes_its_period_fall_short(store, millions):
     assert [(gap.code, gap.first_id) for gap in whole.burn.gaps] == [("partly_known", "run-1")]
     assert [(each.status, each.is_short) for each in whole.plans] == [("undecided", True), ("within_plan", False)]
     expected = {(3, False), (3 * millions, True)}
-    assert (
-        {(now.usd, now.is_short) for now, _ in groups} == {(each.usd, each.is_lower_bound) for each in runs} == expected
-    )
+    assert {(now.usd, now.is_short) for now, _ in groups} == expected
+    assert {(each.usd, each.is_lower_bound) for each in runs} == expected
     assert reviewed(store, scope_of("2026-10")).burn.status == "within_plan"
     store.store.settings_path.write_text(PLAN.replace("20", "2"))
     assert reviewed(store, scope).burn.status == "exceeded"

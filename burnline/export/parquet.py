@@ -12,7 +12,7 @@ from burnline.sql import Connection, sql_literal
 
 _NO_DAY = "__HIVE_DEFAULT_PARTITION__"
 _SCRATCH = ".writing-"
-_TRACE_START = "trace_started_at"
+_TRACE_START = "trace_start"
 # The time that puts each view's rows in a day.
 _MOMENTS = {
     "traces": "started_at",
