@@ -5,17 +5,19 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from duckdb import DuckDBPyConnection as Connection
 from duckdb import Statement, extract_statements
 
 Row = dict[str, Any]
 _SHAPES: dict[str, str] = {}  # each table's columns and their types
+Record = TypeVar("Record", bound=NamedTuple)
 
 __all__ = [
     "Connection",
     "Row",
+    "fetch_records",
     "fetch_rows",
     "fetch_value",
     "insert_rows",
@@ -51,6 +53,15 @@ def fetch_rows(db: Connection, query: str, parameters: object = None) -> list[Ro
     result = db.execute(query, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, values, strict=True)) for values in result.fetchall()]
+
+
+def fetch_records(db: Connection, record: type[Record], query: str, parameters: object = None) -> list[Record]:
+    """A query that starts with FROM selects the record's fields. Any other must give them, in their order."""
+    if query.lstrip().startswith("FROM"):
+        query = f"SELECT {', '.join(record._fields)} {query}"
+    result = db.execute(query, parameters)
+    assert tuple(column[0] for column in result.description) == record._fields, result.description
+    return list(map(record._make, result.fetchall()))
 
 
 def fetch_value(db: Connection, query: str, parameters: object = None) -> Any:

@@ -1,12 +1,18 @@
 """The figures behind the pages, against the simulator's own."""
 
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 
-from burnline.present import budget, gates, nodes, traces
+from burnline.present import budget
+from burnline.present.gates import gate_facts, item_table
+from burnline.present.header import headline
 from burnline.present.phrases import compact, duration, money
 from burnline.present.tables import Column, Table
+from burnline.queries import calls, gates, nodes, spend
+from burnline.queries.burn import Series, burn, pace
+from burnline.queries.summary import trace_summary
 from sample_traces.catalogue import OVER_BUDGET, SEED
 from sample_traces.simulator import simulate_session
 from tests.support import events
@@ -26,25 +32,56 @@ def db(tmp_path_factory):
 
 @pytest.mark.parametrize("grouping", ["node", "agent", "model"])
 def test_every_grouping_adds_up_to_the_trace(db, grouping):
-    rows = nodes.node_table(db, TRACE, grouping).rows
-    assert sum(row["own_usd"] or 0 for row in rows) == pytest.approx(SESSION.truth.cost_usd)
-    assert sum(row["own_calls"] or 0 for row in rows) == SESSION.truth.model_calls
-    assert sum(row["tool_calls"] for row in rows) == SESSION.truth.tool_calls
-    assert sum(row["own_tokens"] or 0 for row in rows) == SESSION.truth.tokens.total
+    rows = nodes.node_figures(db, TRACE, grouping)
+    assert sum(row.own_usd or 0 for row in rows) == pytest.approx(SESSION.truth.cost_usd)
+    assert sum(row.own_calls or 0 for row in rows) == SESSION.truth.model_calls
+    assert sum(row.tool_calls for row in rows) == SESSION.truth.tool_calls
+    assert sum(row.own_tokens or 0 for row in rows) == SESSION.truth.tokens.total
 
 
 @pytest.mark.parametrize("stacking", ["category", "thread"])
 def test_the_burn_curve_ends_on_the_cost(db, stacking):
-    burn = budget.burn(db, traces.trace_summary(db, TRACE), stacking)
-    assert sum(totals[-1] for totals in burn.series.values()) == pytest.approx(float(SESSION.truth.cost_usd))
-    assert burn.series["advisor"][-1] == pytest.approx(float(SESSION.truth.advisor_usd))
-    assert [(pause["cap_usd"], pause["next_cap_usd"]) for pause in burn.pauses] == [(10, 15), (15, None)]
+    burned = burn(db, trace_summary(db, TRACE), stacking)
+    assert sum(totals[-1] for totals in burned.series.values()) == pytest.approx(SESSION.truth.cost_usd)
+    assert burned.series[Series("advisor")][-1] == SESSION.truth.advisor_usd
+    assert [(stop.cap_usd, stop.next_cap_usd) for stop in burned.stops] == [(10, 15), (15, None)]
+
+
+def test_categories_and_the_reconciliation_add_up_to_the_cost(db):
+    trace = trace_summary(db, TRACE)
+    spent, parts = (
+        {each.category: each.cost_usd for each in spend.by_category(db, trace)},
+        spend.reconciliation(db, trace),
+    )
+    assert spent["advisor"] == SESSION.truth.advisor_usd
+    assert sum(spent.values()) == parts.covered_usd + (parts.later_usd or 0) == trace.cost_usd
+
+
+def test_pages_of_calls_hold_every_call_of_a_subtree(db):
+    tree = nodes.tree(db, TRACE)
+    everything = nodes.subtree_ids(tree, "root")
+    first, count = calls.page_of_calls(db, TRACE, everything, 0, 10)
+    rest, _ = calls.page_of_calls(db, TRACE, everything, 10, count)
+    assert (len(first), len(first + rest)) == (10, count)
+    assert sum(call.kind == "tool" for call in first + rest) == SESSION.truth.tool_calls
+    assert sum(call.total_tokens or 0 for call in first + rest) == SESSION.truth.tokens.total
+    assert nodes.subtree_ids(tree, tree[-1].node_id) == [tree[-1].node_id]
+
+
+def test_a_live_trace_has_time_left_to_its_cap(store):
+    began = events.event("session.status_running", 0)
+    store.load_records([events.session(budget=events.cap(900)), began, *events.call(60, events.MILLION)])
+    with store.store.read() as db:
+        live = trace_summary(db, "sesn_01")._replace(silence=timedelta(0))
+        rate = pace(db, live)
+    assert rate == (3, 60_000, 6, 120_000)
+    assert [fact.value for fact in budget.pace_facts(live, rate)] == ["$3.00/min", "2m 00s"]
 
 
 def test_the_premium_is_over_the_callers_own_rate(db):
     # Fable 5.1 is $10 in and $50 out; the caller, Opus 5.5, is $4 and $20.
-    rows = budget.consultation_table(db, TRACE).rows
-    assert sum(row["premium_usd"] for row in rows) == SESSION.truth.advisor_usd * Decimal("0.6")
+    rows = spend.consultations(db, TRACE)
+    assert sum(row.premium_usd for row in rows) == SESSION.truth.advisor_usd * Decimal("0.6")
 
 
 def test_objections_are_fixed_repeated_regressed_or_new(store):
@@ -73,7 +110,14 @@ def test_only_tokens_with_no_price_read_unpriced_in_gates(store):
     store.load_records([events.line("work", "routed", ticket="waiting"), *drafts, *checks])
     with store.store.read() as db:
         items = gates.histories(db, "run-1")
-    table = gates.item_table(items)
+    assert {each.item.item: each.spent[:2] for each in items} == {
+        "checked": (events.MILLION, 3),
+        "unchecked": (events.MILLION, 3),
+        "in-house": (events.MILLION, None),
+        "uncounted": (None, None),
+        "waiting": (None, None),
+    }
+    table = item_table("run-1", items)
     assert {row["item"]: table.columns[-1].show(row) for row in table.rows} == {
         "checked": "$3.00",
         "unchecked": "$3.00",
@@ -81,15 +125,17 @@ def test_only_tokens_with_no_price_read_unpriced_in_gates(store):
         "uncounted": "–",
         "waiting": "–",
     }
-    assert gates.gate_facts(items)[-1].value == "$0.00"
+    assert gate_facts(items)[-1].value == "$0.00"
 
 
 def test_a_log_that_lost_its_first_rounds_claims_no_first_pass(store):
     rewrite = events.line("work", "worker_done", 1, ticket="a", round=3, tokens=5)
     store.load_records([rewrite, events.line("work", "gate", 2, ticket="a", round=2, **{"pass": True})])
     with store.store.read() as db:
-        first_pass = gates.gate_facts(gates.histories(db, "run-1"))[2]
-    assert (first_pass.value, store.value("SELECT gate_rounds FROM items")) == ("–", 2)
+        (history,) = gates.histories(db, "run-1")
+    counted = gates.rework([check.round for check in history.checks])
+    assert (counted.first_drafts, counted.rewrites, history.item.gate_rounds) == (0, 1, 2)
+    assert gate_facts([history])[2].value == "–"
 
 
 @pytest.mark.parametrize(
@@ -107,7 +153,7 @@ def test_the_headline_says_how_the_cap_moved(store, caps, words):
     ]
     store.load_records([events.session(budget=events.cap(caps[0])), *events.call(1, 2 * events.MILLION), *moves])
     with store.store.read() as db:
-        assert traces.headline(traces.trace_summary(db, "sesn_01"))[0].detail == words
+        assert headline(trace_summary(db, "sesn_01"))[0].detail == words
 
 
 def test_a_csv_cell_is_never_a_formula():

@@ -23,10 +23,10 @@ def every_trace_is_long(monkeypatch):
     monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
 
 
-def differences(store, clean, views=VIEWS):
+def differences(store, clean, views=VIEWS, without="seq"):
     found = []
     for view in views:
-        query = f"SELECT COLUMNS(lambda name: name NOT IN ('seq', 'record')) FROM {view} ORDER BY ALL"
+        query = f"SELECT COLUMNS(lambda name: name NOT IN ('seq', '{without}')) FROM {view} ORDER BY ALL"
         for ours, theirs in zip_longest(store.rows(query), clean.rows(query), fillvalue={}):
             changed = {
                 key: (ours.get(key), theirs.get(key)) for key in ours | theirs if ours.get(key) != theirs.get(key)
@@ -59,7 +59,8 @@ def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, simulate, round_
         if number in (APPENDS // 2, APPENDS - 1):
             clean = TestStore(tmp_path / f"clean-{number}")
             clean.load(folder)
-            assert differences(store, clean, set(VIEWS) - {"findings"}) == []
+            # Findings follow later, and so does the order of siblings whose clocks disagree with their lines.
+            assert differences(store, clean, set(VIEWS) - {"findings"}, without="position") == []
 
     tail.ingester.renew_findings()
     tail.kill()

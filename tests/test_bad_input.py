@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 from datetime import UTC, datetime
+from html import escape
 from random import Random
 
 import pytest
@@ -18,12 +19,18 @@ from burnline.export.recording import recording_lines
 from burnline.export.review import html_review
 from burnline.model.period import Period
 from burnline.model.trace import ROOT, Node, Trace
-from burnline.present import compare, nodes, time_use, timeline, traces
+from burnline.present import compare, nodes, timeline
 from burnline.present.charts.timeline import timeline_chart
+from burnline.present.phrases import money
+from burnline.queries import time_use
+from burnline.queries.compare import node_changes
+from burnline.queries.nodes import node_figures, tree
 from burnline.queries.review.scope import Scope
+from burnline.queries.summary import trace_summary
 from ingest.derive import pipeline
 from ingest.derive.set_aside import UNREADABLE
 from ingest.derive.tree import arrange
+from ingest.formats import FORMATS
 from sample_traces.catalogue import OVER_BUDGET
 from sample_traces.simulator import (
     RunPlan,
@@ -87,19 +94,17 @@ def assert_everything_opens(store, most=6):
     with store.store.read() as db:
         largest = db.execute("SELECT trace_id FROM _traces ORDER BY events DESC LIMIT ?", [most]).fetchall()
         for (trace_id,) in largest:
-            trace = traces.trace_summary(db, trace_id)
+            trace = trace_summary(db, trace_id)
             spans = time_use.spans(db, trace)
-            if path := time_use.critical_path(spans, time_use.wall_ms(trace)):
-                timeline_chart(
-                    timeline.timeline(trace, timeline.lanes(db, trace_id)[:40], spans, path, None, True), UTC, ""
-                )
-            assert trace_id[:1] in html_report(db, trace_id, UTC, with_content=True) + markdown_report(
-                db, trace_id, UTC
-            )
+            if path := time_use.critical_path(spans, trace.wall_ms):
+                timeline_chart(timeline.timeline(trace, tree(db, trace_id)[:40], spans, path, None, True), UTC, "")
+            cost = money(trace.cost_usd, trace.is_lower_bound)
+            assert f'<div class="value">{escape(cost)}</div>' in html_report(db, trace_id, UTC, FORMATS)
+            assert f"- Cost: {cost} (" in markdown_report(db, trace_id, UTC).replace("\\", "")
             json.loads(otlp_json(db, trace_id))
-            list(recording_lines(db, trace_id, is_redacted=True))
-            compare.node_changes(db, trace, traces.trace_summary(db, largest[0][0]))
-            nodes.node_table(db, trace_id, "model").as_csv()
+            list(recording_lines(db, trace_id, FORMATS, is_redacted=True))
+            compare.node_table(node_changes(db, trace, trace_summary(db, largest[0][0])))
+            nodes.node_table(trace_id, node_figures(db, trace_id, "model"), "model").as_csv()
         html_review(db, store.store, Scope(Period.named("2026-11", None), UTC, datetime(2026, 11, 20)))
 
 

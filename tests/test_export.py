@@ -14,6 +14,7 @@ from burnline.export.otlp import otlp_json
 from burnline.export.parquet import export_parquet
 from burnline.export.recording import recording_lines
 from ingest.edits.assumptions import Assumption
+from ingest.formats import FORMATS
 from ingest.samples import SAMPLE_FOLDERS
 from sample_traces.simulator import TranscriptPlan, simulate_transcripts, story
 from tests.support.events import MILLION, SONNET, call, event, line, session
@@ -48,7 +49,9 @@ def samples(tmp_path_factory):
 def recorded(store, path, is_redacted):
     with store.store.read() as db:
         trace_ids = [trace_id for (trace_id,) in db.execute("SELECT trace_id FROM traces").fetchall()]
-        path.write_text("".join(each for trace_id in trace_ids for each in recording_lines(db, trace_id, is_redacted)))
+        path.write_text(
+            "".join(each for trace_id in trace_ids for each in recording_lines(db, trace_id, FORMATS, is_redacted))
+        )
     return path
 
 

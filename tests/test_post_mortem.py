@@ -1,15 +1,24 @@
 """Time, transcripts, comparisons, notes, reports and `check`."""
 
 import json
-from datetime import UTC
+import re
+from datetime import UTC, timedelta
 from random import Random
 
 import pytest
 
 from burnline.export.post_mortem import html_report, markdown_report
-from burnline.present import compare, time_use, timeline, traces, transcript
-from burnline.present.time_use import Span, critical_path
+from burnline.present import compare, timeline
+from burnline.present.header import trust
+from burnline.present.transcript import transcript
+from burnline.queries import events, time_use
+from burnline.queries.compare import item_changes, node_changes
+from burnline.queries.nodes import tree
+from burnline.queries.summary import trace_summary
+from burnline.queries.time_use import Span, critical_path
+from burnline.queries.verdict import Code, judge
 from ingest.edits.notes import add_note
+from ingest.formats import FORMATS
 from ingest.samples import SAMPLE_FOLDERS
 from ingest.writer import rebuild
 from sample_traces.simulator import json_lines
@@ -20,7 +29,7 @@ SESSIONS, RUNS = SAMPLE_FOLDERS
 
 def summary(db, title=""):
     (trace_id,) = db.execute("SELECT trace_id FROM traces WHERE contains(coalesce(title, ''), ?)", [title]).fetchone()
-    return traces.trace_summary(db, trace_id)
+    return trace_summary(db, trace_id)
 
 
 def test_the_path_runs_through_the_slowest_worker():
@@ -34,7 +43,7 @@ def test_the_path_runs_through_the_slowest_worker():
     ]
     path = critical_path(sorted(spans, key=lambda span: span.end), 100_000)
     assert "quick" not in {span.node_id for span in path}
-    seconds = {row["cause"]: row["duration_ms"] / 1000 for row in time_use.cause_table(path).rows}
+    seconds = {cause: ms / 1000 for cause, ms in time_use.time_by_cause(path).items()}
     assert seconds == {"model": 20, "tool": 10, "person": 55, "pause": 5, "idle": 10}
 
 
@@ -52,7 +61,7 @@ def test_a_timeline_is_bounded_and_counts_who_works_at_once(store):
     store.load_records([session(), *(record for n in range(3000) for record in call(n + 1, 10))])
     with store.store.read() as db:
         trace = summary(db)
-        spans, lanes = time_use.spans(db, trace), timeline.lanes(db, trace["trace_id"])
+        spans, lanes = time_use.spans(db, trace), tree(db, trace.trace_id)
     whole = timeline.timeline(trace, lanes, spans, [], None, is_folded=True)
     assert whole.is_merged
     assert len(whole.bars) <= 1200
@@ -74,7 +83,7 @@ def test_only_measured_work_counts_as_at_once(store, length, usage, most, uncoun
     store.load_records([line("draft", "node_start"), *pool_of_two, line("draft", "node_end", 12, tokens=30)])
     with store.store.read() as db:
         trace = summary(db)
-        spans, lanes = time_use.spans(db, trace), timeline.lanes(db, trace["trace_id"])
+        spans, lanes = time_use.spans(db, trace), tree(db, trace.trace_id)
     drawn = timeline.timeline(trace, lanes, spans, [], None, is_folded=False)
     assert (max((count for _, count in drawn.at_once), default=0), drawn.uncounted) == (most, uncounted)
 
@@ -93,11 +102,11 @@ def test_a_transcript_pairs_clips_filters_and_searches(store):
     store.load_records([session(), *call(1, 10), use, result])
     store.load_records([line("draft", "note", text="a needle too")])
     with store.store.read() as db:
-        trace = traces.trace_summary(db, "sesn_01")
+        trace = trace_summary(db, "sesn_01")
 
         def shown(**wanted):
-            seqs = transcript.matching(db, trace, transcript.Filter(**wanted))
-            return transcript.entries(db, seqs, around=wanted.get("search", ""))
+            seqs = events.matching(db, trace, events.Filter(**wanted))
+            return transcript(events.entries(db, seqs), FORMATS, around=wanted.get("search", ""))
 
         model, tool = shown()
         assert (model["total_tokens"], tool["title"], len(tool["result"]["text"])) == (10, "Tool call: read", 1200)
@@ -105,27 +114,29 @@ def test_a_transcript_pairs_clips_filters_and_searches(store):
         assert "NEEDLE" in shown(search="needle")[0]["result"]["text"]
         assert [entry["type"] for entry in shown(types=("span.model_request_start",))] == ["span.model_request_start"]
         assert shown(search="%") == []
-        assert transcript.search_everywhere(db, "needle", 0, 10)[1] == 2
+        assert events.search_everywhere(db, "needle", 0, 10)[1] == 2
 
 
 def test_a_pool_of_one_differs_in_fanout_time_alone(store, reference):
     ids = [store.load(reference / "traces/run-log" / name).trace_ids[0] for name in ("pool-size-1", "complete")]
     with store.store.read() as db:
-        pair = [traces.trace_summary(db, trace_id) for trace_id in ids]
-        nodes, items = compare.node_changes(db, *pair), compare.item_changes(db, *pair)
-    assert nodes.rows[0]["name"] == "fanout"
-    assert nodes.rows[0]["duration_ms"] > 0
-    assert {(row["calls"], row["total_tokens"], row["only"]) for row in nodes.rows} == {(0, 0, None)}
+        pair = [trace_summary(db, trace_id) for trace_id in ids]
+        nodes, items = node_changes(db, *pair), item_changes(db, *pair)
+    assert nodes[0].name == "fanout"
+    assert nodes[0].change["duration_ms"] > 0
+    assert {(each.change["calls"], each.change["total_tokens"]) for each in nodes} == {(0, 0)}
+    assert all(each.this and each.other for each in nodes)
+    assert {(each.is_same_result, each.total_tokens) for each in items} == {(True, 0)}
     assert compare.summary(nodes, items).endswith("the same in calls and tokens. Gate results are the same.")
 
 
 def test_what_only_one_side_has(store):
     store.load(RUNS / "every-exit", RUNS / "crashed")
     with store.store.read() as db:
-        rows = compare.node_changes(db, summary(db, "every-exit"), summary(db, "crashed")).rows
+        rows = node_changes(db, summary(db, "every-exit"), summary(db, "crashed"))
     steps = "SELECT list(name) FROM nodes WHERE kind = 'step' AND trace_id = ?"
     missing = set(store.value(steps, "synthetic-every-exit")) - set(store.value(steps, "synthetic-crashed"))
-    assert {row["name"] for row in rows if row["only"] == "this trace" and row["kind"] == "step"} == missing != set()
+    assert {row.name for row in rows if row.other is None and row.kind == "step"} == missing != set()
 
 
 def test_a_note_survives_a_merge_and_a_rebuild(store):
@@ -150,7 +161,7 @@ def test_a_report_holds_content_only_on_request(store):
     store.load_records([session(), *call(1, MILLION), *records, idle(5)])
     add_note(store.store, "sesn_01", None, "Ask [the team](http://x) <b>")
     with store.store.read() as db:
-        plain, full = html_report(db, "sesn_01", UTC), html_report(db, "sesn_01", UTC, with_content=True)
+        plain, full = html_report(db, "sesn_01", UTC), html_report(db, "sesn_01", UTC, FORMATS)
         markdown = markdown_report(db, "sesn_01", UTC)
     assert "SECRET" not in plain + markdown
     assert all(f"SECRET-{part}" in full for part in ("prompt", "goal", "input", "result", "quote"))
@@ -199,15 +210,16 @@ def test_search_finds_json_as_it_is_shown(store, tmp_path):
     (tmp_path / "trace.jsonl").write_text(json.dumps(use, separators=(",", ":")))
     store.load(tmp_path / "trace.jsonl")
     with store.store.read() as db:
-        assert transcript.search_everywhere(db, '"pattern": "Payment"', 0, 5)[1] == 1
+        assert events.search_everywhere(db, '"pattern": "Payment"', 0, 5)[1] == 1
 
 
 def test_a_call_under_way_is_no_gap_while_the_trace_is_live(store):
     store.load_records([session(), event("session.status_running"), call(1)[0]])
     with store.store.read() as db:
-        trace = traces.trace_summary(db, "sesn_01")
-    assert traces.trust(trace)[0].value == "Incomplete recording"
-    assert traces.trust(trace | {"activity": "live"})[0].value == "Complete so far"
+        trace = trace_summary(db, "sesn_01")
+    live = trace._replace(silence=timedelta(0))
+    assert (len(trace.real_gaps), live.real_gaps) == (1, [])
+    assert [trust(each)[0].value for each in (trace, live)] == ["Incomplete recording", "Complete so far"]
 
 
 def test_compare_shows_an_unknown_side_as_unknown(store):
@@ -215,8 +227,28 @@ def test_compare_shows_an_unknown_side_as_unknown(store):
     store.load_records([session(id="sesn_b", title="own model", agent=agent("in-house")), *call(2, MILLION)])
     with store.store.read() as db:
         priced, unpriced = summary(db, "priced"), summary(db, "own model")
-        (forwards,), (backwards,) = (
-            compare.node_changes(db, *pair).rows for pair in ((priced, unpriced), (unpriced, priced))
-        )
-    assert (forwards["cost_usd_sides"], backwards["cost_usd_sides"]) == ("– → $3.00", "$3.00 → –")
-    assert forwards["calls_sides"] == "1"
+        (forwards,), (backwards,) = (node_changes(db, *pair) for pair in ((priced, unpriced), (unpriced, priced)))
+    assert (forwards.this["cost_usd"], forwards.other["cost_usd"], forwards.change["cost_usd"]) == (3, None, None)
+    rows = compare.node_table([forwards, backwards]).rows
+    assert [(each["cost_usd_sides"], each["calls_sides"]) for each in rows] == [("– → $3.00", "1"), ("$3.00 → –", "1")]
+
+
+def test_a_lower_bound_can_exceed_a_limit_but_never_meet_it(store):
+    store.load_records(UNPRICED)
+    with store.store.read() as db:
+        over, under = judge(db, "sesn_01", 1, MILLION), judge(db, "sesn_01", 5, 2 * MILLION)
+    assert [(limit.value, limit.code) for limit in over.limits + under.limits] == [
+        (3, Code.needs_attention),
+        (MILLION + 5, Code.needs_attention),
+        (3, Code.no_verdict),
+        (MILLION + 5, Code.passed),
+    ]
+
+
+def test_each_check_stands_under_its_own_round_in_a_report(store):
+    checks = [("a", 0, False), ("a", 0, True), ("a", 2, True), ("b", 0, False), ("b", 1, False)]
+    store.load_records([line("work", "gate", n, ticket=item, round=n, **{"pass": ok}) for item, n, ok in checks])
+    with store.store.read() as db:
+        grid = html_report(db, "run-1", UTC).partition('<table class="grid">')[2].partition("</table>")[0]
+    rows = [[re.findall("[✓✗]", cell) for cell in row.split("<td")[3:6]] for row in grid.split("<tr")[2:]]
+    assert sorted(rows) == [[["✗"], ["✗"], []], [["✗", "✓"], [], ["✓"]]]

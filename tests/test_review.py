@@ -18,6 +18,7 @@ from burnline.present.review.settings import ReviewSettings
 from burnline.present.review.spend import breakdown
 from burnline.present.review.trials import trial_cap, with_fewer_rounds
 from burnline.pricing.book import PriceBook
+from burnline.queries.gates import histories
 from burnline.queries.review import results, spend, trials
 from burnline.queries.review.filters import keys
 from burnline.queries.review.scope import Scope
@@ -347,7 +348,7 @@ def test_gates_and_the_review_agree_however_rounds_are_numbered(store, first_dra
 
     judged = [*attempts("a", ""), *attempts("b", "long", "tone", "")]
     store.load_records([line("work", "node_start"), *judged, line("work", "node_end", 9)])
-    whole, shown = reviewed(store, scope_of("2026-11"), lambda db: gates.gate_facts(gates.histories(db, "run-1")))
+    whole, shown = reviewed(store, scope_of("2026-11"), lambda db: gates.gate_facts(histories(db, "run-1")))
     assert (whole.results.good_drafts, whole.results.first_drafts) == (1, 2)
     assert (whole.rework.usd, whole.rework.rewrites, whole.rework.total_tokens) == (30, 2, 10 * MILLION)
     assert ReviewPage(whole).results[1:3] == shown[2:]

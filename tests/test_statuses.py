@@ -1,6 +1,7 @@
 """`completed` needs evidence, and a failure that was put right is none."""
 
-from burnline.present import overview, time_use, traces
+from burnline.present import header
+from burnline.queries import overview, summary, time_use
 from tests.support.events import (
     at,
     call,
@@ -144,8 +145,8 @@ def test_an_error_that_no_retry_can_fix_is_no_retry(store):
     ]
     store.load_records([session(), RUNNING, *own, *lost, error(3, "file_not_found_error", "retrying"), idle(100)])
     finding = store.one("FROM findings WHERE rule = 'errors'")
-    assert (finding["severity"], finding["duration_ms"]) == ("warning", None)
-    assert finding["message"].startswith("3 errors that no retry put right: repository_clone_error")
+    assert (finding.severity, finding.duration_ms) == ("warning", None)
+    assert finding.message.startswith("3 errors that no retry put right: repository_clone_error")
     assert statuses(store) == {"sesn_01": "completed"}
 
 
@@ -218,21 +219,20 @@ def test_waiting_for_the_next_message_is_not_idle(store):
     code = [prompt(0), said(10, tokens(5)), prompt(70), said(80, tokens(9), "msg_2")]
     store.load_records([*code, session(), RUNNING, *call(10, 1), idle(10), RUNNING | event(RUNNING["type"], 70)])
     with store.store.read() as db:
-        for trace in (traces.trace_summary(db, name) for name in ("s1", "sesn_01")):
-            path = time_use.critical_path(time_use.spans(db, trace), time_use.wall_ms(trace))
-            causes = {row["name"]: row["duration_ms"] for row in time_use.cause_table(path).rows}
-            assert causes["Waiting for the next message"] == 60_000
+        for trace in (summary.trace_summary(db, name) for name in ("s1", "sesn_01")):
+            path = time_use.critical_path(time_use.spans(db, trace), trace.wall_ms)
+            assert time_use.time_by_cause(path)["user"] == 60_000
 
 
 def test_work_under_way_is_a_gap_only_once_the_trace_is_quiet(store, monkeypatch):
     store.load_records([line("draft", "node_start")])
 
     def seen_at(seconds):
-        monkeypatch.setattr(traces, "utc_now", lambda: at(seconds))
+        monkeypatch.setattr(summary, "utc_now", lambda: at(seconds))
         with store.store.read() as db:
-            trace = traces.trace_summary(db, "run-1")
-            advice = [finding["advice"] for finding in overview.findings(db, trace)]
-        return traces.trust(trace)[0].value, traces.headline(trace)[1].detail, advice
+            trace = summary.trace_summary(db, "run-1")
+            advice = [finding.advice for finding in overview.findings(db, trace)]
+        return header.trust(trace)[0].value, header.headline(trace)[1].detail, advice
 
     assert seen_at(5) == ("Complete so far", "so far", [])
     recording, duration, (advice,) = seen_at(200 * 86_400)

@@ -8,6 +8,7 @@ import pytest
 
 from burnline.export.recording import recording_lines
 from ingest.findings import diagnose
+from ingest.formats import FORMATS
 from sample_traces.simulator import json_lines
 from tests.support.events import (
     MILLION,
@@ -51,7 +52,7 @@ def test_a_bad_line_shortens_its_own_thread_and_those_above(store, burnline, tmp
     assert burnline("check", "s1", "--max-usd", 10).returncode == 2
 
     with store.store.read() as db:
-        (tmp_path / "handed-over").write_text("".join(recording_lines(db, "s1")))
+        (tmp_path / "handed-over").write_text("".join(recording_lines(db, "s1", FORMATS)))
     colleague = TestStore(tmp_path / "colleague")
     colleague.load(tmp_path / "handed-over")
     assert colleague.value("SELECT is_lower_bound FROM traces")
@@ -138,7 +139,7 @@ def test_a_line_that_only_one_parser_takes_is_used(store, tmp_path, odd):
     assert store.load(tmp_path / "run.jsonl").problems == []
     assert store.value("SELECT cost_usd FROM traces") == 3
     with store.store.read() as db:
-        assert len(list(recording_lines(db, "run-1", is_redacted=True))) == 2
+        assert len(list(recording_lines(db, "run-1", FORMATS, is_redacted=True))) == 2
 
 
 @pytest.mark.parametrize("cost", [{"amount": "lots"}, {"amount": "300", "currency": "EUR"}, "300"])

@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from burnline.sql import Connection, Row, fetch_rows
+from burnline.queries.calls import Call, counted_calls
+from burnline.queries.nodes import Node, tree
+from burnline.sql import Connection, Row
 
 _INTERNAL, _CLIENT = 1, 3
 _STATUS_ERROR = 2
@@ -15,22 +17,16 @@ _WORKFLOW_KINDS = ("run", "workflow_run", "phase", "step")
 
 
 def otlp_json(db: Connection, trace_id: str) -> str:
-    nodes = {
-        row["node_id"]: row for row in fetch_rows(db, "FROM _nodes WHERE trace_id = ? ORDER BY position", [trace_id])
-    }
-    for node in nodes.values():  # parents come first
-        node["started_at"] = node["started_at"] or nodes.get(node["parent_id"], {}).get("started_at") or _EPOCH
-    calls = fetch_rows(
-        db,
-        "FROM _rows_of(_usage, ?) WHERE is_call OR total_tokens > 0 ORDER BY spent_at, seq, node_id",
-        [trace_id],
-    )
-    tools = fetch_rows(db, "FROM _rows_of(_tool_calls, ?) ORDER BY started_at, seq, name", [trace_id])
-    parts = [
-        *((f"node {key}", node["parent_id"], _node_span(node)) for key, node in nodes.items()),
-        *((f"call {n}", call["node_id"], _model_span(call, nodes[call["node_id"]])) for n, call in enumerate(calls)),
-        *((f"tool {n}", tool["node_id"], _tool_span(tool, nodes[tool["node_id"]])) for n, tool in enumerate(tools)),
-    ]
+    began: dict[str | None, datetime] = {}
+    parts = []
+    for node in tree(db, trace_id):  # parents come first
+        began[node.node_id] = node.started_at or began.get(node.parent_id, _EPOCH)
+        parts.append((f"node {node.node_id}", node.parent_id, _node_span(trace_id, node, began[node.node_id])))
+    calls = counted_calls(db, trace_id)
+    for n, call in enumerate(each for each in calls if each.kind != "tool"):
+        parts.append((f"call {n}", call.node_id, _model_span(trace_id, call, began[call.node_id])))
+    for n, tool in enumerate(each for each in calls if each.kind == "tool"):
+        parts.append((f"tool {n}", tool.node_id, _tool_span(tool, began[tool.node_id])))
     spans = [
         {"traceId": _hex(trace_id, 32), "spanId": _hex(f"{trace_id} {key}", 16)}
         | ({"parentSpanId": _hex(f"{trace_id} node {parent_id}", 16)} if parent_id else {})
@@ -42,49 +38,49 @@ def otlp_json(db: Connection, trace_id: str) -> str:
     return json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [scoped]}]}) + "\n"
 
 
-def _node_span(node: Row) -> Row:
-    is_workflow = node["kind"] in _WORKFLOW_KINDS
+def _node_span(trace_id: str, node: Node, began: datetime) -> Row:
+    is_workflow = node.kind in _WORKFLOW_KINDS
     attributes = {
         "gen_ai.operation.name": "invoke_workflow" if is_workflow else "invoke_agent",
-        "gen_ai.workflow.name" if is_workflow else "gen_ai.agent.name": node["name"],
-        "gen_ai.conversation.id": node["trace_id"],
-        "burnline.node.id": node["node_id"],
-        "burnline.node.kind": node["kind"],
-        "burnline.status": node["status"],
-        "burnline.note": node["note"],
+        "gen_ai.workflow.name" if is_workflow else "gen_ai.agent.name": node.name,
+        "gen_ai.conversation.id": trace_id,
+        "burnline.node.id": node.node_id,
+        "burnline.node.kind": node.kind,
+        "burnline.status": node.status,
+        "burnline.note": node.note,
     }
-    return _span(node["name"], _INTERNAL, node["started_at"], node["ended_at"], node["status"] == "failed", attributes)
+    return _span(node.name, _INTERNAL, began, node.ended_at, node.status == "failed", attributes)
 
 
-def _model_span(call: Row, node: Row) -> Row:
-    cached = (call["cache_read_tokens"] or 0) + (call["cache_write_tokens"] or 0)
+def _model_span(trace_id: str, call: Call, node_began: datetime) -> Row:
+    cached = (call.cache_read_tokens or 0) + (call.cache_write_tokens or 0)
     attributes = {
         "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": "anthropic" if (call["model"] or "").startswith("claude") else None,
-        "gen_ai.conversation.id": call["trace_id"],
-        "gen_ai.request.model": call["model"],
-        "gen_ai.response.model": call["model"],
+        "gen_ai.provider.name": "anthropic" if (call.name or "").startswith("claude") else None,
+        "gen_ai.conversation.id": trace_id,
+        "gen_ai.request.model": call.name,
+        "gen_ai.response.model": call.name,
         # Unlike the API's, this count of input includes the cache.
-        "gen_ai.usage.input_tokens": None if call["input_tokens"] is None else call["input_tokens"] + cached,
-        "gen_ai.usage.output_tokens": call["output_tokens"],
-        "gen_ai.usage.cache_read.input_tokens": call["cache_read_tokens"],
-        "gen_ai.usage.cache_creation.input_tokens": call["cache_write_tokens"],
-        "burnline.unsplit_tokens": call["total_tokens"] if call["input_tokens"] is None else None,
-        "burnline.is_total": None if call["is_call"] else True,
-        "burnline.cost_usd": call["usd"],
+        "gen_ai.usage.input_tokens": None if call.input_tokens is None else call.input_tokens + cached,
+        "gen_ai.usage.output_tokens": call.output_tokens,
+        "gen_ai.usage.cache_read.input_tokens": call.cache_read_tokens,
+        "gen_ai.usage.cache_creation.input_tokens": call.cache_write_tokens,
+        "burnline.unsplit_tokens": call.total_tokens if call.input_tokens is None else None,
+        "burnline.is_total": call.kind == "total" or None,
+        "burnline.cost_usd": call.cost_usd,
     }
-    began = call["started_at"] or call["spent_at"] or node["started_at"]
-    return _span(call["model"], _CLIENT, began, call["spent_at"], call["is_error"], attributes)
+    began = call.started_at or call.ended_at or node_began
+    return _span(call.name, _CLIENT, began, call.ended_at, call.is_error, attributes)
 
 
-def _tool_span(tool: Row, node: Row) -> Row:
-    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool["name"]}
-    began = tool["started_at"] or tool["ended_at"] or node["started_at"]
-    return _span(tool["name"], _INTERNAL, began, tool["ended_at"], tool["is_error"], attributes)
+def _tool_span(tool: Call, node_began: datetime) -> Row:
+    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name}
+    began = tool.started_at or tool.ended_at or node_began
+    return _span(tool.name, _INTERNAL, began, tool.ended_at, tool.is_error, attributes)
 
 
 def _span(
-    name: str | None, kind: int, began: datetime, ended: datetime | None, has_failed: bool, attributes: Row
+    name: str | None, kind: int, began: datetime, ended: datetime | None, has_failed: bool | None, attributes: Row
 ) -> Row:
     return {
         "name": " ".join(filter(None, (attributes["gen_ai.operation.name"], name))),

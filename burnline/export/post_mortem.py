@@ -4,69 +4,70 @@ import re
 from datetime import tzinfo
 
 from burnline.export.document import document
-from burnline.present import budget, gates, nodes, overview, time_use, traces, transcript
+from burnline.model.formats import Formats
+from burnline.present import budget, gates, nodes
 from burnline.present.charts.burn import burn_chart
+from burnline.present.header import header, headline, trust
+from burnline.present.overview import overview
 from burnline.present.tables import Table, clock
+from burnline.present.time_use import cause_table
+from burnline.present.traces import in_words
+from burnline.present.transcript import transcript
+from burnline.queries import events, spend
+from burnline.queries.burn import burn
+from burnline.queries.gates import histories
+from burnline.queries.nodes import node_figures, tree
+from burnline.queries.overview import findings, notes, take_off
+from burnline.queries.summary import Summary, trace_summary
+from burnline.queries.time_use import critical_path, spans
 from burnline.sql import Connection, Row
 
 _MOST_CHARACTERS = 20_000
 _ENTRIES_AT_ONCE = 2000
 
 
-def html_report(db: Connection, trace_id: str, zone: tzinfo, with_content: bool = False) -> str:
-    trace = traces.trace_summary(db, trace_id)
-    burn, found = budget.burn(db, trace), overview.findings(db, trace)
-    items = gates.histories(db, trace_id)
-    for item in [] if with_content else items:
-        item.row["name"] = item.row["short_name"] or item.row["item"]  # an outcome's title is its prompt
-        for check in item.checks:
-            check.row["report"] = None
+def html_report(db: Connection, trace_id: str, zone: tzinfo, content: Formats | None = None) -> str:
+    """With `content`, the formats that put events in words, it holds the transcript and the gates' reports."""
+    trace = trace_summary(db, trace_id)
+    burned, path = burn(db, trace), critical_path(spans(db, trace), trace.wall_ms)
+    items = [gates.item_row(trace_id, each, bool(content)) for each in histories(db, trace_id)]
     return document(
         "post_mortem.html",
         zone,
-        trace=trace,
-        headline=traces.headline(trace),
-        trust=traces.trust(trace),
-        categories=budget.category_table(db, trace).without("basis"),
-        causes=_causes(db, trace),
-        take_off=overview.take_off(db, trace, zone),
-        findings=found,
-        waste=overview.waste_sentence(trace, found),
-        notes=overview.notes(db, trace_id),
-        burn=burn_chart(burn, zone) if burn.series else None,
+        **header(trace),
+        **overview(trace, findings(db, trace), spend.by_category(db, trace), path, take_off(db, trace), zone),
+        trace_id=trace_id,
+        notes=notes(db, trace_id),
+        burn=burn_chart(burned, zone) if burned.series else None,
         tables={
-            "Budget stops": budget.pause_table(burn.pauses),
-            "Advisor": budget.consultation_table(db, trace_id),
-            "Reconciliation": budget.reconciliation_table(db, trace),
-            "Tree": nodes.tree(db, trace_id),
-            "Nodes": nodes.without_empty_columns(nodes.node_table(db, trace_id)),
+            "Budget stops": budget.stop_table(burned.stops),
+            "Advisor": budget.consultation_table(trace_id, spend.consultations(db, trace_id)),
+            "Reconciliation": budget.reconciliation_table(trace, spend.reconciliation(db, trace)),
+            "Tree": nodes.tree_table(trace_id, tree(db, trace_id)),
+            "Nodes": nodes.without_empty_columns(nodes.node_table(trace_id, node_figures(db, trace_id))),
         },
         items=items,
         numbers=gates.round_numbers(items),
         selected=None,
-        entries=_entries(db, trace) if with_content else None,
+        entries=_entries(db, trace, content) if content else None,
     )
 
 
-def _causes(db: Connection, trace: Row) -> Table:
-    return time_use.cause_table(time_use.critical_path(time_use.spans(db, trace), time_use.wall_ms(trace)))
-
-
-def _entries(db: Connection, trace: Row) -> list[Row]:
-    seqs = transcript.matching(db, trace, transcript.Filter())
+def _entries(db: Connection, trace: Summary, formats: Formats) -> list[Row]:
+    seqs = events.matching(db, trace, events.Filter())
     pages = (seqs[start : start + _ENTRIES_AT_ONCE] for start in range(0, len(seqs), _ENTRIES_AT_ONCE))
-    return [entry for page in pages for entry in transcript.entries(db, page, _MOST_CHARACTERS)]
+    return [entry for page in pages for entry in transcript(events.entries(db, page), formats, _MOST_CHARACTERS)]
 
 
 def markdown_report(db: Connection, trace_id: str, zone: tzinfo) -> str:
-    trace = traces.trace_summary(db, trace_id)
-    found = overview.findings(db, trace)
-    started = f", started {clock(trace['started_at'], zone)}" if trace["started_at"] else ""
-    facts = [(fact.label, fact.value, fact.detail) for fact in (*traces.headline(trace), *traces.trust(trace))]
+    trace = trace_summary(db, trace_id)
+    found = findings(db, trace)
+    started = f", started {clock(trace.started_at, zone)}" if trace.started_at else ""
+    facts = [(fact.label, fact.value, fact.detail) for fact in (*headline(trace), *trust(trace))]
     lines = [
-        f"# Post-mortem: {_text(trace['name'])}",
+        f"# Post-mortem: {_text(trace.name)}",
         "",
-        f"**{traces.in_words(trace['status']).capitalize()}.** {_text(trace['stop_reason'] or '')}",
+        f"**{in_words(trace.status).capitalize()}.** {_text(trace.stop_reason or '')}",
         "",
         f"Trace {_text(trace_id)}{started}. Costs are list prices.",
         "",
@@ -75,16 +76,16 @@ def markdown_report(db: Connection, trace_id: str, zone: tzinfo) -> str:
         "## Findings",
         "",
         *(
-            f"{number}. **{traces.in_words(row['rule']).capitalize()}** ({row['severity']}). {_text(row['message'])} "
-            f"Try: {_text(row['advice'])}"
+            f"{number}. **{in_words(row.rule).capitalize()}** ({row.severity}). {_text(row.message)} "
+            f"Try: {_text(row.advice)}"
             for number, row in enumerate(found, 1)
         ),
         *([] if found else ["None."]),
-        *_table("Cost", budget.category_table(db, trace), zone),
-        *_table("Time", _causes(db, trace), zone),
+        *_table("Cost", budget.category_table(spend.by_category(db, trace)), zone),
+        *_table("Time", cause_table(critical_path(spans(db, trace), trace.wall_ms)), zone),
     ]
-    if notes := overview.notes(db, trace_id):
-        lines += ["", "## Notes", "", *(f"- {_text(note['text'])}" for note in notes)]
+    if noted := notes(db, trace_id):
+        lines += ["", "## Notes", "", *(f"- {_text(note.text)}" for note in noted)]
     return "\n".join(lines) + "\n"
 
 

@@ -3,37 +3,25 @@
 import json
 import os
 from collections.abc import Iterator
+from typing import Any
 
-from burnline.sql import Connection, Row, fetch_rows, fetch_value
-from ingest.formats import FORMATS
-from ingest.formats.values import parsed
+from burnline.model.formats import Formats
+from burnline.queries.records import additions, raw_records
+from burnline.sql import Connection
 
 
-def recording_lines(db: Connection, trace_id: str, is_redacted: bool = False) -> Iterator[str]:
+def recording_lines(db: Connection, trace_id: str, formats: Formats, is_redacted: bool = False) -> Iterator[str]:
     secret = os.urandom(16)
-    if added := _additions(db, trace_id):
+    if added := additions(db, trace_id):
         yield json.dumps({"format": "burnline", "trace_id": trace_id, "path": "", "record": added}) + "\n"
-    query = """
-        SELECT format, feed, record_id, raw, json(raw) FROM _records
-        WHERE trace_id = ? AND format <> 'burnline' ORDER BY seq
-    """
-    result = db.execute(query, [trace_id])
-    while rows := result.fetchmany(1000):
-        for name, feed, record_id, raw, strict in rows:
-            record = _redacted(name, strict, secret) if is_redacted else raw
-            yield FORMATS[name].recording_line(trace_id, feed, record_id, record) + "\n"
+    for name, feed, record_id, raw, strict in raw_records(db, trace_id):
+        if is_redacted:
+            raw = json.dumps(formats[name].redaction.applied(_parsed(strict), secret), ensure_ascii=False)
+        yield formats[name].recording_line(trace_id, feed, record_id, raw) + "\n"
 
 
-def _redacted(format_name: str, raw: str, secret: bytes) -> str:
-    return json.dumps(FORMATS[format_name].redaction.applied(parsed(raw), secret), ensure_ascii=False)
-
-
-def _additions(db: Connection, trace_id: str) -> Row:
-    query = (
-        "SELECT model, input_share::DOUBLE AS input_share FROM _assumptions WHERE trace_id = ? ORDER BY model LIMIT 1"
-    )
-    added = next(iter(fetch_rows(db, query, [trace_id])), {})
-    tags = dict(db.execute("SELECT key, value FROM _tags WHERE trace_id = ? ORDER BY ALL", [trace_id]).fetchall())
-    if unread := fetch_value(db, "SELECT sum(lines) FROM _unread_lines WHERE trace_id = ?", [trace_id]):
-        added["unread_lines"] = unread
-    return added | ({"tags": tags} if tags else {})
+def _parsed(record: str) -> Any:
+    try:  # Python limits an integer's digits, and DuckDB does not
+        return json.loads(record, parse_int=lambda digits: int(digits) if len(digits) < 99 else None)
+    except json.JSONDecodeError:
+        return {}

@@ -1,13 +1,12 @@
-"""What the gates decided: each item's rounds, how its objections changed, and why its loop stopped."""
+"""Gate results in words: each item's rounds, and why its loop stopped."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from decimal import Decimal
+from collections import Counter, defaultdict
 
 from burnline.present.phrases import UNKNOWN, compact, money, number, percent, plural
 from burnline.present.tables import Column, Link, Table
 from burnline.present.traces import Fact
-from burnline.sql import Connection, Row, fetch_rows
+from burnline.queries.gates import History, Rework, Spent, rework
+from burnline.sql import Row
 
 _REASONS = {
     "passed": "Passed its gate",
@@ -19,87 +18,36 @@ _REASONS = {
 }
 
 
-@dataclass
-class Check:
-    row: Row
-    fixed: list[str]
-    repeated: list[str]
-    regressed: list[str]  # fixed in an earlier round, and back
-    new: list[str]
-
-
-@dataclass
-class History:
-    """`row` is the item, with the sums over its rounds and any draft that was never checked."""
-
-    row: Row
-    checks: list[Check] = field(default_factory=list)
-
-
-def histories(db: Connection, trace_id: str) -> list[History]:
-    """Items that need a human come first, then those with no verdict."""
-    items = fetch_rows(
-        db,
-        """
-        SELECT *, coalesce(title, item) AS name FROM _items WHERE trace_id = ?
-        ORDER BY list_position(['needs_human', 'drafted', 'pass'], status), item
-        """,
-        [trace_id],
-    )
-    rounds: defaultdict[str, list[Row]] = defaultdict(list)
-    for row in fetch_rows(db, "FROM _rounds WHERE trace_id = ? ORDER BY checked_at, seq", [trace_id]):
-        rounds[row["item"]].append(row)
-    query = """
-        SELECT item, sum(total_tokens) AS total_tokens, sum(usd) + coalesce(sum(search_usd), 0) AS cost_usd,
-            bool_or(is_lower_bound) AS is_lower_bound
-        FROM _rows_of(_usage, $trace) ANTI JOIN (FROM _rounds WHERE trace_id = $trace) USING (item, round)
-        WHERE item IS NOT NULL GROUP BY item
-    """
-    unchecked = {row["item"]: [row] for row in fetch_rows(db, query, {"trace": trace_id})}
-    return [_history(item, rounds[item["item"]], unchecked.get(item["item"], [])) for item in items]
-
-
-def _history(item: Row, rounds: list[Row], unchecked: list[Row]) -> History:
-    history, before, seen = History(item), list[str](), set[str]()
-    for row in rounds:
-        now = row["objections"]
-        history.checks.append(
-            Check(
-                row | _sums([row]),
-                fixed=[each for each in before if each not in now],
-                repeated=[each for each in now if each in before],
-                regressed=[each for each in now if each in seen and each not in before],
-                new=[each for each in now if each not in seen],
-            )
-        )
-        before = now
-        seen.update(now)
-    reason = _REASONS.get(item["exit"], item["stop"] or "No verdict yet")
-    item["reason"] = reason + (" (inferred from the log)" if item["is_inferred"] else "")
-    item["link"] = Link("gates", {"trace": item["trace_id"], "item": item["item"]})
-    item |= _sums(rounds + unchecked)
-    return history
-
-
-def _sums(rounds: list[Row]) -> Row:
-    """`cost` is in words. Only tokens with no price are unpriced; usage that nobody recorded is unknown."""
-    counts = [row["total_tokens"] for row in rounds if row["total_tokens"] is not None]
-    is_short = any(row["is_lower_bound"] for row in rounds)
-    cost = sum((row["cost_usd"] or Decimal(0) for row in rounds), Decimal(0))
-    usd = None if not rounds or (is_short and not cost) else cost
+def item_row(trace_id: str, history: History, with_content: bool = True) -> Row:
+    """An outcome's title is its prompt, and a report may quote the work, so both are content."""
+    item, checks, by_round = history.item, [], defaultdict(list)
+    for check in history.checks:
+        row = check._asdict() | check.round._asdict() | {"cost": _cost(check.spent)}
+        checks.append(row if with_content else row | {"report": None})
+        by_round[check.round.round].append(check.round)
+    reason = _REASONS.get(item.exit or "", item.stop or "No verdict yet")
     return {
-        "total_tokens": sum(counts) if counts else None,
-        "cost_usd": usd,
-        "is_lower_bound": is_short,
-        "cost": money(usd, is_short, "unpriced" if any(counts) else UNKNOWN),
+        **item._asdict(),
+        **history.spent._asdict(),
+        "name": (item.title if with_content else item.short_name) or item.item,
+        "reason": reason + (" (inferred from the log)" if item.is_inferred else ""),
+        "link": Link("gates", {"trace": trace_id, "item": item.item}),
+        "cost": _cost(history.spent),
+        "checks": checks,
+        "by_round": dict(by_round),
     }
 
 
-def round_numbers(items: list[History]) -> list[int]:
-    return sorted({check.row["round"] for item in items for check in item.checks})
+def _cost(spent: Spent) -> str:
+    """Only tokens with no price are unpriced; usage that nobody recorded is unknown."""
+    return money(spent.cost_usd, spent.is_lower_bound, "unpriced" if spent.total_tokens else UNKNOWN)
 
 
-def item_table(items: list[History]) -> Table:
+def round_numbers(rows: list[Row]) -> list[int]:
+    return sorted({number for row in rows for number in row["by_round"]})
+
+
+def item_table(trace_id: str, items: list[History]) -> Table:
     columns = (
         Column("name", "Item", "name"),
         Column("handler", "Handler"),
@@ -110,40 +58,24 @@ def item_table(items: list[History]) -> Table:
         Column("total_tokens", "Tokens", "tokens"),
         Column("cost", "Cost", "change"),
     )
-    return Table(columns, [each.row for each in items], "Nothing in this trace went through a gate.")
+    return Table(columns, [item_row(trace_id, each) for each in items], "Nothing in this trace went through a gate.")
 
 
 def gate_facts(items: list[History]) -> list[Fact]:
-    def having(status: str) -> int:
-        return sum(each.row["status"] == status for each in items)
-
+    having = Counter(each.item.status for each in items)
+    undecided = f"{having['drafted']} with no verdict" if having["drafted"] else ""
     return [
-        Fact("Need a human", number(having("needs_human")), "", "bad" if having("needs_human") else "neutral"),
-        Fact(
-            "Passed",
-            f"{having('pass')} of {len(items)}",
-            f"{having('drafted')} with no verdict" if having("drafted") else "",
-        ),
-        *round_facts([check.row for each in items for check in each.checks]),
+        Fact("Need a human", number(having["needs_human"]), "", "bad" if having["needs_human"] else "neutral"),
+        Fact("Passed", f"{having['pass']} of {len(items)}", undecided),
+        *round_facts(rework([check.round for each in items for check in each.checks])),
     ]
 
 
-def round_facts(rounds: list[Row]) -> list[Fact]:
-    """The first-pass rate and the rework of any set of checks: a trace's, or a period's."""
-    drafts: dict[tuple[str, str], bool] = {}
-    for row in rounds:
-        if row["round"] == 0 and row["passed"] is not None:  # several gates may check one draft
-            key = row["trace_id"], row["item"]
-            drafts[key] = drafts.get(key, True) and row["passed"]
-    good = sum(drafts.values())
-    later = [row for row in rounds if row["round"] > 0]
-    rework, rewrites = _sums(later), len({(row["trace_id"], row["item"], row["round"]) for row in later})
-    tokens = f", {compact(rework['total_tokens'])} tokens" if rework["total_tokens"] else ""
+def round_facts(counted: Rework) -> list[Fact]:
+    drafts, good, rewrites, spent = counted
+    tokens = f", {compact(spent.total_tokens)} tokens" if spent.total_tokens else ""
+    share = percent(good / drafts if drafts else None)
     return [
-        Fact(
-            "Passed first time",
-            percent(good / len(drafts) if drafts else None),
-            f"{good:,} of {plural(len(drafts), 'first draft')}",
-        ),
-        Fact("Rework", rework["cost"] if later else money(0), plural(rewrites, "rewrite") + tokens),
+        Fact("Passed first time", share, f"{good:,} of {plural(drafts, 'first draft')}"),
+        Fact("Rework", _cost(spent) if rewrites else money(0), plural(rewrites, "rewrite") + tokens),
     ]

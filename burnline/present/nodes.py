@@ -1,13 +1,9 @@
-"""The tree of a trace, and figures for each node, agent, model and tool."""
+"""Tables of a trace's tree, nodes, tools and calls."""
 
-from typing import Literal
-
-from burnline.present.overview import seq_link
-from burnline.present.tables import Column, Link, Table
-from burnline.sql import Connection, Row, fetch_rows, sql_beside
-
-Grouping = Literal["node", "agent", "model"]
-GROUPINGS: tuple[Grouping, ...] = ("node", "agent", "model")
+from burnline.present.tables import Column, Table, node_link, seq_link
+from burnline.queries.calls import Call
+from burnline.queries.nodes import Grouping, Node, NodeFigures, ToolFigures
+from burnline.sql import Row
 
 TREE_COLUMNS = (
     Column("name", "Node", "name"),
@@ -20,41 +16,26 @@ TREE_COLUMNS = (
     Column("bar", "When", "bar"),
 )
 
-_GROUP_KEYS: dict[Grouping, str] = {
-    "node": "node_id",
-    "agent": "n.name",
-    "model": "coalesce(own_model, n.model, 'no model named')",
-}
+_CALL_KINDS = {"model": "model call", "total": "usage total", "tool": "tool call"}
 
 
-def tree(db: Connection, trace_id: str) -> Table:
-    """Parents before children. Each row's figures are those of its subtree."""
-    rows = fetch_rows(db, "FROM _nodes WHERE trace_id = ? ORDER BY position", [trace_id])
-    start, end = rows[0]["started_at"], rows[0]["ended_at"]
+def tree_table(trace_id: str, nodes: list[Node]) -> Table:
+    start, end = nodes[0].started_at, nodes[0].ended_at
+    rows: list[Row] = [node._asdict() | {"link": node_link(trace_id, node.node_id)} for node in nodes]
     for row in rows:
-        row["link"] = Link("threads", {"trace": trace_id, "node": row["node_id"]})
         if start and end and end > start and row["started_at"] and row["ended_at"]:
             row["bar"] = ((row["started_at"] - start) / (end - start), (row["ended_at"] - start) / (end - start))
     return Table(TREE_COLUMNS, rows)
 
 
-def names(db: Connection, trace_id: str) -> dict[str, str]:
-    return dict(
-        db.execute("SELECT node_id, name FROM _nodes WHERE trace_id = ? ORDER BY position", [trace_id]).fetchall()
-    )
-
-
-def node_table(db: Connection, trace_id: str, grouping: Grouping = "node") -> Table:
-    query = sql_beside(__file__, "node_figures.sql").format(key=_GROUP_KEYS[grouping])
-    rows = fetch_rows(db, query, {"trace": trace_id})
-    is_by_node = grouping == "node"
-    if is_by_node:
-        for row in rows:
-            row["link"] = Link("threads", {"trace": trace_id, "node": row["group_key"]})
-    else:
-        kept = [row for row in rows if row["own_tokens"] != 0 or row["tool_calls"] or row["own_usd"] != 0]
-        rows = [row | {"name": row["group_key"], "depth": 0, "kind": None} for row in kept]
-        rows.sort(key=lambda row: (-(row["own_usd"] or 0), -(row["own_tokens"] or 0)))
+def node_table(trace_id: str, figures: list[NodeFigures], grouping: Grouping = "node") -> Table:
+    is_by_node, rows = grouping == "node", [each._asdict() for each in figures]
+    for row in rows:
+        if is_by_node:
+            row["link"] = node_link(trace_id, row["group_key"])
+        else:
+            unnamed = "not for tokens" if row["is_charges"] else "no model named"
+            row |= {"name": unnamed if row["group_key"] is None else row["group_key"], "depth": 0, "kind": None}
     columns = [
         Column("name", grouping.capitalize(), "name"),
         *([] if is_by_node else [Column("nodes", "Nodes", "count")]),
@@ -84,17 +65,8 @@ def without_empty_columns(table: Table) -> Table:
     return Table([c for c in table.columns if any(row.get(c.key) for row in table.rows)], table.rows, table.empty)
 
 
-def tool_table(db: Connection, trace_id: str) -> Table:
-    rows = fetch_rows(
-        db,
-        """
-        SELECT coalesce(name, 'unnamed') AS name, count(*) AS calls, count(*) FILTER (is_error) AS errors,
-            errors / count(*) AS error_rate, count(DISTINCT node_id) AS nodes, median(duration_ms) AS median_ms,
-            quantile_disc(duration_ms, 0.95) AS p95_ms, max(duration_ms) AS max_ms, sum(duration_ms) AS total_ms
-        FROM _rows_of(_calls, ?) WHERE kind = 'tool' GROUP BY 1 ORDER BY total_ms DESC NULLS LAST, calls DESC
-        """,
-        [trace_id],
-    )
+def tool_table(tools: list[ToolFigures]) -> Table:
+    rows = [tool._asdict() | {"name": tool.name or "unnamed"} for tool in tools]
     columns = (
         Column("name", "Tool", "name"),
         Column("calls", "Calls", "count"),
@@ -109,37 +81,13 @@ def tool_table(db: Connection, trace_id: str) -> Table:
     return Table(columns, rows, "This trace records no tool calls.")
 
 
-def subtree_ids(tree_rows: list[Row], node: Row) -> list[str]:
-    ids = [node["node_id"]]
-    for row in tree_rows[node["position"] + 1 :]:
-        if row["depth"] <= node["depth"]:
-            break
-        ids.append(row["node_id"])
-    return ids
-
-
-def call_table(db: Connection, trace_id: str, node_ids: list[str], offset: int, limit: int) -> tuple[Table, int]:
-    """One page of these nodes' calls and totals, and how many there are."""
-    rows = fetch_rows(
-        db,
-        """
-        WITH everything AS (
-            SELECT node_id, CASE WHEN is_call THEN 'model call' ELSE 'usage total' END AS what, model AS name,
-                coalesce(started_at, spent_at) AS started_at, duration_ms, is_error, context_tokens, output_tokens,
-                total_tokens, usd AS cost_usd, is_lower_bound, seq, note
-            FROM _rows_of(_usage, $trace) WHERE is_call OR total_tokens IS DISTINCT FROM 0
-            UNION ALL BY NAME
-            SELECT node_id, 'tool call' AS what, name, started_at, duration_ms, is_error, seq, note
-            FROM _rows_of(_calls, $trace) WHERE kind = 'tool'
-        )
-        SELECT *, CASE WHEN is_error THEN 'failed' END AS status, count(*) OVER () AS total
-        FROM everything WHERE node_id IN (SELECT unnest($nodes))
-        ORDER BY started_at, seq LIMIT $limit OFFSET $offset
-        """,
-        {"trace": trace_id, "nodes": node_ids, "limit": limit, "offset": offset},
-    )
+def call_table(trace_id: str, calls: list[Call]) -> Table:
+    rows: list[Row] = [call._asdict() | {"link": seq_link(trace_id, call.seq)} for call in calls]
     for row in rows:
-        row["link"] = seq_link(trace_id, row["seq"])
+        kind = row.pop("kind")  # a table would show it as a node's kind
+        row |= {"what": _CALL_KINDS[kind], "status": "failed" if row["is_error"] else None}
+        if kind != "tool":
+            row["started_at"] = row["started_at"] or row["ended_at"]
     columns = (
         Column("started_at", "Started", "time"),
         Column("what", "What", "name"),
@@ -151,4 +99,4 @@ def call_table(db: Connection, trace_id: str, node_ids: list[str], offset: int, 
         Column("total_tokens", "Tokens", "tokens", unknown=""),
         Column("cost_usd", "Cost", "usd", at_least="is_lower_bound", unknown=""),
     )
-    return Table(columns, rows, "No calls are recorded here."), rows[0]["total"] if rows else 0
+    return Table(columns, rows, "No calls are recorded here.")

@@ -1,11 +1,16 @@
-"""What went wrong in a trace, and when its spending took off."""
+"""A trace's findings beside where its money and its time went."""
 
 from datetime import timedelta, tzinfo
 
+from burnline.present.budget import category_table
 from burnline.present.phrases import clip, compact, duration, listing, money, percent
-from burnline.present.tables import Link, local
-from burnline.present.traces import real_gaps
-from burnline.sql import Connection, Row, fetch_rows, sql_beside
+from burnline.present.tables import Link, event_link, local, node_link, seq_link
+from burnline.present.time_use import cause_table
+from burnline.queries.overview import Finding, TakeOff, wasted_usd
+from burnline.queries.spend import CategorySpend
+from burnline.queries.summary import Summary
+from burnline.queries.time_use import Span
+from burnline.sql import Row
 
 _MARK_WORDS = {
     "pause": "a budget pause ended",
@@ -16,63 +21,44 @@ _MARK_WORDS = {
 }
 
 
-def event_link(trace_id: str, event_id: str) -> Link:
-    return Link("events", {"trace": trace_id, "event": event_id})
+def overview(
+    trace: Summary,
+    found: list[Finding],
+    spent: list[CategorySpend],
+    path: list[Span],
+    peak: TakeOff | None,
+    zone: tzinfo,
+) -> Row:
+    """What overview.html shows."""
+    return {
+        "findings": [_finding(trace.trace_id, each) for each in found],
+        "waste": _waste(trace, found),
+        "categories": category_table(spent).without("basis"),
+        "causes": cause_table(path),
+        "take_off": peak and _take_off(trace, peak, zone),
+    }
 
 
-def seq_link(trace_id: str, seq: int | None) -> Link | None:
-    """The Events page turns it into the event's lasting address."""
-    return Link("events", {"trace": trace_id, "seq": str(seq)}) if seq else None
+def _finding(trace_id: str, found: Finding) -> Row:
+    links = [(each["label"], event_link(trace_id, each["event_id"])) for each in found.evidence[:5]]
+    figure = money(found.usd) if found.usd else duration(found.duration_ms) if found.duration_ms else ""
+    return found._asdict() | {"links": [*links, ("in the tree", node_link(trace_id, found.node_id))], "figure": figure}
 
 
-def findings(db: Connection, trace: Row) -> list[Row]:
-    """Worst first."""
-    trace_id = trace["trace_id"]
-    rows = fetch_rows(
-        db,
-        """
-        FROM _findings WHERE trace_id = ?
-        ORDER BY list_position(['error', 'warning', 'info'], severity), usd DESC NULLS LAST, duration_ms DESC, rule
-        """,
-        [trace_id],
-    )
-    if trace["gaps"] and not real_gaps(trace) and trace["agreement"] not in ("differs", "stale"):
-        rows = [row for row in rows if row["rule"] != "incomplete"]
-    for row in rows:
-        row["links"] = [(each["label"], event_link(trace_id, each["event_id"])) for each in row["evidence"]]
-        row["links"].append(("in the tree", Link("threads", {"trace": trace_id, "node": row["node_id"]})))
-        row["figure"] = money(row["usd"]) if row["usd"] else duration(row["duration_ms"]) if row["duration_ms"] else ""
-    return rows
-
-
-def waste_sentence(trace: Row, found: list[Row]) -> str:
-    wasted = sum(row["usd"] or 0 for row in found if row["is_waste"])
-    if not wasted or not trace["cost_usd"]:
+def _waste(trace: Summary, found: list[Finding]) -> str:
+    wasted = wasted_usd(found)
+    if not wasted or not trace.cost_usd:
         return ""
-    return f"{money(wasted)} ({percent(wasted / trace['cost_usd'])}) went on repeats, rewrites and failed work."
+    return f"{money(wasted)} ({percent(wasted / trace.cost_usd)}) went on repeats, rewrites and failed work."
 
 
-def take_off(db: Connection, trace: Row, zone: tzinfo) -> tuple[str, Link | None] | None:
-    """The twentieth of the trace's time in which most was spent, and what happened as it began."""
-    if not trace["duration_ms"]:
-        return None
-    window, in_tokens = timedelta(milliseconds=trace["duration_ms"] / 20), trace["cost_usd"] is None
-    values = {"trace": trace["trace_id"], "window": window, "in_tokens": in_tokens}
-    rows = fetch_rows(db, sql_beside(__file__, "take_off.sql"), values)
-    if not rows or not rows[0]["whole"]:
-        return None
-    peak = rows[0]
-    amount = f"{compact(float(peak['amount']))} tokens" if in_tokens else money(peak["amount"])
-    events = [f"{clip(name, 40)} started" for name in peak["started"] or []]
-    events += [_MARK_WORDS[kind] for kind in peak["marks"] or [] if kind in _MARK_WORDS]
+def _take_off(trace: Summary, peak: TakeOff, zone: tzinfo) -> tuple[str, Link | None]:
+    amount = f"{compact(float(peak.amount))} tokens" if trace.cost_usd is None else money(peak.amount)
+    events = [f"{clip(name, 40)} started" for name in peak.started or []]
+    events += [_MARK_WORDS[kind] for kind in peak.marks or [] if kind in _MARK_WORDS]
     sentence = (
-        f"Spending was steepest from {local(peak['began_at'], zone):%H:%M:%S %Z}: {amount} "
-        f"({percent(peak['amount'] / peak['whole'])}) within {duration(window / timedelta(milliseconds=1))}, "
-        f"the largest part by {clip(peak['spender'], 40)}."
+        f"Spending was steepest from {local(peak.began_at, zone):%H:%M:%S %Z}: {amount} "
+        f"({percent(peak.amount / peak.whole)}) within {duration(peak.length / timedelta(milliseconds=1))}, "
+        f"the largest part by {clip(peak.spender, 40)}."
     )
-    return sentence + (f" Just then: {listing(events)}." if events else ""), seq_link(trace["trace_id"], peak["seq"])
-
-
-def notes(db: Connection, trace_id: str) -> list[Row]:
-    rows = fetch_rows(db, "FROM _notes WHERE trace_id = ? ORDER BY written_at", [trace_id])
-    return [row | {"link": event_link(trace_id, row["event_id"]) if row["event_id"] else None} for row in rows]
+    return sentence + (f" Just then: {listing(events)}." if events else ""), seq_link(trace.trace_id, peak.seq)

@@ -29,6 +29,19 @@ class Link:
     params: dict[str, Any] = field(default_factory=dict)
 
 
+def node_link(trace_id: str, node_id: str) -> Link:
+    return Link("threads", {"trace": trace_id, "node": node_id})
+
+
+def event_link(trace_id: str, event_id: str) -> Link:
+    return Link("events", {"trace": trace_id, "event": event_id})
+
+
+def seq_link(trace_id: str, seq: int | None) -> Link | None:
+    """The Events page turns it into the event's lasting address."""
+    return Link("events", {"trace": trace_id, "seq": str(seq)}) if seq else None
+
+
 @dataclass(frozen=True)
 class Column:
     key: str

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 
-from burnline.present.time_use import Span, wall_ms
-from burnline.sql import Connection, Row, fetch_rows
+from burnline.queries.nodes import Node
+from burnline.queries.summary import Summary
+from burnline.queries.time_use import Span
 
 _MOST_BARS = 1200
 _MOST_POINTS = 500
@@ -21,7 +22,7 @@ class Timeline:
     trace_id: str
     start: datetime
     window: Stretch
-    lanes: list[Row]
+    lanes: list[Node]
     bars: list[Span]
     path: list[Span]
     folds: list[Stretch]
@@ -30,19 +31,12 @@ class Timeline:
     is_merged: bool
 
 
-def lanes(db: Connection, trace_id: str) -> list[Row]:
-    query = """
-        SELECT node_id, CASE WHEN depth = 0 THEN 'whole ' || kind ELSE name END AS name, depth
-        FROM _nodes WHERE trace_id = ? AND started_at IS NOT NULL ORDER BY position
-    """
-    return fetch_rows(db, query, [trace_id])
-
-
 def timeline(
-    trace: Row, shown: list[Row], spans: list[Span], path: list[Span], window: Stretch | None, is_folded: bool
+    trace: Summary, shown: list[Node], spans: list[Span], path: list[Span], window: Stretch | None, is_folded: bool
 ) -> Timeline:
-    left, right = window or (0, wall_ms(trace))
-    ids = {lane["node_id"] for lane in shown}
+    assert trace.started_at
+    left, right = window or (0, trace.wall_ms)
+    ids = {lane.node_id for lane in shown}
     in_window = [span for span in spans if span.end >= left and span.start <= right]
     bars = [span._replace(kind="guessed") if span.is_guessed else span for span in in_window if span.node_id in ids]
     guessed = [Span("", "", span.start, span.end) for span in in_window if span.is_guessed and span.end > span.start]
@@ -54,8 +48,8 @@ def timeline(
         span._replace(kind="path") for span in path if span.node_id in ids and left <= span.end and span.start <= right
     ]
     return Timeline(
-        trace["trace_id"],
-        trace["started_at"],
+        trace.trace_id,
+        trace.started_at,
         (left, right),
         shown,
         fewer,
@@ -115,36 +109,3 @@ def _at_once(spans: list[Span], step: float) -> list[tuple[float, int]]:
             points.append((moment, count))
         level = count
     return [*points, (changes[-1][0], 0)] if changes else []
-
-
-def threads_with_calls(db: Connection, trace_id: str) -> list[Row]:
-    """The dearest first."""
-    query = """
-        SELECT node_id, name, own_calls FROM _nodes
-        WHERE trace_id = $trace
-            AND node_id IN (SELECT node_id FROM _rows_of(_usage, $trace) WHERE context_tokens > 0)
-        ORDER BY kind = 'advisor', own_usd DESC NULLS LAST, own_tokens DESC, position
-    """
-    return fetch_rows(db, query, {"trace": trace_id})
-
-
-def call_history(db: Connection, trace_id: str, node_id: str) -> list[Row]:
-    """A thread's calls in order. Of very many, the dearest of each stretch stands for it."""
-    query = """
-        WITH compactions AS (
-            SELECT started_at AS spent_at FROM _marks
-            WHERE trace_id = $trace AND node_id = $node AND kind = 'compaction'
-        ),
-        numbered AS (
-            SELECT seq, spent_at, context_tokens, usd::DOUBLE AS usd, row_number() OVER calls AS number,
-                ntile($most) OVER calls AS stretch, lag(spent_at) OVER calls AS previous_at
-            FROM _rows_of(_usage, $trace) WHERE node_id = $node AND context_tokens > 0
-            WINDOW calls AS (ORDER BY spent_at, seq)
-        )
-        SELECT seq, number, context_tokens, usd,
-            EXISTS (FROM compactions WHERE spent_at >= previous_at AND spent_at < numbered.spent_at) AS is_compacted
-        FROM numbered
-        QUALIFY is_compacted OR row_number() OVER (PARTITION BY stretch ORDER BY usd DESC, context_tokens DESC) = 1
-        ORDER BY number
-    """
-    return fetch_rows(db, query, {"trace": trace_id, "node": node_id, "most": _MOST_POINTS})

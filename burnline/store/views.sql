@@ -18,7 +18,7 @@ CREATE OR REPLACE VIEW trace_versions AS SELECT trace_id, derived_at FROM _trace
 CREATE OR REPLACE VIEW nodes AS
 SELECT
     trace_id, node_id, parent_id, kind, name, model, status, duration_ms, calls, total_tokens, cost_usd,
-    own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position, depth, note
+    own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position, depth, note, repairs
 FROM _nodes;
 
 CREATE OR REPLACE VIEW _calls AS

@@ -32,6 +32,7 @@ def export(
     from burnline.export.otlp import otlp_json
     from burnline.export.parquet import export_parquet
     from burnline.export.recording import recording_lines
+    from ingest.formats import FORMATS
 
     if (kind is Export.parquet) == bool(trace):
         raise BurnlineError("parquet takes the whole store, and no trace. otlp and recording need a trace.")
@@ -44,6 +45,7 @@ def export(
         trace_id = find_trace(connection, trace)
         is_otlp = kind is Export.otlp
         write_file(
-            output, [otlp_json(connection, trace_id)] if is_otlp else recording_lines(connection, trace_id, redact)
+            output,
+            [otlp_json(connection, trace_id)] if is_otlp else recording_lines(connection, trace_id, FORMATS, redact),
         )
     warn(f"Wrote {output}")

@@ -1,7 +1,6 @@
 """Commands whose result goes to someone else: a report, or an exit code."""
 
 import os
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -73,6 +72,7 @@ def _write_review(output: Path, scope: "Scope", store: Store) -> None:
 
 def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db: Path | None) -> None:
     from burnline.export.post_mortem import html_report, markdown_report
+    from ingest.formats import FORMATS
 
     zone, ending = zone_named(tz), output.suffix.lower()
     if ending not in (".html", ".htm", ".md"):
@@ -85,7 +85,7 @@ def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db
         text = (
             markdown_report(connection, trace_id, zone)
             if is_summary
-            else html_report(connection, trace_id, zone, with_content)
+            else html_report(connection, trace_id, zone, FORMATS if with_content else None)
         )
     write_file(output, [text])
 
@@ -127,17 +127,14 @@ def _period_reasons(scope: "Scope", store: Store) -> list["Reason"]:
 
 
 def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: Path | None) -> list["Reason"]:
-    from burnline.present import traces, verdict
+    from burnline.present.verdict import reasons
+    from burnline.queries import verdict
     from ingest.load.paths import load_paths
 
     def judge(store: Store, names: list[str]) -> list["Reason"]:
         with reading(store) as connection:
-            summaries = [traces.trace_summary(connection, find_trace(connection, name)) for name in names]
-            return [
-                replace(reason, sentence=f"{summary['trace_id']}: {reason.sentence}")
-                for summary in summaries
-                for reason in verdict.reasons(connection, summary, max_usd, max_tokens)
-            ]
+            ids = [find_trace(connection, name) for name in names]
+            return [reason for each in ids for reason in reasons(verdict.judge(connection, each, max_usd, max_tokens))]
 
     own = Store.at(db)
     if not os.path.exists(target):  # noqa: PTH110 (a title can be too long to be a path, which Path raises on)

@@ -54,6 +54,7 @@ def pull(
 ) -> None:
     """Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read."""
     from burnline.export.recording import recording_lines
+    from ingest.formats import FORMATS
     from ingest.sources.api import pull as api
     from ingest.sources.api.client import Access, Pace
 
@@ -64,7 +65,9 @@ def pull(
         pulled = api.pull(store, Access.from_environment(workspace), wanted, warn, Pace(rate), progress)
     for session_id in [*pulled.fetched, *pulled.unchanged] if save else []:
         with store.read() as connection:
-            write_file(Path(save or "", f"{file_name(session_id)}.jsonl"), recording_lines(connection, session_id))
+            write_file(
+                Path(save or "", f"{file_name(session_id)}.jsonl"), recording_lines(connection, session_id, FORMATS)
+            )
     for sentence in pulled.failures:
         warn(sentence)
     if pulled.fetched or not pulled.failures:

@@ -17,9 +17,8 @@ import typer
 
 from burnline.errors import BurnlineError
 from burnline.model.zones import zone_named
-from burnline.present import traces
 from burnline.present.phrases import plural
-from burnline.present.tables import Column, clock, csv_text
+from burnline.present.tables import csv_text
 from burnline.present.trace_list import terminal_table
 from burnline.queries.lookup import find_trace
 from burnline.queries.trace_list import trace_list
@@ -64,41 +63,22 @@ def show(
     db: Db = None,
 ) -> None:
     """Print one trace's tree, node table, gates and spend."""
-    from burnline.present import budget, gates, nodes, overview
+    from burnline.export.outline import outline
 
     zone = zone_named(tz)
     with reading(db) as connection:
-        trace_id = find_trace(connection, trace)
-        summary = traces.trace_summary(connection, trace_id)
-        findings = overview.findings(connection, summary)
-        tree = nodes.tree(connection, trace_id)
-        tables = {
-            "Tree": replace(tree, columns=[*tree.columns, Column("note", "Note", unknown="")]),
-            "Nodes": nodes.without_empty_columns(nodes.node_table(connection, trace_id)),
-            "Gates": gates.item_table(gates.histories(connection, trace_id)),
-            "Spend": budget.category_table(connection, summary),
-        }
-        extras = {
-            "Advisor": budget.consultation_table(connection, trace_id),
-            "Budget stops": budget.pause_table(budget.pauses(connection, trace_id)),
-        }
-    say(summary["name"] if summary["name"] == trace_id else f"{summary['name']} ({trace_id})")
-    say(f"{summary['status'].replace('_', ' ')}: {summary['stop_reason']}")
-    if summary["started_at"]:
-        say(f"Started: {clock(summary['started_at'], zone)}")
-    for fact in traces.headline(summary):
-        say(f"{fact.label}: {fact.value}" + (f" ({fact.detail})" if fact.detail else ""))
-    for fact in traces.trust(summary):
-        say(f"{fact.value}: {fact.detail}" if fact.detail else fact.value)
+        heading, findings, tables = outline(connection, find_trace(connection, trace), zone)
+    for line in heading:
+        say(line)
     most = sys.maxsize if is_all else _MOST_ROWS
     if findings:
         say()
         say("Findings")
     for finding in findings[:most]:
-        say(f"{finding['severity']}, {finding['rule']}: {finding['message']}")
+        say(finding)
     if len(findings) > most:
         say(f"Left out: {plural(len(findings) - most, 'lesser finding')}. --all prints them.")
-    for title, table in (tables | {title: table for title, table in extras.items() if table.rows}).items():
+    for title, table in tables.items():
         rows = worst_and_dearest(table.rows, most, "own_usd" if title == "Nodes" else "cost_usd")
         print_table(replace(table, rows=rows), zone, title)
         if left_out := len(table.rows) - len(rows):

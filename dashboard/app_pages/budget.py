@@ -2,6 +2,8 @@ import streamlit as st
 
 from burnline.present import budget
 from burnline.present.charts.burn import burn_chart
+from burnline.queries import spend
+from burnline.queries.burn import STACKINGS, burn, pace
 from dashboard.components import context
 from dashboard.components.assume import offer_to_assume
 from dashboard.components.charts import show_chart
@@ -10,15 +12,15 @@ from dashboard.components.panel import facts
 from dashboard.components.tables import show_table
 
 trace = trace_header()
-trace_id = trace["trace_id"]
-offer_to_assume(trace)
+trace_id = trace.trace_id
+offer_to_assume(trace_id)
 
 with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-    st.header("Token burn" if trace["cost_usd"] is None else "Budget burn", width="content")
+    st.header("Token burn" if trace.cost_usd is None else "Budget burn", width="content")
     stacking = st.segmented_control(
         "Stack by",
-        budget.STACKINGS,
-        default=budget.STACKINGS[0],
+        STACKINGS,
+        default=STACKINGS[0],
         required=True,
         label_visibility="collapsed",
         help="Stack by category or by thread",
@@ -26,28 +28,29 @@ with st.container(horizontal=True, vertical_alignment="center", horizontal_align
         bind="query-params",
     )
 with context.reading() as db:
-    burn, pace = budget.burn(db, trace, stacking), budget.pace_facts(db, trace)
-    categories, consultations = budget.category_table(db, trace), budget.consultation_table(db, trace_id)
-    reconciliation, snapshots = budget.reconciliation_table(db, trace), budget.snapshot_table(db, trace_id)
+    burned, rate = burn(db, trace, stacking), pace(db, trace)
+    categories, consultations = spend.by_category(db, trace), spend.consultations(db, trace_id)
+    reconciliation, snapshots = spend.reconciliation(db, trace), spend.snapshots(db, trace_id)
 
-if burn.series:
-    show_chart(burn_chart(burn, context.zone(), revision=trace_id), "burn")
+if burned.series:
+    show_chart(burn_chart(burned, context.zone(), revision=trace_id), "burn")
 else:
     st.info("No usage is recorded in this trace yet.")
-facts([*pace, *budget.stop_facts(burn.pauses), *budget.advisor_facts(trace, consultations)], "budget_facts")
+shown = [*budget.pace_facts(trace, rate), *budget.stop_facts(burned.stops)]
+facts([*shown, *budget.advisor_facts(trace, consultations)], "budget_facts")
 
 left, right = st.columns(2, gap="large")
 with left:
     st.header("What it went on")
-    show_table(categories, "categories")
+    show_table(budget.category_table(categories), "categories")
 with right:
     st.header("Reconciliation")
-    show_table(reconciliation, "reconciliation")
-if burn.pauses:
+    show_table(budget.reconciliation_table(trace, reconciliation), "reconciliation")
+if burned.stops:
     st.header("Budget stops")
-    show_table(budget.pause_table(burn.pauses), "pauses")
+    show_table(budget.stop_table(burned.stops), "pauses")
 st.header("Advisor")
-show_table(consultations, "consultations", page_rows=15)
-if snapshots.rows:
+show_table(budget.consultation_table(trace_id, consultations), "consultations", page_rows=15)
+if snapshots:
     st.header("The platform's snapshots")
-    show_table(snapshots, "snapshots", page_rows=10)
+    show_table(budget.snapshot_table(snapshots), "snapshots", page_rows=10)

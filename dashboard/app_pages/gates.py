@@ -1,6 +1,7 @@
 import streamlit as st
 
 from burnline.present import gates
+from burnline.queries.gates import histories
 from dashboard.components import context
 from dashboard.components.header import trace_header
 from dashboard.components.panel import facts, panel
@@ -8,17 +9,17 @@ from dashboard.components.tables import page_start, pager
 
 PAGE_ROWS = 20
 
-trace_id = trace_header()["trace_id"]
+trace_id = trace_header().trace_id
 with context.reading() as db:
-    items = gates.histories(db, trace_id)
+    items = histories(db, trace_id)
 if not items:
     st.info("Nothing in this trace went through a gate. Outcome graders and run.jsonl `gate` lines show up here.")
     st.stop()
 
-selected = next((item for item in items if item.row["item"] == st.query_params.get("item")), items[0])
+selected = next((each for each in items if each.item.item == st.query_params.get("item")), items[0])
 facts(gates.gate_facts(items), "gate_facts")
 start = page_start("items", PAGE_ROWS, len(items))
-shown = items[start : start + PAGE_ROWS]
-panel("gate_grid.html", "grid", items=shown, numbers=gates.round_numbers(shown), selected=selected)
+shown = [gates.item_row(trace_id, each) for each in items[start : start + PAGE_ROWS]]
+panel("gate_grid.html", "grid", items=shown, numbers=gates.round_numbers(shown), selected=selected.item.item)
 pager("items", PAGE_ROWS, len(items))
-panel("gate_history.html", "history", item=selected)
+panel("gate_history.html", "history", item=gates.item_row(trace_id, selected))

@@ -1,8 +1,8 @@
 import streamlit as st
 
 from burnline.present.sources import problem_table, source_table
-from burnline.present.traces import QUIET_AFTER
 from burnline.queries import sources
+from burnline.queries.summary import QUIET_AFTER
 from burnline.sql import utc_now
 from dashboard.components import context
 from dashboard.components.pull import offer_to_pull

@@ -2,6 +2,8 @@ import streamlit as st
 
 from burnline.present import time_use, timeline
 from burnline.present.charts.timeline import context_chart, timeline_chart
+from burnline.queries.calls import prompts, threads_with_calls
+from burnline.queries.nodes import tree
 from dashboard.components import context
 from dashboard.components.charts import show_chart
 from dashboard.components.choose import choose
@@ -12,10 +14,10 @@ from dashboard.components.time_use import spans_and_path
 PAGE_LANES = 40
 
 trace = trace_header()
-trace_id = trace["trace_id"]
+trace_id = trace.trace_id
 spans, path = spans_and_path(trace)
 with context.reading() as db:
-    lanes, threads = timeline.lanes(db, trace_id), timeline.threads_with_calls(db, trace_id)
+    lanes, threads = [node for node in tree(db, trace_id) if node.started_at], threads_with_calls(db, trace_id)
 if not path:
     st.info("This trace records no times, so there is no timeline to draw.")
     st.stop()
@@ -26,7 +28,7 @@ with st.container(horizontal=True, vertical_alignment="center", horizontal_align
 lanes_key, window_key = context.key_for("lanes", trace_id), context.key_for("window", trace_id)
 start = page_start(lanes_key, PAGE_LANES, len(lanes))
 shares = st.session_state.get(window_key, (0.0, 100.0))
-window = (shares[0] * time_use.wall_ms(trace) / 100, shares[1] * time_use.wall_ms(trace) / 100)
+window = (shares[0] * trace.wall_ms / 100, shares[1] * trace.wall_ms / 100)
 drawn = timeline.timeline(trace, lanes[start : start + PAGE_LANES], spans, path, window, is_folded)
 show_chart(timeline_chart(drawn, context.zone(), f"{trace_id} {is_folded} {shares}"), "timeline")
 st.caption("Drag to zoom, double-click to zoom out, and click a bar to open its event.")
@@ -46,9 +48,9 @@ with left:
     show_table(time_use.cause_table(path), "causes")
 with right:
     st.header("Context and cost per call")
-    if threads and (node_id := choose("Thread", "node", {row["node_id"]: row["name"] for row in threads})):
+    if threads and (node_id := choose("Thread", "node", threads)):
         with context.reading() as db:
-            calls = timeline.call_history(db, trace_id, node_id)
+            calls = prompts(db, trace_id, node_id)
         show_chart(context_chart(trace_id, calls, f"{trace_id} {node_id}"), "context")
     else:
         st.caption("This trace records no single calls with their prompt sizes.")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from burnline.present import overview
+from burnline.queries import overview
 from dashboard.components import context
 from dashboard.components.panel import panel
 from ingest.edits.notes import add_note, delete_note
@@ -17,9 +17,11 @@ def notes_on(trace_id: str, event_id: str | None = None) -> None:
             add_note(store, trace_id, event_id, text)
 
     with context.reading() as db:
-        notes = [note for note in overview.notes(db, trace_id) if event_id in (None, note["event_id"])]
+        notes = [note for note in overview.notes(db, trace_id) if event_id in (None, note.event_id)]
     if notes:
-        panel("notes.html", "notes", lambda action: delete_note(store, action["delete"]), notes=notes)
+        panel(
+            "notes.html", "notes", lambda action: delete_note(store, action["delete"]), notes=notes, trace_id=trace_id
+        )
     with st.form(f"{key}_form", clear_on_submit=True, border=False), st.container(horizontal=True):
         about = f"Write a note on this {'event' if event_id else 'trace'}"
         st.text_input(about, placeholder=about, label_visibility="collapsed", max_chars=10_000, key=key)

@@ -4,18 +4,18 @@ from datetime import datetime
 
 import streamlit as st
 
-from burnline.present import time_use
-from burnline.present.time_use import Span
-from burnline.sql import Row
+from burnline.queries import time_use
+from burnline.queries.summary import Summary
+from burnline.queries.time_use import Span
 from dashboard.components import context
 
 
-def spans_and_path(trace: Row) -> tuple[list[Span], list[Span]]:
-    return _worked_out(trace["trace_id"], trace["derived_at"], trace)
+def spans_and_path(trace: Summary) -> tuple[list[Span], list[Span]]:
+    return _worked_out(trace.trace_id, trace.derived_at, trace)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _worked_out(trace_id: str, derived_at: datetime, _trace: Row) -> tuple[list[Span], list[Span]]:
+def _worked_out(trace_id: str, derived_at: datetime, _trace: Summary) -> tuple[list[Span], list[Span]]:
     with context.reading() as db:
         spans = time_use.spans(db, _trace)
-    return spans, time_use.critical_path(spans, time_use.wall_ms(_trace))
+    return spans, time_use.critical_path(spans, _trace.wall_ms)

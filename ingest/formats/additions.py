@@ -1,6 +1,7 @@
 """What the user added to a trace, carried in its recording so that a colleague gets the same figures."""
 
-from ingest.formats.base import Content, Format
+from burnline.model.formats import Content
+from ingest.formats.base import Format
 from ingest.formats.redaction import Redaction
 
 _APPLY = """

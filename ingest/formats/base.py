@@ -5,20 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from burnline.model.formats import Content
 from burnline.model.trace import Activity, Event, Trace
 from burnline.sql import Connection
 from ingest.formats.redaction import Redaction
 from ingest.formats.values import mappings
 
 Link = tuple[str, str]  # two ids that name one trace
-
-
-@dataclass(frozen=True)
-class Content:
-    """An event in words, for a transcript."""
-
-    title: str
-    text: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from typing import Any
 from plotly.graph_objects import Figure
 
 from burnline.present import palette
-from burnline.present.budget import CATEGORY_NAMES, Burn
+from burnline.present.budget import CATEGORY_NAMES
 from burnline.present.charts.style import figure_of, label, wall_clock
 from burnline.present.phrases import money
+from burnline.queries.burn import Burn, Stop
 
 _MOST_PAUSES_LABELLED = 8
 
@@ -16,7 +17,7 @@ _MOST_PAUSES_LABELLED = 8
 def burn_chart(burn: Burn, zone: tzinfo, revision: str = "") -> Figure:
     """Zoom is kept for as long as `revision` stays the same."""
     top = max((sum(totals) for totals in zip(*burn.series.values(), strict=True)), default=0)
-    digits = ",.0f" if burn.is_in_tokens else "$,.2f" if top >= 0.1 else "$.4f"
+    digits = ",.0f" if burn.is_in_tokens else "$,.2f" if float(top) >= 0.1 else "$.4f"
     series = [*_areas(burn, zone), *_cap_line(burn, zone), *_platform_marks(burn, zone)]
     return figure_of(
         series,
@@ -31,20 +32,22 @@ def burn_chart(burn: Burn, zone: tzinfo, revision: str = "") -> Figure:
             "title": {"text": "Tokens" if burn.is_in_tokens else None},
             "automargin": True,
         },
-        shapes=[_pause_band(pause, burn.moments[-1], zone) for pause in burn.pauses[:200]],
+        shapes=[_pause_band(pause, burn.moments[-1], zone) for pause in burn.stops[:200]],
     )
 
 
 def _areas(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
     areas, moments = [], wall_clock(burn.moments, zone)
-    for index, (name, totals) in enumerate(burn.series.items()):
-        colour = palette.CATEGORY.get(name) or palette.THREAD_SHADES[index % len(palette.THREAD_SHADES)]
+    for index, (series, totals) in enumerate(burn.series.items()):
+        thread = "all others" if series.is_rest else series.thread
+        shade = palette.THREAD_SHADES[index % len(palette.THREAD_SHADES)]
+        colour = palette.CATEGORY[series.category] if thread is None else shade
         areas.append(
             {
                 "type": "scatter",
-                "name": label(CATEGORY_NAMES.get(name) or name.removeprefix("thread:")),
+                "name": label(CATEGORY_NAMES[series.category] if thread is None else thread),
                 "x": moments,
-                "y": totals,
+                "y": list(map(float, totals)),
                 "mode": "lines",
                 "stackgroup": "spend",
                 "line": {"width": 0, "shape": "hv", "color": colour},
@@ -57,8 +60,8 @@ def _areas(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
 def _cap_line(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
     if not burn.caps:
         return []
-    moments = [cap["set_at"] or burn.moments[0] for cap in burn.caps]
-    caps = [None if cap["usd"] is None else float(cap["usd"]) for cap in burn.caps]
+    moments = [set_at or burn.moments[0] for set_at, _ in burn.caps]
+    caps = [None if usd is None else float(usd) for _, usd in burn.caps]
     # Each cap is drawn to where the next begins, so that one which is removed still shows until then.
     ends = [*moments[1:], max(burn.moments[-1], moments[-1])]
     return [
@@ -75,25 +78,25 @@ def _cap_line(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
 
 def _platform_marks(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
     marks: list[dict[str, Any]] = []
-    if reports := [each for each in burn.snapshots if burn.moments[0] <= each["taken_at"] <= burn.moments[-1]]:
+    if reports := [(at, usd) for at, usd in burn.reports if burn.moments[0] <= at <= burn.moments[-1]]:
         marks.append(
             {
                 "type": "scatter",
                 "name": "Platform's total",
-                "x": wall_clock((each["taken_at"] for each in reports), zone),
-                "y": [float(each["reported_usd"]) for each in reports],
+                "x": wall_clock((at for at, _ in reports), zone),
+                "y": [float(usd) for _, usd in reports],
                 "mode": "markers",
                 "marker": {"symbol": "diamond", "size": 8, "color": "white", "line": {"color": "#333", "width": 1.5}},
             }
         )
-    if stops := [each for each in burn.pauses if each["spent_usd"] is not None and not burn.is_in_tokens]:
-        notes = [f"{money(each['overshoot_usd'])} over" if each["overshoot_usd"] else "at the cap" for each in stops]
+    if stops := [each for each in burn.stops if each.spent_usd is not None and not burn.is_in_tokens]:
+        notes = [f"{money(each.overshoot_usd)} over" if each.overshoot_usd else "at the cap" for each in stops]
         marks.append(
             {
                 "type": "scatter",
                 "name": "Budget stop",
-                "x": wall_clock((each["started_at"] for each in stops), zone),
-                "y": [float(each["spent_usd"]) for each in stops],
+                "x": wall_clock((each.started_at or burn.moments[-1] for each in stops), zone),
+                "y": [float(each.spent_usd or 0) for each in stops],
                 "text": [label(note) for note in notes],
                 "mode": "markers+text" if len(stops) <= _MOST_PAUSES_LABELLED else "markers",
                 "textposition": "top left",
@@ -104,8 +107,8 @@ def _platform_marks(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
     return marks
 
 
-def _pause_band(pause: dict[str, Any], end: datetime, zone: tzinfo) -> dict[str, Any]:
-    left, right = wall_clock([pause["started_at"] or end, pause["ended_at"] or end], zone)
+def _pause_band(pause: Stop, end: datetime, zone: tzinfo) -> dict[str, Any]:
+    left, right = wall_clock([pause.started_at or end, pause.ended_at or end], zone)
     fill = palette.translucent(palette.BAD, 0.12)
     return {
         "type": "rect",

@@ -8,9 +8,11 @@ from plotly.graph_objects import Figure
 from burnline.present import palette
 from burnline.present.charts.style import figure_of, label, opens_event, wall_clock
 from burnline.present.phrases import duration
-from burnline.present.time_use import CAUSES, Span
+from burnline.present.time_use import CAUSES
 from burnline.present.timeline import Timeline
-from burnline.sql import Row
+from burnline.queries.calls import Prompt
+from burnline.queries.nodes import Node
+from burnline.queries.time_use import Span
 
 _LANE_PIXELS = 22
 _AT_ONCE_PIXELS = 80
@@ -28,7 +30,7 @@ _MOMENTS = {
 
 def timeline_chart(timeline: Timeline, zone: tzinfo, revision: str) -> Figure:
     (origin,) = wall_clock([timeline.start], zone)
-    lane_of = {lane["node_id"]: number for number, lane in enumerate(timeline.lanes)}
+    lane_of = {lane.node_id: number for number, lane in enumerate(timeline.lanes)}
 
     def at(milliseconds: float) -> datetime:
         return origin + timedelta(milliseconds=milliseconds)
@@ -120,13 +122,14 @@ def _hover(span: Span, name: str, began: datetime) -> str:
     length = (
         f", {'at most ' if span.is_guessed else ''}{duration(span.end - span.start)}" if span.end > span.start else ""
     )
-    return f"{name}{': ' + label(span.label, 80) if span.label else ''}<br>{began:%H:%M:%S}{length}"
+    detail = span.label or ("its calls are not recorded" if span.is_unrecorded else "")
+    return f"{name}{': ' + label(detail, 80) if detail else ''}<br>{began:%H:%M:%S}{length}"
 
 
-def _lane_axis(lanes: list[Row]) -> dict[str, Any]:
+def _lane_axis(lanes: list[Node]) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(lanes))),
-        "ticktext": [label(lane["name"], 28) + " " for lane in lanes],
+        "ticktext": [label(lane.name if lane.depth else f"whole {lane.kind}", 28) + " " for lane in lanes],
         "range": [len(lanes) - 0.5, -0.5],
         "fixedrange": True,
         "zeroline": False,
@@ -161,11 +164,12 @@ def _uncounted(stretches: list[tuple[datetime, datetime]], height: int) -> dict[
     }
 
 
-def context_chart(trace_id: str, calls: list[Row], revision: str) -> Figure:
-    numbers, links = [call["number"] for call in calls], opens_event(trace_id, [call["seq"] for call in calls])
-    compacted = [call["number"] - 0.5 for call in calls if call["is_compacted"]][:50]
-    sizes = {"name": "Context, in tokens", "y": [call["context_tokens"] for call in calls], "hovertemplate": "%{y:,}"}
-    costs = {"name": "Cost of the call", "y": [call["usd"] for call in calls], "hovertemplate": "%{y:$.4f}"}
+def context_chart(trace_id: str, calls: list[Prompt], revision: str) -> Figure:
+    numbers, links = [call.number for call in calls], opens_event(trace_id, [call.seq for call in calls])
+    compacted = [call.number - 0.5 for call in calls if call.is_compacted][:50]
+    sizes = {"name": "Context, in tokens", "y": [call.context_tokens for call in calls], "hovertemplate": "%{y:,}"}
+    usd = [None if call.usd is None else float(call.usd) for call in calls]
+    costs = {"name": "Cost of the call", "y": usd, "hovertemplate": "%{y:$.4f}"}
     return figure_of(
         [
             {"type": "scatter", "mode": "lines+markers", "x": numbers, "marker": {"color": palette.GREY, "size": 4}}

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from burnline.present import palette, phrases
-from burnline.present.tables import Link, clock
+from burnline.present.tables import Link, clock, event_link
 
 _FOLDER = Path(__file__).parent
 PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
@@ -25,7 +25,7 @@ def href(link: Link) -> str:
 _TEMPLATES = Environment(
     loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.globals |= {"palette": palette, "clock": clock, "href": href, "Link": Link}
+_TEMPLATES.globals |= {"palette": palette, "clock": clock, "href": href, "Link": Link, "event_link": event_link}
 _TEMPLATES.filters |= {
     "money": phrases.money,
     "compact": phrases.compact,

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from burnline.model.formats import Content
 from burnline.present.phrases import money
 from ingest.formats.api_usage import refusal_words
-from ingest.formats.base import Content
 from ingest.formats.redaction import Redaction
 from ingest.formats.values import amount, as_json, block_text, mapping, mappings, text
 

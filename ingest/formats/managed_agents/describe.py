@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from burnline.model.formats import Content
 from burnline.present.phrases import money
 from ingest.formats.api_usage import refusal_words
-from ingest.formats.base import Content
 from ingest.formats.managed_agents.agents import ADVISOR_NAME
 from ingest.formats.managed_agents.budget import dollars
 from ingest.formats.managed_agents.outcomes import criteria_alone

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ingest.formats.base import Content
+from burnline.model.formats import Content
 from ingest.formats.run_log.lines import ITEM_KEYS, item_of
 from ingest.formats.values import as_json
 

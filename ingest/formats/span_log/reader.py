@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 from typing import Any
 from zlib import crc32
 
+from burnline.model.formats import Content
 from burnline.model.gaps import Gap, GapCode
 from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Spend, ToolCall, Trace
 from burnline.present.phrases import clip
 from ingest.formats.api_usage import add_response, fallback_categories
-from ingest.formats.base import Content
 from ingest.formats.values import as_json, mapping, milliseconds, text
 from ingest.formats.verdicts import stated_status
 

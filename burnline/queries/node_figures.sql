@@ -1,5 +1,5 @@
--- Figures for each node, or for each group of nodes. The grouping key is filled in.
-WITH n AS (FROM _nodes WHERE trace_id = $trace),
+-- Figures for each node, or for each group of nodes.
+WITH n AS (FROM nodes WHERE trace_id = $trace),
 
 facts AS (
     SELECT
@@ -15,7 +15,7 @@ facts AS (
     WHERE trace_id = $trace AND kind IN ('error', 'retry')
         AND node_id NOT IN (SELECT node_id FROM _rows_of(_usage, $trace) WHERE is_error)
     UNION ALL BY NAME
-    SELECT 'root' AS node_id, 'not for tokens' AS own_model, usd FROM _charges WHERE trace_id = $trace
+    SELECT 'root' AS node_id, $grouping = 'model' AS is_charge, usd FROM _charges WHERE trace_id = $trace
     UNION ALL BY NAME
     -- One row for the node itself. Its zeros stand only where its own figures are known.
     SELECT
@@ -25,8 +25,11 @@ facts AS (
 )
 
 SELECT
-    {key} AS group_key,
-    arg_min(COLUMNS('^(name|kind|depth|total_tokens|cost_usd|is_lower_bound)$'), position),
+    CASE WHEN $grouping = 'node' THEN node_id WHEN $grouping = 'agent' THEN n.name
+        WHEN is_charge IS NULL THEN coalesce(own_model, n.model)
+    END AS group_key,
+    coalesce(is_charge, false) AS is_charges,
+    arg_min(COLUMNS('^(kind|name|total_tokens|cost_usd|is_lower_bound|depth)$'), position),
     sum(nodes) AS nodes,
     sum(model_calls) AS own_calls,
     coalesce(sum(tool_calls), 0) AS tool_calls,
@@ -43,5 +46,5 @@ SELECT
     CASE WHEN sum(usd) <> 0 OR NOT is_own_lower_bound THEN sum(usd) END AS own_usd
 FROM facts
 JOIN n USING (node_id)
-GROUP BY group_key
+GROUP BY group_key, is_charges
 ORDER BY min(position)

@@ -1,4 +1,4 @@
-WITH all_nodes AS (FROM _nodes WHERE trace_id = $trace),
+WITH all_nodes AS (FROM nodes WHERE trace_id = $trace),
 
 advisors AS (
     SELECT *, coalesce(ended_at, started_at, TIMESTAMP '9999-01-01') AS answered_at
@@ -22,7 +22,7 @@ SELECT
     advisor.is_lower_bound,
     caller_usd,
     advisor.cost_usd - caller_usd AS premium_usd,
-    coalesce('called ' || tools.name, 'called no more tools') AS next_step
+    tools.name AS next_tool
 FROM advisors AS advisor
 JOIN all_nodes AS caller ON caller.node_id = advisor.parent_id
 LEFT JOIN at_callers_rate ON at_callers_rate.node_id = advisor.node_id

@@ -13,9 +13,10 @@ peak AS (
     ORDER BY 3 DESC, spent_at
     LIMIT 1
 ),
-all_nodes AS (SELECT node_id, name, kind, depth, started_at FROM _nodes WHERE trace_id = $trace)
+all_nodes AS (SELECT node_id, name, kind, depth, started_at FROM nodes WHERE trace_id = $trace)
 SELECT
     peak.*,
+    $window AS length,
     (
         SELECT name FROM amounts JOIN all_nodes USING (node_id)
         WHERE spent_at BETWEEN began_at AND began_at + $window

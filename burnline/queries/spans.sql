@@ -22,13 +22,15 @@ WITH stretches AS (
         CASE WHEN kind = 'open_call' AND NOT $is_open THEN started_at ELSE ended_at END, seq, label,
         -- A step's total does not say when it worked beside its workers, if it did at all.
         is_guessed OR kind = 'work'
-            AND node_id IN (SELECT parent_id FROM _nodes WHERE trace_id = $trace AND kind = 'worker')
+            AND node_id IN (SELECT parent_id FROM nodes WHERE trace_id = $trace AND kind = 'worker')
     FROM _marks WHERE trace_id = $trace
-    UNION ALL
+),
+
+lifetimes AS (
     -- A thread with no recorded calls worked for as long as it was there.
     SELECT node_id, CASE WHEN kind IN ('thread', 'advisor') THEN 'model' ELSE 'phase' END, started_at, ended_at, NULL,
-        CASE WHEN kind IN ('thread', 'advisor') THEN 'its calls are not recorded' ELSE name END, false
-    FROM _nodes
+        CASE WHEN kind NOT IN ('thread', 'advisor') THEN name END, false, kind IN ('thread', 'advisor')
+    FROM nodes
     WHERE trace_id = $trace AND (
         kind IN ('phase', 'workflow_run', 'step')
         OR kind IN ('thread', 'advisor') AND depth > 1 AND duration_ms IS NOT NULL
@@ -42,7 +44,8 @@ SELECT
     least(greatest(coalesce(date_diff('microsecond', $start, ended_at) / 1000, $length), start), $length) AS "end",
     seq,
     label,
-    coalesce(is_guessed, false)
-FROM stretches
+    coalesce(is_guessed, false) AS is_guessed,
+    is_unrecorded
+FROM (SELECT *, false AS is_unrecorded FROM stretches UNION ALL FROM lifetimes)
 WHERE started_at IS NOT NULL
 ORDER BY "end", start

@@ -1,0 +1,46 @@
+"""One trace as plain lines and tables, for a terminal."""
+
+from dataclasses import replace
+from datetime import tzinfo
+from typing import NamedTuple
+
+from burnline.present import budget, gates, nodes
+from burnline.present.header import headline, trust
+from burnline.present.tables import Column, Table, clock
+from burnline.present.traces import in_words
+from burnline.queries import spend
+from burnline.queries.burn import stops
+from burnline.queries.gates import histories
+from burnline.queries.nodes import node_figures, tree
+from burnline.queries.overview import findings
+from burnline.queries.summary import trace_summary
+from burnline.sql import Connection
+
+
+class Outline(NamedTuple):
+    heading: list[str]
+    findings: list[str]  # worst first
+    tables: dict[str, Table]  # by title
+
+
+def outline(db: Connection, trace_id: str, zone: tzinfo) -> Outline:
+    trace, whole = trace_summary(db, trace_id), nodes.tree_table(trace_id, tree(db, trace_id))
+    heading = [
+        trace.name if trace.name == trace_id else f"{trace.name} ({trace_id})",
+        f"{in_words(trace.status)}: {trace.stop_reason}",
+        *([f"Started: {clock(trace.started_at, zone)}"] if trace.started_at else []),
+        *(f"{fact.label}: {fact.value}" + (f" ({fact.detail})" if fact.detail else "") for fact in headline(trace)),
+        *(f"{fact.value}: {fact.detail}" if fact.detail else fact.value for fact in trust(trace)),
+    ]
+    tables = {
+        "Tree": replace(whole, columns=[*whole.columns, Column("note", "Note", unknown="")]),
+        "Nodes": nodes.without_empty_columns(nodes.node_table(trace_id, node_figures(db, trace_id))),
+        "Gates": gates.item_table(trace_id, histories(db, trace_id)),
+        "Spend": budget.category_table(spend.by_category(db, trace)),
+    }
+    extras = {
+        "Advisor": budget.consultation_table(trace_id, spend.consultations(db, trace_id)),
+        "Budget stops": budget.stop_table(stops(db, trace_id)),
+    }
+    found = [f"{each.severity}, {each.rule}: {each.message}" for each in findings(db, trace)]
+    return Outline(heading, found, tables | {title: table for title, table in extras.items() if table.rows})

@@ -1,0 +1,79 @@
+"""The facts that head every view of a trace."""
+
+from decimal import Decimal
+
+from burnline.present.phrases import compact, duration, money, number, percent, plural
+from burnline.present.traces import Fact, Tone, live_or_quiet
+from burnline.queries.summary import Summary
+from burnline.sql import Row
+
+_AGREEMENTS: dict[str, tuple[str, Tone]] = {
+    "agrees": ("Agrees with the platform", "good"),
+    "explained": ("Matches the platform's total", "good"),
+    "differs": ("Differs from the platform", "warning"),
+    "stale": ("The platform's total is stale", "warning"),
+    "unreported": ("No platform total to check", "neutral"),
+}
+
+
+def header(trace: Summary) -> Row:
+    """What header.html shows."""
+    return {
+        "trace": trace,
+        "activity": live_or_quiet(trace.silence),
+        "headline": headline(trace),
+        "trust": trust(trace),
+    }
+
+
+def _against_caps(trace: Summary) -> str:
+    """A cap that was raised to let the run go on says little by itself, so the first one is given too."""
+    cost, caps = trace.cost_usd, trace.caps
+    if not caps:
+        return "no cap"
+
+    def against(cap: Decimal | None, words: str) -> str:
+        at_least = "at least " if trace.is_lower_bound else ""
+        return f"{at_least}{percent(cost / cap)} of {words}" if cost and cap else words
+
+    first, last = caps[0], caps[-1]
+    if last is None:
+        now = "cap removed"
+    else:
+        now = against(last, f"a {money(last)} cap")
+        if len(caps) == 1:
+            return now
+        is_rising = caps == sorted(cap for cap in caps if cap is not None)
+        now += f", {'raised' if is_rising else 'changed'} {plural(len(caps) - 1, 'time')}"
+    return f"{now}; {against(first, f'a first cap of {money(first)}')}"
+
+
+def headline(trace: Summary) -> list[Fact]:
+    cost, cap = trace.cost_usd, trace.budget_usd
+    share = float(cost / cap) if cost is not None and cap else None
+    against = _against_caps(trace)
+    unpriced = f"{number(trace.unpriced_calls)} unpriced" if trace.unpriced_calls else ""
+    at_least = "at least " if trace.has_unknown_tokens and trace.total_tokens else ""
+    cached = trace.cache_read_tokens / trace.total_tokens if trace.cache_read_tokens and trace.total_tokens else None
+    return [
+        Fact("Cost", money(cost, trace.is_lower_bound), against, "bad" if (share or 0) >= 1 else "neutral", share),
+        Fact("Duration", duration(trace.duration_ms), "so far" if trace.is_live else ""),
+        Fact("Model calls", number(trace.calls), unpriced),
+        Fact("Tokens", at_least + compact(trace.total_tokens), f"{percent(cached)} read from cache" if cached else ""),
+    ]
+
+
+def trust(trace: Summary) -> list[Fact]:
+    """Whether the recording is complete, whether it agrees with the platform, and what its prices rest on."""
+    label, tone = _AGREEMENTS[trace.agreement]
+    if trace.reported_by == "client":
+        label, tone = f"{'Agrees with' if tone == 'good' else 'Differs from'} the client's estimate", "neutral"
+    facts = [
+        Fact("Recording", "Incomplete recording", " ".join(trace.real_gaps[:5]), "warning")
+        if trace.real_gaps
+        else Fact("Recording", "Complete so far" if trace.is_live else "Complete recording", "", "good"),
+        Fact("Platform", label, "" if trace.agreement in ("agrees", "unreported") else trace.agreement_note, tone),
+    ]
+    if trace.price_notes:
+        facts.append(Fact("Prices", "Prices", " ".join(trace.price_notes)))
+    return facts

@@ -1,0 +1,27 @@
+"""What is kept of a trace: its raw records, and what was added to them."""
+
+from collections.abc import Iterator
+
+from burnline.sql import Connection, Row, fetch_rows, fetch_value
+
+
+def raw_records(db: Connection, trace_id: str) -> Iterator[tuple[str, str | None, str, str, str]]:
+    """Each one's format, feed and id, its text as it arrived, and the same as strict JSON."""
+    query = """
+        SELECT format, feed, record_id, raw, json(raw) FROM _records
+        WHERE trace_id = ? AND format <> 'burnline' ORDER BY seq
+    """
+    result = db.execute(query, [trace_id])
+    while rows := result.fetchmany(1000):
+        yield from rows
+
+
+def additions(db: Connection, trace_id: str) -> Row:
+    query = (
+        "SELECT model, input_share::DOUBLE AS input_share FROM _assumptions WHERE trace_id = ? ORDER BY model LIMIT 1"
+    )
+    added = next(iter(fetch_rows(db, query, [trace_id])), {})
+    tags = dict(db.execute("SELECT key, value FROM _tags WHERE trace_id = ? ORDER BY ALL", [trace_id]).fetchall())
+    if unread := fetch_value(db, "SELECT sum(lines) FROM _unread_lines WHERE trace_id = ?", [trace_id]):
+        added["unread_lines"] = unread
+    return added | ({"tags": tags} if tags else {})
