@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import append, live, load, pages, scale, transcripts
+from benchmarks import append, live, load, pages, scale, tabs, transcripts
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "append": append.run,
     "pages": pages.run,
     "scale": scale.run,
+    "tabs": tabs.run,
     "transcripts": transcripts.run,
 }
 

@@ -5,18 +5,19 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 from burnline.model.period import Period
-from burnline.present.review.settings import Plan, ReviewSettings
 from burnline.pricing.book import PriceBook
 from burnline.queries.review import filters, results, spend, trials
 from burnline.queries.review.scope import Scope
 from burnline.queries.review.summary import review
+from burnline.settings import Plan, ReviewSettings
 from burnline.store.database import Store
 
 
 def review_seconds(store: Store) -> float:
     november = Scope(Period.around(date(2026, 11, 1), "month"), UTC, datetime(2026, 12, 20))
     scopes = (frozenset(), frozenset({("team", "payments")}), frozenset({("agent", "bug-fixer")}))
-    settings, prices = ReviewSettings([Plan("month", Decimal(9000), each, False) for each in scopes], []), PriceBook()
+    settings = ReviewSettings([Plan(period="month", usd=Decimal(9000), **dict(each)) for each in scopes], [])
+    prices = PriceBook()
     prices.models()
 
     def once() -> float:

@@ -1,94 +1,205 @@
-"""Reading the TOML settings file so that a mistake is reported with its key and cause."""
+"""The TOML settings file. Prices are read apart from plans and discounts, so a mistake in a plan stops no load.
 
+Building pydantic's models is slow, so a command imports this module only to parse a file.
+"""
+
+import hashlib
 import tomllib
-from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal, TypeVar
+
+import pydantic
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from burnline.errors import BurnlineError
+from burnline.model.period import KINDS, Period
 
-SECTIONS = ("price", "plan", "discount")
+_SECTIONS = ("price", "plan", "discount")
+
+
+def _must_be(expected: str) -> pydantic.WrapValidator:
+    def validate(value: object, handler: pydantic.ValidatorFunctionWrapHandler) -> object:
+        try:
+            return handler(value)
+        except pydantic.ValidationError:
+            raise ValueError(f"must be {expected}, not {str(value)!r}") from None
+
+    return pydantic.WrapValidator(validate)
+
+
+def _up_to(most: int) -> pydantic.GetPydanticSchema:
+    number = Annotated[Decimal, Field(ge=0, le=most), _must_be(f"a plain number from 0 to {most:,}")]
+    return pydantic.GetPydanticSchema(lambda _, handler: handler(number))
+
+
+Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1), _must_be("text in quotes")]
+Day = Annotated[date, PlainValidator(lambda day: date.fromisoformat(str(day))), _must_be("a date such as 2026-11-01")]
+Basis = Annotated[
+    Literal["list", "discounted"], BeforeValidator(lambda text: str(text).strip()), _must_be('"list" or "discounted"')
+]
+Rate = Annotated[Decimal, _up_to(10_000)]  # USD per million tokens
+
+
+class _Table(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", defer_build=True)
+
+
+class _Dated(_Table):
+    first_day: Day | None = Field(None, alias="from")
+    last_day: Day | None = Field(None, alias="until")
+
+    @pydantic.field_validator("last_day")
+    @classmethod
+    def _is_in_order(cls, last_day: date, info: pydantic.ValidationInfo) -> date:
+        if (first_day := info.data.get("first_day")) and last_day < first_day:
+            raise ValueError(f"is before its `from` date, {first_day}")
+        return last_day
+
+    def covers(self, day: date) -> bool:
+        return (self.first_day or day) <= day <= (self.last_day or day)
+
+
+class _Rates(_Table):
+    input: Rate | None = None
+    output: Rate | None = None
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+    cache_write_1h: Rate | None = None
+
+    @property
+    def rates(self) -> dict[str, Decimal]:
+        return {name: rate for name in _Rates.model_fields if (rate := getattr(self, name)) is not None}
+
+
+class LongPrompt(_Rates):
+    above_tokens: Annotated[Decimal, _up_to(10**9)]
+    input: Rate
+    output: Rate
+
+
+class Price(_Rates, _Dated):
+    """Rates that it leaves out stay as they were. `long_prompt = false` ends that tier."""
+
+    model: Text
+    fast_factor: Annotated[Decimal, _up_to(100)] | None = None
+    long_prompt: Annotated[
+        LongPrompt | Literal[False] | None,
+        PlainValidator(lambda tier: False if tier is False else LongPrompt.model_validate(tier)),
+    ] = None
+
+    def hides(self, other: "Price") -> bool:
+        """Whether it starts on the same day and lasts at least as long."""
+        return self.first_day == other.first_day and self.covers(other.last_day or date.max)
+
+
+class Plan(_Table):
+    period: Text  # a period's name, or a kind for every period of that kind
+    usd: Annotated[Decimal, _up_to(10**10)]
+    team: Text | None = None
+    agent: Text | None = None
+    basis: Basis = "list"
+
+    @pydantic.field_validator("period")
+    @classmethod
+    def _is_a_period(cls, period: str) -> str:
+        try:
+            return period.lower() if period.lower() in KINDS[:3] else Period.named(period.lower(), date.min).name
+        except BurnlineError as error:
+            raise ValueError(f"is wrong: {str(error).rstrip('.')}") from None
+
+    @property
+    def filters(self) -> frozenset[tuple[str, str]]:
+        return frozenset((key, value) for key, value in (("team", self.team), ("agent", self.agent)) if value)
+
+    @property
+    def is_discounted(self) -> bool:
+        return self.basis == "discounted"
+
+    @property
+    def name(self) -> str:
+        return ", ".join(f"{key} {value}" for key, value in sorted(self.filters)) or "Overall"
+
+    @property
+    def amount(self) -> str:
+        return f"${self.usd:,.2f}" + (" after discount" if self.is_discounted else "")
+
+
+class Discount(_Dated):
+    percent: Annotated[Decimal, _up_to(100)]
 
 
 @dataclass(frozen=True)
-class SettingsFile:
-    """One table of the file, which knows its own place in it."""
-
-    path: Path
-    values: dict[str, Any]
-    place: str = ""
+class ReviewSettings:
+    plans: list[Plan]
+    discounts: list[Discount]
 
     @classmethod
-    def read(cls, path: Path) -> "SettingsFile":
-        try:
-            values = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
-        except FileNotFoundError:
-            values = {}
-        except (OSError, ValueError) as error:
-            raise BurnlineError(f"The settings file {path} cannot be read: {error}.") from error
-        settings = cls(path, values)
-        settings.allow_only(SECTIONS)
-        return settings
+    def read(cls, path: Path) -> "ReviewSettings":
+        plans = _read(path, "plan", Plan)
+        for n, plan in enumerate(plans):
+            if any((each.period, each.filters) == (plan.period, plan.filters) for each in plans[:n]):
+                raise mistake(path, ("plan", n, "period"), f"already has a plan for {plan.name}")
+        return cls(plans, sorted(_read(path, "discount", Discount), key=lambda each: each.first_day or date.min))
 
-    def mistake(self, key: str, cause: str) -> BurnlineError:
-        return BurnlineError(f"{self.path}: {self.place}{key} {cause}.")
+    def plans_for(self, period: Period) -> list[Plan]:
+        """A plan for this very period wins over one for every period of its kind."""
+        fitting = {p.filters: p for name in (period.kind, period.name) for p in self.plans if p.period == name}
+        return sorted(fitting.values(), key=lambda plan: (len(plan.filters), plan.name))
 
-    def allow_only(self, keys: Collection[str]) -> None:
-        for key in self.values:
-            if key not in keys:
-                raise self.mistake(key, f"is not a setting; the ones here are {', '.join(keys)}")
+    def share_paid(self, day: date) -> Decimal:
+        """Of two discounts that cover a day, the one that came into force last applies."""
+        covering = [each for each in self.discounts if each.covers(day)]
+        return 1 - covering[-1].percent / 100 if covering else Decimal(1)
 
-    def require(self, *keys: str) -> None:
-        for key in keys:
-            if key not in self.values:
-                raise self.mistake(key, "is missing")
 
-    def tables(self, key: str) -> list["SettingsFile"]:
-        entries = self.values.get(key, [])
-        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-            raise self.mistake(key, f"must be written as [[{key}]], with two pairs of brackets")
-        return [SettingsFile(self.path, entry, f"{key}[{n}].") for n, entry in enumerate(entries, 1)]
+def read_prices(path: Path) -> list[Price]:
+    return _read(path, "price", Price)
 
-    def table(self, key: str) -> "SettingsFile | None":
-        if key not in self.values:
-            return None
-        if not isinstance(self.values[key], dict):
-            raise self.mistake(key, "must be a table, such as { name = 1 }")
-        return SettingsFile(self.path, self.values[key], f"{self.place}{key}.")
 
-    def text(self, key: str) -> str | None:
-        value = self.values.get(key)
-        if value is not None and not (isinstance(value, str) and value.strip()):
-            raise self.mistake(key, f"must be text in quotes, not {value!r}")
-        return value.strip() if value else None
+def price_digest(path: Path) -> str:
+    """The same whatever else in the file changes, and empty where it sets no price or does not exist."""
+    prices = read_prices(path)
+    return hashlib.sha256(repr(prices).encode()).hexdigest() if prices else ""
 
-    def number(self, key: str, most: int) -> Decimal | None:
-        if key not in self.values:
-            return None
-        value = self.values[key]
-        try:
-            number = Decimal(str(value))
-            if 0 <= number <= most:
-                return number
-        except ArithmeticError:
-            pass
-        raise self.mistake(key, f"must be a plain number from 0 to {most:,}, not {str(value)!r}")
 
-    def days(self) -> tuple[date | None, date | None]:
-        """The first and last day on which the table applies."""
-        first, last = self._day("from"), self._day("until")
-        if first and last and last < first:
-            raise self.mistake("until", f"is before its `from` date, {first}")
-        return first, last
+def mistake(path: Path, place: tuple[str | int, ...], cause: str) -> BurnlineError:
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)
+    return BurnlineError(f"{path}: {key[1:]} {cause}.")
 
-    def _day(self, key: str) -> date | None:
-        value = self.values.get(key)
-        if value is None or (isinstance(value, date) and not isinstance(value, datetime)):
-            return value
-        try:
-            return date.fromisoformat(str(value))
-        except ValueError:
-            raise self.mistake(key, f"must be a date such as 2026-11-01, not {str(value)!r}") from None
+
+Table = TypeVar("Table", bound=_Table)
+
+
+def _read(path: Path, section: str, model: type[Table]) -> list[Table]:
+    try:
+        sections = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError) as error:
+        raise BurnlineError(f"The settings file {path} cannot be read: {error}.") from error
+    if unknown := [key for key in sections if key not in _SECTIONS]:
+        raise mistake(path, (unknown[0],), f"is not a setting; the ones here are {', '.join(_SECTIONS)}")
+    tables = sections.get(section, [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise mistake(path, (section,), f"must be written as [[{section}]], with two pairs of brackets")
+    return [_validated(path, (section, n), model, table) for n, table in enumerate(tables)]
+
+
+def _validated(path: Path, place: tuple[str, int], model: type[Table], table: object) -> Table:
+    try:
+        return model.model_validate(table)
+    except pydantic.ValidationError as errors:
+        # A misspelt key is also a missing one, and the spelling is the cause.
+        error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        fields = (LongPrompt if len(error["loc"]) > 1 else model).model_fields
+        keys = ", ".join(field.alias or name for name, field in fields.items())
+        causes = {
+            "extra_forbidden": f"is not a setting; the ones here are {keys}",
+            "missing": "is missing",
+            "model_type": "must be a table, such as { name = 1 }",
+        }
+        cause = causes.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+        raise mistake(path, (*place, *error["loc"]), cause) from None

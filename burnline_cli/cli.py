@@ -1,11 +1,11 @@
-"""The command's entry point. Each command imports what it needs only when it runs, to start quickly."""
+"""The command's entry point. Only the subcommand that runs is imported, to start quickly."""
 
 import errno
 import gc
 import os
 import sys
-from collections.abc import Callable
 from difflib import get_close_matches
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,32 +13,25 @@ import typer
 from typer.core import TyperCommand
 
 from burnline.errors import BurnlineError, is_interrupt
-from burnline_cli.commands import export, hand_over, live, look, serve, store
 from burnline_cli.terminal import say, warn
 
-app = typer.Typer(
-    help="See what multi-agent sessions and workflow runs did, and what they cost. With no command, serves.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "serve": serve.serve,
-    "load": store.load,
-    "tail": live.tail,
-    "pull": live.pull,
-    "follow": live.follow,
-    "demo": serve.demo,
-    "list": look.list_traces,
-    "show": look.show,
-    "sql": look.sql,
-    "report": hand_over.report,
-    "check": hand_over.check,
-    "export": export.export,
-    "forget": store.forget,
-    "rebuild": store.rebuild,
+COMMANDS = {
+    "serve": "Open the dashboard.",
+    "load": "Load recordings and run logs. Exits 1 if a path gave nothing.",
+    "tail": "Follow growing files and folders until stopped.",
+    "pull": "Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read.",
+    "follow": "Follow sessions live until they end. With no id, follows all active ones and finds new ones.",
+    "demo": "Replay a synthetic session in real time, to see the live view without a key.",
+    "list": "List the traces in the store, newest first.",
+    "show": "Print one trace's tree, node table, gates and spend.",
+    "sql": "Run read-only SQL on the store.",
+    "report": "Write a trace's post-mortem as .html or .md, or a period's review as .html or .csv.",
+    "check": (
+        "For CI. Exits 0 passed, 1 needs a human or over a limit or plan, 2 no verdict yet, 3 failed or unreadable."
+    ),
+    "export": "Write all views as Parquet, or one trace as OTLP/JSON or as a recording.",
+    "forget": "Remove traces with their text and notes, and give the space back. This cannot be undone.",
+    "rebuild": "Work out every figure again from the raw records. What you added is kept.",
 }
 
 
@@ -71,15 +64,26 @@ def _print_version(is_wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     pass
 
 
-for name, command in COMMANDS.items():
-    app.command(name, cls=_Check if name == "check" else None)(command)
+def app_for(*wanted: str) -> typer.Typer:
+    """The commands that are not wanted are there only to be listed by --help."""
+    app = typer.Typer(
+        help="See what multi-agent sessions and workflow runs did, and what they cost. With no command, serves.",
+        callback=_options,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, summary in COMMANDS.items():
+        run = import_module(f"burnline_cli.commands.{name}").run if name in wanted else lambda: None
+        app.command(name, help=summary, cls=_Check if name == "check" else None)(run)
+    return app
 
 
 def with_command_first(arguments: list[str]) -> list[str]:
@@ -105,7 +109,7 @@ def main() -> None:
             warn(f"BURNLINE_SETTINGS names {settings}, which does not exist. No settings are in use.")
         arguments = with_command_first(sys.argv[1:])
         try:
-            app(arguments, prog_name="burnline")
+            app_for(arguments[0])(arguments, prog_name="burnline")
         finally:
             print(end="", flush=True)  # at exit, a failure to write could no longer be explained
     except BurnlineError as error:

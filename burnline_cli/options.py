@@ -13,6 +13,14 @@ Db = Annotated[
 ]
 Zone = Annotated[str, typer.Option("--tz", metavar="ZONE", help="The time zone to show, such as Europe/Berlin.")]
 TraceName = Annotated[str, typer.Argument(metavar="TRACE", help="A trace's id, the start of it, or its title.")]
+PeriodName = Annotated[
+    str | None, typer.Option("--period", metavar="PERIOD", help="Such as 2026-11, 2026-W47 or month.")
+]
+Sessions = Annotated[list[str] | None, typer.Argument(metavar="[SESSION...]", help="Session ids.")]
+Workspace = Annotated[str | None, typer.Option(metavar="ID", help="For a key that spans several workspaces.")]
+Rate = Annotated[int, typer.Option("--reads-per-minute", min=2, help="Your organization has 1,200 in all.")]
+Port = Annotated[int | None, typer.Option(help="The port to listen on. Else 8501, or the next free one.")]
+Browser = Annotated[bool, typer.Option(help="Open a browser.")]
 
 
 def moment_named(text: str) -> datetime:

@@ -7,7 +7,8 @@ from burnline.store.schema import prepare
 
 def bring_up_to_date(store: Store, progress: Progress = no_progress) -> None:
     """Finish what an upgrade, a change of prices or an interrupted load left to do."""
-    if prepare(store):
+    _, is_waiting = prepare(store)
+    if is_waiting:
         from ingest.writer import Writer
 
         with Writer(store) as writer:

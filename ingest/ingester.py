@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from typing import TypeVar
@@ -14,7 +15,7 @@ from burnline.sql import Row, fetch_rows, insert_rows, utc_now
 from burnline.store.database import Store
 from ingest.records.refusal import refusal_of
 from ingest.records.stage import Staged
-from ingest.sources.inbox import Inbox, SourceState
+from ingest.sources.inbox import Inbox, NotCommittedError, SourceState
 from ingest.sources.limits import MIB
 from ingest.sources.piece import Piece, Position
 from ingest.writer import Writer
@@ -23,8 +24,8 @@ HEARTBEAT_SECONDS = 30
 _LEAST_STATE_INTERVAL = 2
 # Findings read a trace whole. The longer it is, the longer they wait, so that they take a small share of the time.
 _EVENTS_PER_SECOND_OF_WAIT, _LONGEST_WAIT = 1000, 120
-# A lease that is taken again at once would keep the dashboard and other ingesters out.
-_PAUSE_BETWEEN_LEASES = 0.02
+# A lock that is taken again at once would keep the dashboard and other ingesters out.
+_PAUSE_BETWEEN_COMMITS = 0.02
 
 Reader = Callable[[threading.Event], None]
 Result = TypeVar("Result")
@@ -71,7 +72,7 @@ class Ingester:
                     if any(each.done() and each.exception() for each in running):
                         self.stop.set()
                     if self.step(wait_seconds=0.25):
-                        time.sleep(_PAUSE_BETWEEN_LEASES)
+                        time.sleep(_PAUSE_BETWEEN_COMMITS)
                 self.step()  # with nothing left to commit, it links files that lie side by side
                 if self._findings_owed_since:
                     self.renew_findings()
@@ -80,8 +81,10 @@ class Ingester:
                 self._warn(str(error))
             finally:
                 self.stop.set()
+                self.inbox.close()
         for each in running:
-            each.result()
+            with suppress(NotCommittedError):  # why it stopped has been said
+                each.result()
 
     def step(self, wait_seconds: float = 0) -> bool:
         """Commit one batch. Returns whether there was one."""
@@ -90,6 +93,7 @@ class Ingester:
             self._follow_settings()
             self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
             self._commit(self._without_other_files(self._writer.stage(pieces)))
+            self.inbox.acknowledge()
         if self._findings_owed_since:
             wait = min((self._writer.longest_with_old_findings or 0) // _EVENTS_PER_SECOND_OF_WAIT, _LONGEST_WAIT)
             if time.monotonic() - self._findings_owed_since >= max(wait, HEARTBEAT_SECONDS * bool(pieces)):
@@ -108,6 +112,7 @@ class Ingester:
         self._patiently(self._writer.renew_findings)
 
     def close(self) -> None:
+        self.inbox.close()
         self._writer.close()
 
     def _commit(self, staged: Staged) -> None:

@@ -11,7 +11,7 @@ from burnline.pricing.book import PriceBook
 from burnline.progress import Progress, no_progress
 from burnline.sql import Connection, fetch_value, sql_beside
 from burnline.store.database import Store, open_engine, second_transaction
-from burnline.store.schema import prepare, reset_derived
+from burnline.store.schema import prepare, queue_records
 from ingest import formats, records
 from ingest.derive.batch import waiting_records
 from ingest.derive.events import read_events, set_aside_record, unread_records
@@ -180,5 +180,5 @@ def rebuild(store: Store, progress: Progress = no_progress) -> None:
     """Derive everything again from the raw records."""
     with Writer(store) as writer:
         with store.write() as db:
-            reset_derived(db)
+            queue_records(db)
         writer.derive(progress)

@@ -3,11 +3,12 @@
 import csv
 import json
 import os
+import re
 from importlib.metadata import version
 
 import pytest
 
-from burnline_cli.cli import with_command_first
+from burnline_cli.cli import COMMANDS, with_command_first
 from burnline_cli.shorten import worst_and_dearest
 from sample_traces.simulator import RunPlan, json_lines, simulate_run
 from tests.support.events import MILLION, SONNET, call, idle, line, session
@@ -86,10 +87,27 @@ def test_sql_only_reads(burnline, one_session):
     assert_refused(burnline("sql", "SELECT nope FROM traces"), "nope")
 
 
-def test_rebuild(burnline, store, one_session):
+def test_rebuild_puts_wrong_figures_right(burnline, store, one_session):
     before = store.contents()
+    with store.store.write() as db:
+        db.execute("UPDATE _traces SET cost_usd = 0; DELETE FROM _nodes")
+    assert burnline("list").returncode == 0
+    assert store.value("SELECT cost_usd FROM traces") == 0  # no other command notices
     assert burnline("rebuild").returncode == 0
     assert store.contents() == before
+    assert store.value("SELECT cost_usd FROM traces") == 4.5
+
+
+def test_list_imports_no_other_command_and_no_slow_library(burnline, one_session):
+    said = burnline("list", env=os.environ | {"PYTHONVERBOSE": "1"}).stderr
+    imported = set(re.findall(r"^import '([\w.]+)'", said, re.MULTILINE))
+    assert {name for name in imported if name.startswith("burnline_cli.commands.")} == {"burnline_cli.commands.list"}
+    assert imported & {"dashboard", "ingest.writer", "burnline.settings", "streamlit", "pandas", "httpx"} == set()
+
+
+def test_help_lists_every_command(burnline):
+    assert re.findall(r"^  (\w+)  ", burnline("--help").stdout.partition("Commands:")[2], re.MULTILINE) == [*COMMANDS]
+    assert "--max-usd" in burnline("check", "--help").stdout
 
 
 def test_slips_of_the_hand_are_named(burnline, store, one_session):

@@ -10,6 +10,7 @@ from genai_prices.data import providers
 
 from burnline.errors import BurnlineError
 from burnline.pricing.book import PriceBook
+from burnline.settings import price_digest
 from burnline.store import schema
 from ingest.catch_up import bring_up_to_date
 from ingest.edits.assumptions import Assumption
@@ -116,6 +117,15 @@ def test_an_override_changes_only_its_rates_and_days(book_with):
         ('[[price]]\nmodel = "m"\ninput = nan', "input must be a plain number"),
         ('[[price]]\nmodel = "m"\nfrom = "1/2/2026"', "from must be a date"),
         ('[[price]]\nmodel = "m"\nfrom = 2026-02-01\nuntil = 2026-01-01', "until is before"),
+        ("[[prices]]", "prices is not a setting; the ones here are price, plan, discount"),
+        ("[[price]]\nmodel = 4", r"price\[1\].model must be text in quotes, not '4'"),
+        ('[[price]]\nmodle = "m"', "modle is not a setting; the ones here are from, until, input"),
+        (entry(SONNET, "first_day = 2026-01-01"), "first_day is not a setting"),
+        (entry(SONNET, "input = true"), "input must be a plain number from 0 to 10,000"),
+        (entry(SONNET, "from = 2026-01-01T00:00:00"), "from must be a date"),
+        (entry(SONNET, "long_prompt = true"), r"price\[1\].long_prompt must be a table"),
+        (entry(SONNET, "long_prompt = { input = 1, output = 2 }"), r"price\[1\].long_prompt.above_tokens is missing"),
+        (entry(SONNET, "long_prompt = { above = 1 }"), "long_prompt.above is not a setting.*above_tokens"),
         (entry(SONNET, "input = 1") + entry(SONNET, "output = 1"), r"price\[2\].*same days as price\[1\]"),
         (entry(SONNET, "until = 2026-03-01") + entry(f"{SONNET}-20260217", "input = 1"), "same days"),
     ],
@@ -123,6 +133,25 @@ def test_an_override_changes_only_its_rates_and_days(book_with):
 def test_a_mistake_in_the_settings_is_named(book_with, settings, complaint):
     with pytest.raises(BurnlineError, match=complaint):
         book_with(settings)
+
+
+def test_numbers_and_days_may_be_quoted_and_a_mistake_in_a_plan_stops_no_price(book_with):
+    tier = 'long_prompt = { above_tokens = 1e3, input = "1_0", output = 0 }'
+    book = book_with(
+        entry(f" {SONNET} ", 'input = " 2.40 "', "from = 20260101", 'until = "2027-01-01"', tier) + "[[plan]]"
+    )
+    card = book.card(SONNET, DAY)
+    assert (card.rates.input, card.long_prompt_tokens, card.long_rates.values()[:2]) == (Decimal("2.4"), 1000, [10, 0])
+
+
+def test_only_a_change_of_price_changes_the_digest(tmp_path):
+    def digest(text):
+        (tmp_path / "settings.toml").write_text(text)
+        return price_digest(tmp_path / "settings.toml")
+
+    price, discount = entry(SONNET, "input = 1"), "[[discount]]  # agreed\npercent = 5\n"
+    assert digest(price) == digest(discount + price) != digest(entry(SONNET, "input = 2"))
+    assert digest(discount) == price_digest(tmp_path / "missing.toml") == ""
 
 
 def test_a_new_price_corrects_history(store):

@@ -10,11 +10,11 @@ import sqlglot
 from sqlglot import exp
 
 from burnline.model.period import Period
-from burnline.present.review.settings import Plan, ReviewSettings
 from burnline.pricing.book import PriceBook
 from burnline.queries import sources, trace_list
 from burnline.queries.review import burn, filters, gaps, results, spend, summary, trials
 from burnline.queries.review.scope import Scope
+from burnline.settings import Plan, ReviewSettings
 from burnline.sql import utc_now
 from tests.support.events import MILLION, SONNET, agent, call, idle, session
 from tests.support.stores import TestStore

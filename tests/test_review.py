@@ -14,7 +14,6 @@ from burnline.export.review import spend_csv
 from burnline.model.period import Period
 from burnline.present import gates
 from burnline.present.review.page import ReviewPage
-from burnline.present.review.settings import ReviewSettings
 from burnline.present.review.spend import breakdown
 from burnline.present.review.trials import trial_cap, with_fewer_rounds
 from burnline.pricing.book import PriceBook
@@ -23,6 +22,7 @@ from burnline.queries.review import results, spend, trials
 from burnline.queries.review.filters import keys
 from burnline.queries.review.scope import Scope
 from burnline.queries.review.summary import review
+from burnline.settings import ReviewSettings
 from ingest.derive import pipeline
 from sample_traces.history import history
 from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, simulate_run, simulate_session

@@ -1,7 +1,8 @@
-"""The database file: leases, migrations and rebuilding."""
+"""The database file: locks, migrations and rebuilding."""
 
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from ingest.edits.assumptions import Assumption
 from ingest.writer import rebuild
 from sample_traces.simulator import json_lines
 from tests.support.events import MILLION, SONNET, call, session
+from tests.support.waiting import eventually
 
 PUBLIC_COLUMNS = {
     "traces": "trace_id source title status started_at ended_at calls input_tokens output_tokens cache_read_tokens "
@@ -46,7 +48,7 @@ def test_a_new_store_offers_the_public_views_to_plain_duckdb(store):
             assert set(columns.split()) <= set(db.sql(f"FROM {view}").columns)
 
 
-def test_a_lease_waits_for_another_process_but_not_for_ever(store):
+def test_a_reader_waits_for_another_process_but_not_for_ever(store):
     store.load_records(call(1, 10))
     with ThreadPoolExecutor() as pool:
         with held_by_another_process(store.path):
@@ -56,6 +58,76 @@ def test_a_lease_waits_for_another_process_but_not_for_ever(store):
             with pytest.raises(TimeoutError):
                 waiting.result(0.2)
         assert waiting.result() == 1
+
+
+def test_threads_read_at_once_and_keep_their_temporary_tables_apart(store):
+    store.load_records(call(1, 10))
+    all_in = threading.Barrier(5, timeout=60)
+
+    def read(number):
+        with store.store.read() as db:
+            db.execute(f"CREATE TEMP TABLE own AS SELECT calls * {number} FROM traces")
+            all_in.wait()
+            return db.execute("FROM own").fetchone()[0]
+
+    with ThreadPoolExecutor(5) as pool:
+        assert list(pool.map(read, range(5))) == [0, 1, 2, 3, 4]
+    with held_by_another_process(store.path):  # the last reader has let go of the file
+        pass
+
+
+@contextmanager
+def overlapping_readers(store):
+    """Each stays until the next is in, or has been held back for a while, so the file is never free by chance."""
+    stop, arrived, reads = threading.Event(), threading.Condition(), []
+
+    def read():
+        while not stop.is_set():
+            with store.store.read() as db, arrived:
+                reads.append(db.execute("SELECT count(*) FROM _meta WHERE key = 'written'").fetchone()[0])
+                arrived.notify_all()
+                arrived.wait(1)
+
+    with ThreadPoolExecutor(3) as pool:
+        readers = [pool.submit(read) for _ in range(3)]
+        try:
+            eventually(lambda: len(reads) > 3)
+            yield reads
+        finally:
+            stop.set()
+    assert [reader.exception() for reader in readers] == [None] * 3
+
+
+WRITE = """
+import sys
+from burnline.store.database import Store
+with Store.at(sys.argv[1]).write() as db:
+    db.execute("INSERT INTO _meta VALUES ('written', '')")
+"""
+
+
+@pytest.mark.parametrize("writer", ["thread", "process"])
+def test_overlapping_readers_let_a_writer_in_and_then_see_its_rows(store, writer):
+    store.load_records(call(1, 10))
+
+    def write():
+        with store.store.write() as db:
+            db.execute("INSERT INTO _meta VALUES ('written', '')")
+
+    with ThreadPoolExecutor() as pool, overlapping_readers(store) as reads:
+        if writer == "thread":
+            pool.submit(write).result(60)
+        else:
+            subprocess.run([sys.executable, "-c", WRITE, store.path], check=True)
+        assert eventually(lambda: reads[-1]) == 1
+    assert [path.name for path in store.folder.glob("test.duckdb*")] == ["test.duckdb"]
+
+
+def test_an_isolated_reader_keeps_its_settings_to_itself(store):
+    store.load_records(call(1, 10))
+    with store.store.read_isolated() as db:
+        db.execute("SET enable_external_access = false")
+    assert store.value("SELECT current_setting('enable_external_access')") is True
 
 
 def test_two_processes_load_into_a_new_store_at_once(store, burnline, tmp_path):

@@ -144,6 +144,23 @@ def test_a_store_from_a_release_opens_whole(store, release):
     assert store.load_records(KEPT).trace_ids == ["sesn_kept"]
 
 
+def test_new_forgotten_and_rebuilt_stores_have_the_older_storage_version(burnline, store):
+    def version():
+        return int.from_bytes(store.path.read_bytes()[12:20], "little")
+
+    of_duckdb_1_4 = 67
+    store.load_records(KEPT)
+    assert version() == of_duckdb_1_4
+    forget(store.store, [])
+    assert version() == of_duckdb_1_4
+    store.path.write_bytes(gzip.decompress((RELEASED / "0.1.0.duckdb.gz").read_bytes()))
+    bring_up_to_date(store.store)
+    before = store.contents()
+    assert version() > of_duckdb_1_4
+    assert burnline("rebuild").returncode == 0
+    assert (version(), store.contents()) == (of_duckdb_1_4, before)
+
+
 @pytest.mark.parametrize("again", [["NEEDLE"], []])
 def test_a_forget_that_found_no_room_can_be_finished(burnline, store, monkeypatch, again):
     store.load_records([session(title="NEEDLE"), event("user.message", 1, content="HAYSTACK")])

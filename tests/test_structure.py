@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from burnline_cli.cli import app
+from burnline_cli.cli import COMMANDS, app_for
 from ingest.findings.diagnose import RULES
 from ingest.samples import SAMPLE_FOLDERS
 
@@ -14,7 +14,7 @@ MANUAL = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
 
 
 def test_every_command_and_option_is_documented():
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(app_for(*COMMANDS)).commands
     options = [[*each.opts, *each.secondary_opts] for command in commands.values() for each in command.params]
     assert [name for name in commands if f"`burnline {name}" not in MANUAL["commands.md"]] == []
     flags = [names for names in options if names[0].startswith("-")]

@@ -6,12 +6,17 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from random import Random
 
 import pytest
 
+from ingest.sources import tail as tail_module
+from ingest.sources import watch
+from ingest.sources.inbox import Inbox
 from sample_traces.simulator import RunPlan, SessionPlan, Subagent, json_lines, simulate_run, simulate_session
 from tests.conftest import need
 from tests.support.events import line
@@ -232,3 +237,54 @@ def test_dot_folders_are_followed_and_each_skipped_thing_is_named_once(store, lo
         "1 tool folder (.git).",
         "1 other file (reply.txt).",
     ]
+
+
+@contextmanager
+def watching(*paths):
+    """A running tail. Yields a function that appends a line to a file and waits for it to reach the inbox."""
+    inbox, stop, read = Inbox(), threading.Event(), []
+
+    def write_and_wait(path, number):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        append(path, text := json.dumps(line("step", "note", text=number)) + "\n")
+        eventually(lambda: read.extend(piece.text for piece in inbox.take()) or text in "".join(read), 30)
+        return "".join(read).count(text)
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(tail_module.Tail(list(paths), inbox, {}).run, stop)
+        try:
+            yield write_and_wait
+        finally:
+            stop.set()
+    running.result()
+
+
+@pytest.mark.parametrize("named", ["a/b/run.jsonl", "a", ".", "link"])
+def test_changes_are_heard_without_a_scan(tmp_path, monkeypatch, named):
+    monkeypatch.setattr(tail_module, "_LEAST_SCAN_INTERVAL", 3600)
+    monkeypatch.setattr(tail_module, "_HOT_SECONDS", 0)
+    log = tmp_path / "a" / "b" / "run.jsonl"
+    if named == "link":
+        log.parent.mkdir(parents=True)
+        (tmp_path / "link").symlink_to(tmp_path / "a")
+    with watching(tmp_path / named) as write_and_wait:
+        assert [write_and_wait(log, number) for number in range(3)] == [1, 1, 1]
+        log.unlink()
+        assert write_and_wait(log, 3) == 1
+        shutil.rmtree(log.parent)
+        assert [write_and_wait(log, number) for number in range(4, 7)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("fault", ["silent", "refused"])
+def test_the_scan_finds_what_no_watch_reports(log, tmp_path, monkeypatch, fault):
+    (tmp_path / "elsewhere").mkdir()
+    real = watch.watchfiles.watch
+
+    def faulty(*_, **options):
+        if fault == "refused":
+            raise OSError("OS file watch limit reached")
+        return real(tmp_path / "elsewhere", **options)
+
+    monkeypatch.setattr(watch.watchfiles, "watch", faulty)
+    with watching(log.parent) as write_and_wait:
+        assert [write_and_wait(log.parent / name / "run.jsonl", name) for name in "abc"] == [1, 1, 1]

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from burnline.present.review.plans import doubt, plan_reason
-from burnline.present.review.settings import ReviewSettings
 from burnline.present.verdict import Code, Reason
 from burnline.queries.review.burn import plan_burns
 from burnline.queries.review.gaps import gaps
 from burnline.queries.review.scope import Scope
+from burnline.settings import ReviewSettings
 from burnline.sql import Connection
 
 

@@ -7,7 +7,6 @@ from burnline.present.charts.review import period_chart, waterfall_chart
 from burnline.present.review.page import ReviewPage
 from burnline.present.review.plans import csv_shortfall, doubt
 from burnline.present.review.results import CORRELATION
-from burnline.present.review.settings import ReviewSettings
 from burnline.present.review.spend import breakdown, run_table
 from burnline.present.tables import csv_text, local
 from burnline.pricing.book import PriceBook
@@ -15,6 +14,7 @@ from burnline.queries.review import filters, spend
 from burnline.queries.review.burn import burn
 from burnline.queries.review.scope import COLUMNS, Scope
 from burnline.queries.review.summary import review
+from burnline.settings import ReviewSettings
 from burnline.sql import Connection
 from burnline.store.database import Store
 

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from burnline.pricing.catalogue import list_card, providers, tier_card
 from burnline.pricing.lookup import CLOUDS, Listing, base_model, claude_models, look_up, plain_id
-from burnline.pricing.price_file import PriceEntry, price_entries
 from burnline.pricing.rates import BATCH_FACTOR, REGIONAL_FACTOR, Card, Rates
-from burnline.settings import SettingsFile
+from burnline.settings import Price, mistake, read_prices
 
 _OVERLAY = Path(__file__).with_name("overlay.toml")
 _NO_RATES = Rates(None, None, None, None, None)
@@ -24,11 +23,11 @@ _FLAT_FAST_DAYS = (date(2026, 2, 22), date(2026, 3, 12))
 
 class PriceBook:
     def __init__(self, settings_path: Path | None = None) -> None:
-        self._entries: dict[str, list[tuple[str, PriceEntry]]] = {}
-        for entry in price_entries(SettingsFile.read(_OVERLAY)):
+        self._entries: dict[str, list[tuple[str, Price]]] = {}
+        for entry in read_prices(_OVERLAY):
             self._entries.setdefault(entry.model, []).append(("overlay", entry))
         if settings_path:
-            self._add_overrides(SettingsFile.read(settings_path))
+            self._add_overrides(settings_path)
         for entries in self._entries.values():
             # The user's entries win over ours, and of theirs the one that came into force last.
             entries.sort(key=lambda pair: (pair[0] == "settings", pair[1].first_day or date.min))
@@ -104,20 +103,20 @@ class PriceBook:
                 card = _changed(card or Card(model, _NO_RATES, origin), entry, origin)
         return card
 
-    def _add_overrides(self, settings: SettingsFile) -> None:
+    def _add_overrides(self, path: Path) -> None:
         """Refuses the entries that would change nothing, without a word: a misspelt model, or a repeated one."""
-        entries = list(zip(settings.tables("price"), price_entries(settings), strict=True))
-        defined = {_key(entry.model) for _, entry in entries if {"input", "output"} <= entry.rates.keys()}
-        for table, entry in entries:
+        entries = read_prices(path)
+        defined = {_key(entry.model) for entry in entries if {"input", "output"} <= entry.rates.keys()}
+        for n, entry in enumerate(entries):
             if not ({_key(entry.model), _key(look_up(entry.model).name)} & defined or self.has_price(entry.model)):
                 close = get_close_matches(entry.model, self.models(), n=1)
                 hint = f", unless you meant {close[0]}" if close else ""
-                raise table.mistake("model", f"is a new one, so it needs both input and output{hint}")
-        for n, (table, entry) in enumerate(entries):
-            for earlier_table, earlier in entries[:n]:
+                raise mistake(path, ("price", n, "model"), f"is a new one, so it needs both input and output{hint}")
+        for n, entry in enumerate(entries):
+            for number, earlier in enumerate(entries[:n], 1):
                 if _key(earlier.model) == _key(entry.model) and entry.hides(earlier):
-                    cause = f"prices {entry.model} for the same days as {earlier_table.place.rstrip('.')}"
-                    raise table.mistake("model", f"{cause}; join the two, or give one a later `from`")
+                    cause = f"prices {entry.model} for the same days as price[{number}]"
+                    raise mistake(path, ("price", n, "model"), f"{cause}; join the two, or give one a later `from`")
             self._entries.setdefault(_key(entry.model), []).append(("settings", entry))
 
 
@@ -164,7 +163,7 @@ def _fast(card: Card, factor: Decimal, day: date) -> Card:
     return card.times(factor)
 
 
-def _changed(card: Card, entry: PriceEntry, origin: str) -> Card:
+def _changed(card: Card, entry: Price, origin: str) -> Card:
     card = replace(
         card,
         rates=replace(card.rates, **entry.rates),
@@ -172,7 +171,9 @@ def _changed(card: Card, entry: PriceEntry, origin: str) -> Card:
         fast_factor=entry.fast_factor or card.fast_factor,
         may_be_dearer=card.may_be_dearer and not {"input", "output"} <= entry.rates.keys(),
     )
-    if entry.long_rates is None:
+    if entry.long_prompt is None:
         return card
-    long_rates = replace(card.long_rates or _NO_RATES, **entry.long_rates) if entry.long_rates else None
-    return replace(card, long_prompt_tokens=entry.long_prompt_tokens, long_rates=long_rates)
+    if entry.long_prompt is False:
+        return replace(card, long_prompt_tokens=None, long_rates=None)
+    long_rates = replace(card.long_rates or _NO_RATES, **entry.long_prompt.rates)
+    return replace(card, long_prompt_tokens=int(entry.long_prompt.above_tokens), long_rates=long_rates)

@@ -1,1 +1,1 @@
-"""The DuckDB file: where it is, leases on it, and its schema."""
+"""The DuckDB file: where it is, connections to it, and its schema."""

@@ -1,4 +1,4 @@
-"""Short leases on the database file.
+"""Short connections to the database file.
 
 DuckDB lets one process hold a file for writing, or several for reading. So nobody keeps it open: each
 piece of work attaches it, finishes and detaches, and whoever finds it locked waits and tries again.
@@ -7,11 +7,9 @@ piece of work attaches it, finishes and detaches, and whoever finds it locked wa
 import os
 import random
 import re
-import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -19,14 +17,17 @@ from pathlib import Path
 import duckdb
 
 from burnline.errors import STORE_ERRORS, BurnlineError, StoreBusyError
-from burnline.sql import Connection, sql_literal
+from burnline.sql import Connection, fetch_value, sql_literal
+from burnline.store.locks import RETRY_SECONDS, Locks
 
-# File locks belong to a process, so they do not keep its own threads apart.
-_THREAD_LOCKS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+_LOCKS: dict[Path, Locks] = {}
 
 # A small last row group is cheap to write again, which is what every small commit does. And with over
 # three full groups in a batch, a checkpoint does not compress them all again to merge the part-filled ones.
-_ROW_GROUP_SIZE = 16384
+_WRITING = "ROW_GROUP_SIZE 16384"
+# So that people's own, older clients open the file. With an earlier version than this, it grows by 6%.
+_STORAGE_VERSION = "v1.4.0"
+_CREATING = f"{_WRITING}, STORAGE_VERSION '{_STORAGE_VERSION}'"
 
 _CAUSES = {
     "No space left|File too large|quota": "has no room to grow. Free some disk space; what was stored before is safe",
@@ -48,7 +49,7 @@ def default_path() -> Path:
 
 
 def open_engine() -> Connection:
-    """An in-memory DuckDB to which a store is attached for the length of a lease."""
+    """An in-memory DuckDB to which a store is attached for one piece of work."""
     engine = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -63,7 +64,7 @@ def open_engine() -> Connection:
 
 @lru_cache(maxsize=4)
 def _reading_engine(path: Path) -> Connection:
-    """Starting an engine takes ten times as long as attaching a store to it. The path's lock guards its use."""
+    """Starting an engine takes ten times as long as attaching a store to it."""
     return open_engine()
 
 
@@ -81,7 +82,7 @@ def _transaction(db: Connection) -> Iterator[None]:
 
 @contextmanager
 def second_transaction(cursor: Connection) -> Iterator[None]:
-    """For another thread to write under a lease that the cursor's engine already holds."""
+    """For another thread to write to the store that the cursor's engine has attached."""
     cursor.execute("USE store")
     try:
         with _transaction(cursor):
@@ -108,8 +109,18 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        engine = _reading_engine(self.path)
-        with self._attached(engine, "READ_ONLY"):
+        """Temporary tables are the connection's own. Global settings are shared with the process's other readers."""
+        deadline = time.monotonic() + self.patience_seconds
+        with (
+            self._explaining(),
+            self._locks.shared(lambda: self._attached(_reading_engine(self.path), "READ_ONLY", deadline)) as db,
+        ):
+            yield db.execute("USE store; SET enable_progress_bar = false")
+
+    @contextmanager
+    def read_isolated(self) -> Iterator[Connection]:
+        """On an engine of its own, for a reader that changes global settings."""
+        with open_engine() as engine, self._alone(engine, "READ_ONLY"):
             yield engine
 
     @contextmanager
@@ -119,46 +130,67 @@ class Store:
             with open_engine() as own, self.write(own):
                 yield own
             return
-        with self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"), _transaction(engine):
+        with self._alone(engine, _WRITING if self.path.exists() else _CREATING), _transaction(engine):
             # DuckDB would make its log readable by everyone, and traces hold prompts and tool output.
             with suppress(OSError):
                 self.path.with_name(f"{self.path.name}.wal").touch(0o600)
             yield engine
 
-    def compact(self, last_change: str) -> None:
+    def has_other_storage_version(self) -> bool:
+        """Than a new store would have. `compact` converts it."""
+        query = "SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = 'store'"
+        with self.read() as db:
+            return bool(fetch_value(db, query) != f"{_STORAGE_VERSION}+")
+
+    def compact(self, last_change: str = "") -> None:
         """DuckDB reuses the space of deleted rows, but neither wipes it nor gives it back. A copy has none.
 
         `last_change` is a statement on the database `copy`, so it takes effect only if all of this does.
         """
         draft = self.path.with_name(f".{self.path.name}.{os.urandom(6).hex()}")
         try:
-            with open_engine() as engine, self._attached(engine, f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"):
-                engine.execute(
-                    f"CHECKPOINT; ATTACH {sql_literal(str(draft))} AS copy (ROW_GROUP_SIZE {_ROW_GROUP_SIZE})"
-                )
+            with open_engine() as engine, self._alone(engine, _WRITING):
+                engine.execute(f"CHECKPOINT; ATTACH {sql_literal(str(draft))} AS copy ({_CREATING})")
                 draft.chmod(0o600)
                 engine.execute(f"COPY FROM DATABASE store TO copy; {last_change}; CHECKPOINT copy; DETACH copy")
                 draft.replace(self.path)
         except OSError as error:
-            raise BurnlineError(f"The space in {self.path} could not be given back: {error.strerror}.") from error
+            raise BurnlineError(f"The store {self.path} could not be written anew: {error.strerror}.") from error
         finally:
             for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
                 leftover.unlink(missing_ok=True)
 
-    @contextmanager
-    def _attached(self, engine: Connection, options: str) -> Iterator[None]:
-        with _THREAD_LOCKS[self.path]:
-            self._attach(engine, options)
-            try:
-                yield
-            except STORE_ERRORS as error:
-                raise self._explained(error) from error
-            finally:
-                with suppress(duckdb.Error):  # what was committed is in the write-ahead log already
-                    engine.execute("USE memory; DETACH store")
+    @property
+    def _locks(self) -> Locks:
+        return _LOCKS.get(self.path) or _LOCKS.setdefault(self.path, Locks(self.path))
 
-    def _attach(self, engine: Connection, options: str) -> None:
+    @contextmanager
+    def _alone(self, engine: Connection, options: str) -> Iterator[None]:
         deadline = time.monotonic() + self.patience_seconds
+        with self._explaining(), self._locks.exclusive(), ExitStack() as stack:
+            try:
+                stack.enter_context(self._attached(engine, options, deadline))
+            finally:
+                self._locks.stop_asking()
+            yield
+
+    @contextmanager
+    def _attached(self, engine: Connection, options: str, deadline: float) -> Iterator[Connection]:
+        self._attach(engine, options, deadline)
+        try:
+            yield engine
+        finally:
+            with suppress(duckdb.Error):  # what was committed is in the write-ahead log already
+                engine.execute("USE memory; DETACH store")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except STORE_ERRORS as error:
+            raise self._explained(error) from error
+
+    def _attach(self, engine: Connection, options: str, deadline: float) -> None:
         statement = f"ATTACH {sql_literal(str(self.path))} AS store (TYPE duckdb, {options}); USE store"
         while True:
             try:
@@ -172,7 +204,9 @@ class Store:
                     raise self._explained(error) from error
                 if time.monotonic() >= deadline:
                     raise StoreBusyError(self._busy_message(error)) from error
-            time.sleep(random.uniform(0.005, 0.025))
+            if options != "READ_ONLY":
+                self._locks.ask_for_turn()
+            time.sleep(RETRY_SECONDS * random.uniform(0.25, 1.25))
 
     def _inode(self) -> int | None:
         with suppress(OSError):

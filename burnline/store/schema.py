@@ -1,15 +1,15 @@
 """Creating the store, migrating it, and noticing when its derived rows are out of date."""
 
-import hashlib
 import os
 import re
-from functools import cache
-from importlib.util import find_spec
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from burnline.errors import BurnlineError
 from burnline.sql import Connection, fetch_value, sql_beside
 from burnline.store.database import Store
+from burnline.store.versions import Stamps, changed, current_stamps, is_newer
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
@@ -30,33 +30,68 @@ def set_meta(db: Connection, key: str, value: object) -> None:
         db.execute("INSERT INTO _meta VALUES (?, ?)", [key, str(value)])
 
 
-def prepare(store: Store) -> bool:
-    """Bring the schema up to date. Returns whether any trace is waiting to be derived."""
+def read_meta(db: Connection) -> dict[str, str]:
+    return dict(db.execute("FROM _meta").fetchall())
+
+
+def prepare(store: Store) -> tuple[Stamps, bool]:
+    """Bring the schema up to date. Returns the stamps that it now has, and whether any trace waits to be derived."""
     if not store.path.exists() or store.path.stat().st_size == 0:
         _create(store)
-    prices = _price_stamp(store)
     with store.read() as db:
-        if _version(db, store) == len(MIGRATIONS) and _stamps(db) == (_code_stamp(), prices):
-            return bool(fetch_value(db, "SELECT count(*) FROM _pending"))
-    with store.write() as db:
-        _migrate(db, store)
-        stored_code, stored_prices = _stamps(db)
-        if stored_code != _code_stamp():
-            reset_derived(db)
-        elif stored_prices != prices:
-            db.execute("INSERT INTO _pending SELECT trace_id, NULL, NULL, events FROM _traces")
-        set_meta(db, "prices", prices)
-    return True
+        stored = read_meta(db) if _version(db, store) == len(MIGRATIONS) else {}
+        is_waiting = bool(stored and fetch_value(db, "SELECT count(*) FROM _pending"))
+    stamps = current_stamps(store.settings_path, stored)
+    if changed(stamps, stored):
+        with store.write() as db:
+            _upgrade(db, store, stamps)
+        return stamps, True
+    if stamps["settings"] != stored.get("settings"):
+        with suppress(BurnlineError), replace(store, patience_seconds=0).write() as db:
+            if not changed(stamps, read_meta(db)):
+                set_meta(db, "settings", stamps["settings"])
+    return stamps, is_waiting
 
 
-def reset_derived(db: Connection) -> None:
-    """Empty the derived tables and queue every trace to be read again."""
-    db.execute(sql_beside(__file__, "derived.sql"))
-    db.execute(sql_beside(__file__, "views.sql"))
-    db.execute("DELETE FROM _pending")
-    db.execute("INSERT INTO _pending SELECT trace_id, min(seq), max(seq), count(*) FROM _records GROUP BY 1")
+def _upgrade(db: Connection, store: Store, stamps: Stamps) -> None:
+    """Queue what has to be made again. Until its turn, each trace keeps the rows that it has."""
+    _migrate(db, store)
+    stale = changed(stamps, read_meta(db))
+    if "tables_version" in stale:
+        _reshape(db)
+    if stale & {"tables_version", "views_version"}:
+        db.execute(sql_beside(__file__, "views.sql"))
+    if stale & {"tables_version", "events_version"}:
+        queue_records(db)
+    elif stale - {"views_version"}:
+        db.execute("INSERT INTO _pending SELECT trace_id, NULL, NULL, events FROM _traces")
+    for key, value in stamps.items():
+        set_meta(db, key, value)
+
+
+def queue_records(db: Connection) -> None:
+    """Have every record read again, and every trace derived."""
+    db.execute(
+        """
+        INSERT INTO _pending SELECT trace_id, min(seq), max(seq), count(*) FROM _records GROUP BY 1
+        UNION ALL SELECT trace_id, NULL, NULL, 0 FROM _extents
+        """
+    )
     set_meta(db, "read_seq", 0)
-    set_meta(db, "code", _code_stamp())
+
+
+def _reshape(db: Connection) -> None:
+    """Make the derived tables as derived.sql has them, with the values of the columns that are as they were."""
+    query = "SELECT table_name, list((column_name, data_type)) FROM duckdb_columns() WHERE table_name IN ? GROUP BY 1"
+    names = [["_events", *derived_tables()]]
+    old = dict(db.execute(query, names).fetchall())
+    for name in old:
+        db.execute(f"ALTER TABLE {name} RENAME TO old{name}")
+    db.execute(sql_beside(__file__, "derived.sql"))
+    for name, columns in db.execute(query, names).fetchall():
+        if name in old:
+            kept = ", ".join(f'"{column}"' for column, kind in columns if (column, kind) in old[name])
+            db.execute(f"INSERT INTO {name} BY NAME SELECT {kept} FROM old{name}; DROP TABLE old{name}")
 
 
 def _create(store: Store) -> None:
@@ -66,9 +101,7 @@ def _create(store: Store) -> None:
         store.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with draft.write() as db:
             draft.path.chmod(0o600)  # traces hold prompts and tool output
-            _migrate(db, draft)
-            reset_derived(db)
-            set_meta(db, "prices", _price_stamp(store))
+            _upgrade(db, draft, current_stamps(store.settings_path, {}))
         if store.path.exists() and store.path.stat().st_size == 0:
             draft.path.replace(store.path)
         else:
@@ -89,7 +122,7 @@ def _version(db: Connection, store: Store) -> int:
             raise BurnlineError(f"{store.path} is a database, but not a Burnline store. Name another file.")
         return 0
     version = int(fetch_value(db, "SELECT count(*) FROM _migrations"))
-    if version > len(MIGRATIONS):
+    if version > len(MIGRATIONS) or (version and is_newer(read_meta(db))):
         raise BurnlineError(f"The store {store.path} is from a newer version of Burnline. Upgrade to open it.")
     return version
 
@@ -100,34 +133,6 @@ def _migrate(db: Connection, store: Store) -> None:
     for migration in MIGRATIONS[version:]:
         db.execute(migration.read_text(encoding="utf-8"))
         db.execute("INSERT INTO _migrations VALUES (?, now())", [migration.stem])
-
-
-def _stamps(db: Connection) -> tuple[str | None, str | None]:
-    return get_meta(db, "code"), get_meta(db, "prices")
-
-
-@cache
-def _code_stamp() -> str:
-    """A digest of the code that derives rows, so that a better reader corrects history by itself."""
-    package = Path(__file__).parents[2] / "ingest"
-    digest = hashlib.sha256()
-    for path in sorted(package.rglob("*")):
-        if path.suffix in (".py", ".sql", ".toml") and path.parent.name not in ("sources", "records", "api"):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def _price_stamp(store: Store) -> str:
-    # Importing the catalogue takes longer than most commands do, so its file is read as bytes.
-    catalogue = find_spec("genai_prices")
-    content = Path(catalogue.origin).with_name("data.py").read_bytes() if catalogue and catalogue.origin else b""
-    digest = hashlib.sha256(content).hexdigest()
-    if not store.settings_path.exists():
-        return f"{digest}:[]"
-    from burnline.pricing.price_file import price_entries
-    from burnline.settings import SettingsFile
-
-    return f"{digest}:{price_entries(SettingsFile.read(store.settings_path))}"
 
 
 def derived_tables() -> list[str]:

@@ -1,1 +1,1 @@
-"""The subcommands, grouped by what they do."""
+"""One module for each subcommand. Its `run` is the command, and `cli.COMMANDS` has its summary."""

@@ -5,12 +5,12 @@ from burnline.present.charts.review import period_chart, waterfall_chart
 from burnline.present.review.page import ReviewPage
 from burnline.present.review.plans import csv_shortfall
 from burnline.present.review.results import CORRELATION
-from burnline.present.review.settings import ReviewSettings
 from burnline.present.review.spend import breakdown, run_table
 from burnline.pricing.book import PriceBook
 from burnline.queries.review import filters, spend
 from burnline.queries.review.summary import review
 from burnline.queries.trace_list import version
+from burnline.settings import ReviewSettings
 from dashboard.components import context, trials
 from dashboard.components.charts import show_chart
 from dashboard.components.choose import choose

@@ -13,11 +13,12 @@ def arrange(
     trace: Trace, activity: Iterable[tuple[str, Activity]], stored: Mapping[str, Row]
 ) -> list[tuple[Node, int]]:
     """Every node with its depth, parents first and siblings by start. `stored` has the times of unread lines."""
+    stated_ends = {node.node_id for node in trace.nodes.values() if node.ended_at}
     _add_activity(trace, activity)
     for node_id, row in stored.items():
         node = trace.nodes[node_id]
         node.started_at = min(filter(None, (node.started_at, row["started_at"])), default=None)
-        if node.kind != "worker":
+        if node.kind != "worker" and node.node_id not in stated_ends:
             node.ended_at = max(filter(None, (node.ended_at, row["ended_at"])), default=None)
     _adopt_orphans(trace)
     ordered = _walk(trace)

@@ -1,7 +1,7 @@
 """What a format has to provide."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,8 @@ class Format:
     time_keys: tuple[str, ...] = ()
     # For a long trace: fills batch_scope with the events to read after an append, or none for all. See appended.py.
     scope_sql: str | None = None
+    # The records in a JSON object that holds many, or None if it is not such a document of this format.
+    split: Callable[[dict[str, Any]], Iterable[Any] | None] | None = None
     # Macros that the format's SQL uses.
     macros_sql: str = ""
     # Statements to run, in the same transaction, once a batch that holds this format has landed.

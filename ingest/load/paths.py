@@ -93,7 +93,7 @@ def load_inputs(
 ) -> Loaded:
     loaded = Loaded()
     sources = [each.source for each in inputs]
-    is_behind = prepare(store)
+    _, is_behind = prepare(store)
     with store.read() as db:
         stamps = dict(db.execute("SELECT source, stamp FROM _sources WHERE records > 0").fetchall())
         may_link = len(sources) > 1 and bool(db.execute("FROM _stand_ins LIMIT 1").fetchall())

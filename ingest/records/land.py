@@ -62,14 +62,14 @@ def _piece_row(piece: Piece) -> Row:
     return {
         "source": piece.source,
         "is_first": piece.is_first,
-        "first_line": piece.first_line if piece.kind == "file" else None,
+        "first_line": None if piece.session_id else piece.first_line,
         "keeps_old_problems": piece.keeps_old_problems,
     }
 
 
 def _keep_feed_versions(db: Connection, pieces: list[Piece]) -> None:
     rows = [
-        {"trace_id": piece.source.removeprefix("api:"), "feed": feed, "version": version}
+        {"trace_id": piece.session_id, "feed": feed, "version": version}
         for piece in pieces
         for feed, version in piece.feed_versions.items()
     ]

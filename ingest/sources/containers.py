@@ -1,7 +1,8 @@
-"""Unwrapping the containers that records are saved in: arrays, page envelopes and the cookbook's export."""
+"""Unwrapping the containers that records are saved in: arrays, page envelopes and a format's own documents."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from ingest.sources.limits import MAX_NESTING
@@ -36,30 +37,20 @@ def _records(document: Any) -> Iterator[Any]:
             yield from _records(element)
     elif not isinstance(document, dict):
         yield document
-    elif document.get("log_format") == "managed_agents_export":
-        yield from _cookbook_records(document)
+    elif (records := _split(document)) is not None:
+        yield from records
     elif isinstance(document.get("data"), list) and document.get("type") is None:
         yield from document["data"]
     else:
         yield document
 
 
-def _cookbook_records(export: dict[str, Any]) -> Iterator[Any]:
-    session = export.get("session")
-    session = dict(session) if isinstance(session, dict) else {"id": session}
-    session_id = session.get("id")
-    if session_id:
-        yield {**session, "type": "session", "agent": session.get("agent") or export.get("agent")}
-    threads = export.get("threads")
-    for thread in threads if isinstance(threads, list) else []:
-        if not isinstance(thread, dict):
-            yield thread
-            continue
-        described = {key: value for key, value in thread.items() if key != "events"}
-        # The export calls the primary thread "primary" when it did not learn its id.
-        if thread.get("id") != "primary":
-            yield {**described, "type": "session_thread", "session_id": session_id}
-        feed = thread.get("id") if thread.get("parent_thread_id") else None
-        events = thread.get("events")
-        for event in events if isinstance(events, list) else []:
-            yield {"session_id": session_id, "thread_id": feed, "event": event}
+def _split(document: dict[str, Any]) -> Iterable[Any] | None:
+    return next((records for split in _splitters() if (records := split(document)) is not None), None)
+
+
+@cache
+def _splitters() -> list[Callable[[dict[str, Any]], Iterable[Any] | None]]:
+    from ingest.formats import FORMATS  # a load that finds nothing new is spared this import
+
+    return [each.split for each in FORMATS.values() if each.split]

@@ -22,6 +22,7 @@ TEMPORARY = "temporary file"
 class Found:
     files: list[Path] = field(default_factory=list)
     skipped: dict[Path, str] = field(default_factory=dict)  # and what each is
+    folders: list[Path] = field(default_factory=list)
 
 
 def files_under(path: Path) -> Found:
@@ -39,9 +40,10 @@ def files_under(path: Path) -> Found:
         if folder != path and any(entry.name in _TOOL_MARKS for entry in entries):
             found.skipped[folder] = "tool folder"
             continue
+        found.folders.append(folder)
         below = []
         for entry in entries:
-            if kind := _skipped_as(entry):
+            if kind := skipped_as(entry):
                 found.skipped[folder / entry.name] = kind
             elif entry.is_dir():
                 below.append(folder / entry.name)
@@ -51,14 +53,14 @@ def files_under(path: Path) -> Found:
     return found
 
 
-def _skipped_as(entry: os.DirEntry[str]) -> str | None:
+def skipped_as(entry: os.DirEntry[str] | Path) -> str | None:
     if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110 (as above)
         return "broken link"
     if entry.is_dir():  # a link may lead in a circle, or to the whole disk
         return "tool folder" if entry.name in _TOOL_FOLDERS else "linked folder" if entry.is_symlink() else None
     if entry.name.endswith(".tmp"):  # about to be renamed
         return TEMPORARY
-    if entry.name.endswith((".duckdb", ".duckdb.wal")):
+    if entry.name.endswith((".duckdb", ".duckdb.wal", ".duckdb.waiting")):
         return "store file"
     if entry.name.startswith("."):  # settings and secrets
         return "hidden file"

@@ -2,15 +2,22 @@
 
 import threading
 from collections import deque
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
+from burnline.errors import BurnlineError
 from ingest.sources.limits import BATCH_BYTES
 from ingest.sources.piece import Piece, Position
 
 _MOST_BYTES = 3 * BATCH_BYTES
 
 State = Literal["following", "missing", "retrying", "failed", "deleted", "ended", "skipped"]
+
+
+class NotCommittedError(BurnlineError):
+    """The piece was dropped, or the ingester stopped before it was known to be stored."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,9 @@ class Inbox:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._pieces: deque[Piece] = deque()
+        self._pieces: deque[tuple[Piece, Future[None]]] = deque()
+        self._taken: dict[str, list[Future[None]]] = {}  # by source
+        self._is_closed = False
         self._size = 0
         self._rewinds: dict[str, Position] = {}
         self.states: dict[str, SourceState] = {}
@@ -38,14 +47,19 @@ class Inbox:
     def is_empty(self) -> bool:
         return not self._pieces
 
-    def put(self, piece: Piece) -> None:
+    def put(self, piece: Piece) -> Future[None]:
+        """The future is done once the piece is committed. A coroutine awaits it through `asyncio.wrap_future`."""
+        committed = Future[None]()
+        committed.set_running_or_notify_cancel()  # a producer that stops waiting does not take its piece back
         with self._changed:
-            if piece.start and piece.source in self._rewinds:
-                return  # it follows on from a piece that was not kept
+            if self._is_closed or (piece.start and piece.source in self._rewinds):  # follows a piece that was not kept
+                _fail(piece.source, committed)
+                return committed
             self._rewinds.pop(piece.source, None)
-            self._pieces.append(piece)
+            self._pieces.append((piece, committed))
             self._size += len(piece.text)
             self._changed.notify()
+        return committed
 
     def take(self, wait_seconds: float = 0) -> list[Piece]:
         """The oldest pieces, joined into at most one of each source."""
@@ -54,22 +68,44 @@ class Inbox:
         with self._changed:
             self._changed.wait_for(lambda: self._pieces, wait_seconds)
             while self._pieces and size < BATCH_BYTES:
-                run = runs.setdefault(self._pieces[0].source, [])
-                if run and not _continues(run[-1], self._pieces[0]):
+                piece, committed = self._pieces[0]
+                run = runs.setdefault(piece.source, [])
+                if run and not _continues(run[-1], piece):
                     break
-                run.append(self._pieces.popleft())
-                size += len(run[-1].text)
+                self._pieces.popleft()
+                run.append(piece)
+                self._taken.setdefault(piece.source, []).append(committed)
+                size += len(piece.text)
             self._size -= size
         return [_joined(run) for run in runs.values()]
+
+    def acknowledge(self) -> None:
+        """What was taken, and not rewound since, has been committed."""
+        with self._changed:
+            taken, self._taken = self._taken, {}
+        for committed in chain.from_iterable(taken.values()):
+            committed.set_result(None)
+
+    def close(self) -> None:
+        """Nothing more will be committed."""
+        with self._changed:
+            self._is_closed = True
+            for source, taken in self._taken.items():
+                _fail(source, *taken)
+            for piece, committed in self._pieces:
+                _fail(piece.source, committed)
+            self._taken, self._pieces, self._size = {}, deque(), 0
 
     def rewind(self, source: str, position: Position) -> None:
         """A piece was not kept, so what follows on from it is void and its reader has to go back."""
         with self._changed:
-            for piece in [piece for piece in self._pieces if piece.source == source]:
+            _fail(source, *self._taken.pop(source, []))
+            for piece, committed in [entry for entry in self._pieces if entry[0].source == source]:
                 if piece.start is None:
                     return
-                self._pieces.remove(piece)
+                self._pieces.remove((piece, committed))
                 self._size -= len(piece.text)
+                _fail(source, committed)
             self._rewinds[source] = position
 
     def take_rewind(self, source: str) -> Position | None:
@@ -77,8 +113,13 @@ class Inbox:
             return self._rewinds.pop(source, None)
 
 
+def _fail(source: str, *futures: Future[None]) -> None:
+    for future in futures:
+        future.set_exception(NotCommittedError(f"What was last read from {source} was not stored."))
+
+
 def _continues(earlier: Piece, later: Piece) -> bool:
-    return later.kind == "session" or (
+    return later.session_id is not None or (
         later.start == earlier.end and later.line_numbers is earlier.line_numbers is None
     )
 

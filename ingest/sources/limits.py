@@ -9,7 +9,7 @@ MAX_UNPACKED_BYTES = 20 * 1024 * MIB
 MAX_PACKING_RATIO = 500
 MAX_COUNT = 10**11
 
-# How much text is parsed and committed at once. It bounds memory, and the length of a lease.
+# How much text is parsed and committed at once. It bounds memory, and the length of a transaction.
 BATCH_BYTES = 24 * MIB
 MAX_BATCH_LINES = 500_000
 # Bad lines past this many in one batch of a file are counted, not listed.

@@ -1,7 +1,8 @@
-"""Following files and folders by polling.
+"""Following files and folders.
 
-An orchestrator empties its log when it starts, and whatever was not read by then is gone. So a file that
-has just changed is looked at every few milliseconds, and everything else as often as is nearly free.
+The operating system says what has changed. Some mounts say nothing, so everything is also scanned now and then.
+An orchestrator empties its log when it starts, and whatever was not read by then is gone, so a file that has just
+changed is looked at every few milliseconds.
 """
 
 import io
@@ -12,19 +13,21 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from queue import Empty
 from typing import BinaryIO, cast
 
 from burnline.sql import Row
 from ingest.records.land import position_of
 from ingest.sources.files import NotATraceError, fingerprint, read_pieces, source_name, stamp_of
-from ingest.sources.folders import TEMPORARY, Found, files_under, skipped_sentence
+from ingest.sources.folders import TEMPORARY, Found, files_under, skipped_as, skipped_sentence
 from ingest.sources.inbox import Inbox, SourceState, State
 from ingest.sources.piece import Piece, Position
+from ingest.sources.watch import watching
 
 _HOT_SECONDS = 3
 _HOT_INTERVAL = 0.01
-_LEAST_SCAN_INTERVAL = 0.05
-_SCAN_SHARE_OF_A_CORE = 0.008
+_LEAST_SCAN_INTERVAL = 1
+_SCAN_SHARE_OF_A_CORE = 0.005
 # A file's time moves in ticks, so one that is this fresh may change again and keep its stamp.
 _TICK_NS = 20_000_000
 _MOST_HELD_OPEN = 100
@@ -52,34 +55,67 @@ class Tail:
         self._inbox = inbox
         self._stored = stored
         self._files: dict[Path, _Followed] = {}
+        self._hot: set[Path] = set()
+        self._folders: set[Path] = set()  # those whose files are followed
+        self._watched: set[Path] = set()
         self._held = 0
         self._warn = warn
         self._said: dict[Path, set[Path]] = {}  # what was skipped, by the path that was named
 
     def run(self, stop: threading.Event) -> None:
-        while not stop.is_set():
-            began = time.thread_time()
-            has_read = self.scan()
-            idle_cost = 0 if has_read else time.thread_time() - began
-            next_scan = time.monotonic() + max(_LEAST_SCAN_INTERVAL, idle_cost / _SCAN_SHARE_OF_A_CORE)
-            hot = [file for file in self._files.values() if time.monotonic() - file.changed_at < _HOT_SECONDS]
-            while hot and time.monotonic() < next_scan and not stop.wait(_HOT_INTERVAL):
-                for file in hot:
-                    self._look(file)
-            stop.wait(max(next_scan - time.monotonic(), 0))
         self.scan()
+        while not stop.is_set():
+            self._watch(stop)
+            self.scan()
         self.close()
 
     def scan(self) -> bool:
         """Find new files and look at every one. Returns whether any had changed."""
+        self._folders, self._watched = set(), set()
         for path in self._paths:
             found = files_under(path)
             if found.files != [path]:
                 self._files.pop(path, None)  # a folder that did not exist at first
+                self._hot.discard(path)
                 self._report(source_name(path), "following", kind="folder")
             states = [self._inbox.states[self._follow(file).source] for file in found.files]
             self._say_skipped(path, found, states)
+            self._folders.update(found.folders)
+            self._watched.update(found.folders or _places_to_watch(path))
         return sum(self._look(file) for file in list(self._files.values())) > 0
+
+    def _watch(self, stop: threading.Event) -> None:
+        """Until other folders have to be watched. Its first scan finds what changed before the watch was in place."""
+        watched, next_scan = self._watched, 0.0
+        with watching(watched) as answers:
+            while not stop.is_set():
+                try:
+                    changed = answers.get(timeout=_HOT_INTERVAL if self._hot else 1)
+                except Empty:
+                    changed = None
+                if not self._look_at(self._hot.union(changed or ())):
+                    return
+                if changed is not None and time.monotonic() >= next_scan:
+                    began = time.thread_time()
+                    idle_cost = 0 if self.scan() else time.thread_time() - began
+                    next_scan = time.monotonic() + max(_LEAST_SCAN_INTERVAL, idle_cost / _SCAN_SHARE_OF_A_CORE)
+                    if self._watched != watched:
+                        return
+
+    def _look_at(self, paths: set[Path]) -> bool:
+        """False if a folder that matters has come or gone."""
+        for path in sorted(paths):
+            is_wanted = path in self._files
+            with suppress(OSError):
+                is_wanted = is_wanted or (path.parent in self._folders and not skipped_as(path))
+            if os.path.isdir(path):  # noqa: PTH112 (Path raises where it may not look)
+                if is_wanted or any(each.is_relative_to(path) for each in self._paths):
+                    return False
+            elif is_wanted:
+                self._look(self._follow(path))
+            elif path in self._watched:
+                return False
+        return True
 
     def close(self) -> None:
         for file in self._files.values():
@@ -106,6 +142,14 @@ class Tail:
         return self._files[path]
 
     def _look(self, file: _Followed) -> bool:
+        has_changed = self._read(file)
+        if file.unread or time.monotonic() - file.changed_at < _HOT_SECONDS:
+            self._hot.add(file.path)
+        else:
+            self._hot.discard(file.path)
+        return has_changed
+
+    def _read(self, file: _Followed) -> bool:
         if rewound := self._inbox.take_rewind(file.source):
             self._rewind(file, rewound)
         try:
@@ -218,6 +262,12 @@ class Tail:
 
     def _report(self, source: str, state: State, detail: object = None, kind: str = "file") -> None:
         self._inbox.states[source] = SourceState(kind, state, str(detail) if detail and state != "following" else None)
+
+
+def _places_to_watch(path: Path) -> list[Path]:
+    """For a file, or what does not exist yet: the nearest folder above it. A link's target changes elsewhere."""
+    above = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
+    return [above, path] if os.path.islink(path) else [above]  # noqa: PTH114
 
 
 def _still_holds(raw: io.FileIO, position: Position) -> bool:

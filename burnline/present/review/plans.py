@@ -1,12 +1,12 @@
 """How each plan stands, and what makes a period's total doubtful."""
 
 from burnline.present.phrases import clip, money, plural
-from burnline.present.review.settings import Plan
 from burnline.present.tables import Column, Table
 from burnline.present.verdict import Code, Reason
 from burnline.queries.review.burn import Burn
 from burnline.queries.review.filters import Unmatched
 from burnline.queries.review.gaps import PeriodGap
+from burnline.settings import Plan
 
 _GAPS = {
     "unreadable": "{traces} could not be worked out, and may belong to any period.",

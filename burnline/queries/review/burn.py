@@ -9,10 +9,10 @@ from statistics import fmean, stdev
 from typing import Literal
 
 from burnline.model.period import DAY, local_day, midnight
-from burnline.present.review.settings import Plan, ReviewSettings
 from burnline.queries.review.filters import Unmatched, days_with_spend, unmatched
 from burnline.queries.review.gaps import PeriodGap, gaps
 from burnline.queries.review.scope import SPENT, Scope
+from burnline.settings import Plan, ReviewSettings
 from burnline.sql import Connection
 
 LEAST_DAYS = 3

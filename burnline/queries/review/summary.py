@@ -4,11 +4,11 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from burnline.present.review.settings import ReviewSettings
 from burnline.pricing.book import PriceBook
 from burnline.pricing.rates import Card
 from burnline.queries.review import burn, change, filters, results, spend, trials
 from burnline.queries.review.scope import SPENT, Scope
+from burnline.settings import ReviewSettings
 from burnline.sql import Connection
 
 

@@ -3,6 +3,7 @@
 from burnline.sql import sql_beside
 from ingest.formats.base import Format, Shape
 from ingest.formats.managed_agents import identity
+from ingest.formats.managed_agents.cookbook import split_export
 from ingest.formats.managed_agents.describe import REDACTION, describe
 from ingest.formats.managed_agents.reader import read_session
 
@@ -17,6 +18,7 @@ FORMAT = Format(
     describe=describe,
     redaction=REDACTION,
     shapes=(Shape("a Managed Agents event", ("type", "id", "processed_at"), "its type is none of a session's"),),
+    split=split_export,
     own_line=identity.recording_line,
     name_traces=identity.name_traces,
     link_neighbours=identity.link_by_folder,

@@ -70,10 +70,12 @@ class SessionSink:
             .encode(errors="replace")
             .decode()
         )
-        while self.inbox.is_full:
-            await asyncio.sleep(0.05)
         if lines or versions:
-            self.inbox.put(Piece(self.source, lines, kind="session", feed_versions=versions or {}))
+            committed = self.inbox.put(
+                Piece(self.source, lines, session_id=self.session_id, feed_versions=versions or {})
+            )
+            if self.inbox.is_full:
+                await asyncio.wrap_future(committed)
 
     async def put_objects(self, objects: list[Json]) -> set[str]:
         """Returns the ids of those that have changed."""

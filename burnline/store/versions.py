@@ -1,0 +1,67 @@
+"""What made a store's derived rows: the version of each stage, and the prices. Every write checks them."""
+
+import hashlib
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from burnline.errors import BurnlineError
+
+# Raise a number with any change to its stage's rows. Stores then go through that stage again, and through the next.
+STAGES = {
+    "views": 1,  # views.sql. Nothing follows from it.
+    "tables": 1,  # derived.sql
+    "events": 1,  # each format's events.sql, and the SQL that it uses
+    "figures": 1,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
+}
+
+Stamps = dict[str, str]
+
+
+class OutOfDateError(BurnlineError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Burnline or its prices have changed since this program started, so start it again."
+        )
+
+
+def current_stamps(settings_path: Path, stored: Stamps) -> Stamps:
+    """Raises OutOfDateError if the catalogue that this process may have imported has been replaced."""
+    if _catalogue_at_start() != _catalogue():
+        raise OutOfDateError
+    stamps = {f"{name}_version": str(version) for name, version in STAGES.items()}
+    settings = _digest(settings_path)
+    if settings and settings != stored.get("settings"):
+        from burnline.settings import price_digest  # slow to import
+
+        overrides = price_digest(settings_path)
+    else:
+        overrides = stored.get("overrides", "") if settings else ""
+    return stamps | {"catalogue": _catalogue_at_start(), "overrides": overrides, "settings": settings}
+
+
+def changed(stamps: Stamps, stored: Stamps) -> set[str]:
+    """The settings file's own digest only saves reading it again."""
+    return {key for key in stamps if stamps[key] != stored.get(key)} - {"settings"}
+
+
+def is_newer(stored: Stamps) -> bool:
+    return any(int(stored.get(f"{name}_version", 0)) > version for name, version in STAGES.items())
+
+
+def _catalogue() -> str:
+    # Importing the catalogue takes longer than most commands do, so its file is read as bytes.
+    package = find_spec("genai_prices")
+    return _digest(Path(package.origin).with_name("data.py")) if package and package.origin else ""
+
+
+_catalogue_at_start = cache(_catalogue)
+
+
+def _digest(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise BurnlineError(f"{path} cannot be read: {error.strerror}.") from error

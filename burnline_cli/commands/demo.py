@@ -1,0 +1,38 @@
+"""`burnline demo`."""
+
+import os
+import shutil
+import threading
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from burnline.store.database import Store
+from burnline_cli.options import Browser, Port
+from burnline_cli.server import ingesting, run_dashboard
+from ingest.samples import sample_store
+from sample_traces.replay import replay
+
+
+def run(
+    speed: Annotated[float, typer.Option(min=0.1, help="How much faster than real time.")] = 1,
+    port: Port = None,
+    browser: Browser = True,
+    db: Annotated[Path | None, typer.Option(metavar="FILE", help="Not used: the store is a scratch one.")] = None,
+) -> None:
+    stop = threading.Event()
+    with TemporaryDirectory(prefix="burnline-demo-") as folder:
+        store, recording = Store.at(Path(folder, "demo.duckdb")), Path(folder, "synthetic-session.jsonl")
+        recording.touch()
+        samples = sample_store()
+        shutil.copy(samples.path, store.path)
+        shutil.copy(samples.settings_path, Path(folder, "burnline.toml"))
+        os.environ["BURNLINE_FIRST_PAGE"] = "budget"
+        with ingesting(store, [recording], []):
+            threading.Thread(target=replay, args=(recording, speed, stop), daemon=True).start()
+            try:
+                run_dashboard(store, port, browser)
+            finally:
+                stop.set()

@@ -1,0 +1,17 @@
+"""`burnline follow`."""
+
+import typer
+
+from burnline.present.phrases import plural
+from burnline_cli.live import session_follower, stoppable_ingester
+from burnline_cli.options import Db, Rate, Sessions, Workspace
+from burnline_cli.terminal import say
+
+
+def run(sessions: Sessions = None, workspace: Workspace = None, rate: Rate = 300, db: Db = None) -> None:
+    ingester = stoppable_ingester(db)
+    follower = session_follower(ingester, sessions or [], workspace, rate)
+    ingester.run([follower.run])
+    say(f"Stored {plural(ingester.new_records, 'new record')}.")
+    if follower.failures:
+        raise typer.Exit(1)

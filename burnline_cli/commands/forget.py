@@ -1,0 +1,43 @@
+"""`burnline forget`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from burnline.errors import BurnlineError
+from burnline.present.phrases import listing, plural
+from burnline.store.database import Store
+from burnline_cli.options import Db, moment_named
+from burnline_cli.reading import reading
+from burnline_cli.terminal import printable, say, working
+from ingest.edits import forget as forgetting
+
+
+def run(
+    trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace to remove.")] = None,
+    before: Annotated[str | None, typer.Option(metavar="DATE", help="All whose last event is before then.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, even on a terminal.")] = False,
+    db: Db = None,
+) -> None:
+    store = Store.at(db)
+    with reading(store) as connection:
+        is_unfinished = forgetting.is_unfinished(connection)
+        if (trace and before) or not (trace or before or is_unfinished):
+            raise BurnlineError("Name either a trace or --before DATE.")
+        trace_ids = forgetting.named(connection, trace) if trace else []
+        if before:
+            trace_ids = forgetting.ended_before(connection, moment_named(before).replace(tzinfo=None))
+    if trace_ids and sys.stdin.isatty() and not yes:
+        question = f"Forget {plural(len(trace_ids), 'trace')} for good ({listing(trace_ids)})?"
+        typer.confirm(printable(question), abort=True, err=True)
+    size = store.path.stat().st_size
+    with working("Forgetting, and writing the store anew"):
+        forgetting.forget(store, trace_ids, trace or "")
+    freed = max(size - store.path.stat().st_size, 0) / 1e6
+    done = (
+        "Finished the earlier forget"
+        if is_unfinished and not trace_ids
+        else f"Forgot {plural(len(trace_ids), 'trace')}"
+    )
+    say(f"{done} and freed {freed:,.1f} MB" + (f": {listing(trace_ids, 5)}" if trace_ids else "."))

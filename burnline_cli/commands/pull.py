@@ -1,0 +1,46 @@
+"""`burnline pull`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from burnline.errors import BurnlineError
+from burnline.export.recording import recording_lines
+from burnline.present.phrases import listing, plural
+from burnline.store.database import Store
+from burnline_cli.files import file_name, write_file
+from burnline_cli.options import Db, Rate, Sessions, Workspace, moment_named
+from burnline_cli.terminal import progress_bar, say, warn
+from ingest.formats import FORMATS
+from ingest.sources.api import pull as api
+from ingest.sources.api.client import Access, Pace
+
+
+def run(
+    sessions: Sessions = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="All sessions created since then.")] = None,
+    agent: Annotated[str | None, typer.Option(metavar="ID", help="With --since: only this agent's.")] = None,
+    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each as a recording.")] = None,
+    workspace: Workspace = None,
+    rate: Rate = 300,
+    db: Db = None,
+) -> None:
+    if not (sessions or since) or (agent and not since):
+        raise BurnlineError("Name a session, or give --since DATE. --agent goes with --since.")
+    store, wanted = Store.at(db), api.Wanted(tuple(sessions or ()), moment_named(since) if since else None, agent)
+    with progress_bar() as progress:
+        pulled = api.pull(store, Access.from_environment(workspace), wanted, warn, Pace(rate), progress)
+    for session_id in [*pulled.fetched, *pulled.unchanged] if save else []:
+        with store.read() as connection:
+            write_file(
+                Path(save or "", f"{file_name(session_id)}.jsonl"), recording_lines(connection, session_id, FORMATS)
+            )
+    for sentence in pulled.failures:
+        warn(sentence)
+    if pulled.fetched or not pulled.failures:
+        fetched = f"Pulled {plural(len(pulled.fetched), 'session')}, {plural(pulled.new_records, 'new record')}"
+        unchanged = f"; {len(pulled.unchanged):,} had not changed" if pulled.unchanged else ""
+        say(fetched + unchanged + (f": {listing(pulled.fetched, 5)}" if pulled.fetched else "."))
+    if pulled.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,70 @@
+"""`burnline report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from burnline.errors import BurnlineError
+from burnline.model.zones import zone_named
+from burnline.queries.lookup import find_trace
+from burnline.queries.review.scope import Scope
+from burnline.store.database import Store
+from burnline_cli.files import write_file
+from burnline_cli.options import Db, PeriodName, Zone
+from burnline_cli.periods import scope_of
+from burnline_cli.reading import reading
+from burnline_cli.terminal import warn, working
+
+FilterPairs = Annotated[list[str] | None, typer.Option("--filter", metavar="KEY=VALUE", help="Such as team=search.")]
+
+
+def run(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Its ending chooses the format.")],
+    trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace of a post-mortem.")] = None,
+    with_content: Annotated[bool, typer.Option("--with-content", help="Add prompts, messages and payloads.")] = False,
+    period: PeriodName = None,
+    filters: FilterPairs = None,
+    tz: Zone = "UTC",
+    db: Db = None,
+) -> None:
+    if trace and not (period or filters):
+        _write_post_mortem(output, trace, with_content, tz, db)
+    elif period and not trace:
+        _write_review(output, scope_of(period, tz, filters), Store.at(db))
+    else:
+        raise BurnlineError("Name either a trace or a --period. --filter goes with --period.")
+    warn(f"Wrote {output}")
+
+
+def _write_review(output: Path, scope: Scope, store: Store) -> None:
+    from burnline.export.review import review_file
+
+    ending = output.suffix.lower()
+    if ending not in (".html", ".htm", ".csv"):
+        raise BurnlineError(f"A review is written as .html or .csv, and {output.name} is neither.")
+    with reading(store) as db, working("Writing the review"):
+        text, warnings = review_file(db, store, scope, is_csv=ending == ".csv")
+        write_file(output, text)
+        for sentence in warnings:
+            warn(sentence)
+
+
+def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db: Path | None) -> None:
+    from burnline.export.post_mortem import html_report, markdown_report
+    from ingest.formats import FORMATS
+
+    zone, ending = zone_named(tz), output.suffix.lower()
+    if ending not in (".html", ".htm", ".md"):
+        raise BurnlineError(f"A post-mortem is written as .html or .md, and {output.name} is neither.")
+    if with_content and ending == ".md":
+        warn("A .md summary holds no content. --with-content adds it to .html only.")
+    with reading(db) as connection, working("Writing the report"):
+        trace_id = find_trace(connection, trace)
+        is_summary = ending == ".md"
+        text = (
+            markdown_report(connection, trace_id, zone)
+            if is_summary
+            else html_report(connection, trace_id, zone, FORMATS if with_content else None)
+        )
+    write_file(output, [text])

@@ -1,0 +1,47 @@
+"""`burnline show`."""
+
+import sys
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from burnline.export.outline import outline
+from burnline.model.zones import zone_named
+from burnline.present.phrases import plural
+from burnline.queries.lookup import find_trace
+from burnline_cli.options import Db, TraceName, Zone
+from burnline_cli.reading import reading
+from burnline_cli.shorten import worst_and_dearest
+from burnline_cli.terminal import print_table, say
+
+_MOST_ROWS = 60
+
+
+def run(
+    trace: TraceName,
+    is_all: Annotated[bool, typer.Option("--all", help=f"Every row. Else a table has {_MOST_ROWS} at most.")] = False,
+    tz: Zone = "UTC",
+    db: Db = None,
+) -> None:
+    zone = zone_named(tz)
+    with reading(db) as connection:
+        heading, findings, tables = outline(connection, find_trace(connection, trace), zone)
+    for line in heading:
+        say(line)
+    most = sys.maxsize if is_all else _MOST_ROWS
+    if findings:
+        say()
+        say("Findings")
+    for finding in findings[:most]:
+        say(finding)
+    if len(findings) > most:
+        say(f"Left out: {plural(len(findings) - most, 'lesser finding')}. --all prints them.")
+    for title, table in tables.items():
+        rows = worst_and_dearest(table.rows, most, "own_usd" if title == "Nodes" else "cost_usd")
+        print_table(replace(table, rows=rows), zone, title)
+        if left_out := len(table.rows) - len(rows):
+            say(
+                f"Left out: {left_out:,} of {len(table.rows):,} rows, keeping the worst and the dearest. "
+                "Totals cover them all, and --all prints them."
+            )

@@ -1,0 +1,75 @@
+"""`burnline sql`."""
+
+import json
+import math
+import sys
+from datetime import UTC, datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated
+
+import duckdb
+import typer
+
+from burnline.errors import BurnlineError
+from burnline.present.tables import csv_text
+from burnline.sql import Connection
+from burnline_cli.options import Db
+from burnline_cli.reading import reading
+from burnline_cli.terminal import print_grid, say
+
+
+class Output(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+def run(
+    query: Annotated[str, typer.Argument(help="One SELECT over the public views.")],
+    output: Annotated[Output, typer.Option("--format")] = Output.table,
+    db: Db = None,
+) -> None:
+    with reading(db, is_isolated=True) as connection:
+        header, rows = _run(connection, query)
+    if output is Output.json:
+        print(json.dumps([dict(zip(header, map(_json_value, row), strict=True)) for row in rows]))
+    elif output is Output.csv and sys.stdout.isatty():
+        for line in csv_text(header, rows).removesuffix("\n").split("\n"):
+            say(line)
+    elif output is Output.csv:
+        sys.stdout.write(csv_text(header, rows))
+    else:
+        is_numeric = [any(isinstance(row[n], int | float | Decimal) for row in rows) for n in range(len(header))]
+        print_grid(header, [[_cell(value) for value in row] for row in rows], is_numeric)
+
+
+def _run(db: Connection, query: str) -> tuple[list[str], list[tuple[object, ...]]]:
+    reads = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+    try:
+        statements = db.extract_statements(query)
+        if len(statements) != 1 or statements[0].type not in reads:
+            raise BurnlineError("`sql` is read-only: it runs one SELECT, DESCRIBE or SHOW.")
+        db.execute("SET enable_external_access = false")
+        result = db.execute(query)
+        return [column[0] for column in result.description], result.fetchall()
+    except duckdb.Error as error:
+        raise BurnlineError(str(error).split("\n\nLINE")[0]) from error
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, Decimal | float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, datetime):
+        return (value if value.tzinfo else value.replace(tzinfo=UTC)).isoformat()
+    if isinstance(value, list | tuple):
+        return [_json_value(each) for each in value]
+    if isinstance(value, dict):
+        return {str(key): _json_value(each) for key, each in value.items()}
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    return "NULL" if value is None else str(value)

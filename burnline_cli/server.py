@@ -1,0 +1,56 @@
+"""Running the dashboard, with an ingester beside it."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from burnline.errors import BurnlineError
+from burnline.store.database import Store
+from burnline_cli.terminal import warn
+
+
+@contextmanager
+def ingesting(store: Store, paths: list[Path], sessions: list[str]) -> Iterator[None]:
+    if not (paths or sessions):
+        yield
+        return
+    from burnline_cli.live import file_reader, session_follower
+    from ingest.ingester import Ingester
+
+    ingester = Ingester(store, warn)
+    readers = [file_reader(ingester, paths)] if paths else []
+    if sessions:
+        follower = session_follower(ingester, [] if "all" in sessions else sessions)
+
+        def follow_or_say_why(stop: threading.Event) -> None:
+            try:
+                follower.run(stop)
+            except BurnlineError as error:  # the files and the dashboard go on
+                warn(str(error))
+
+        readers.append(follow_or_say_why)
+
+    def ingest() -> None:
+        try:
+            ingester.run(readers)
+        except BurnlineError as error:
+            warn(f"Stopped following. {error}")
+
+    thread = threading.Thread(target=ingest)
+    thread.start()
+    try:
+        yield
+    finally:
+        ingester.stop.set()
+        thread.join()
+
+
+def run_dashboard(store: Store, port: int | None, browser: bool) -> None:
+    from streamlit.web import cli
+
+    os.environ["BURNLINE_DB"] = str(store.path)
+    options = [*([f"--server.port={port}"] if port else []), *([] if browser else ["--server.headless=true"])]
+    app = Path(__file__).parents[1] / "dashboard" / "app.py"
+    cli.main(["run", str(app), *options], prog_name="burnline")
