@@ -118,17 +118,17 @@ class Ingester:
     def _commit(self, staged: Staged) -> None:
         # While records come faster than they are committed, figures go first and findings wait.
         commit = partial(self._writer.commit_and_derive, staged, with_findings=not self._is_behind)
-        landed = self._patiently(commit)
+        committed = self._patiently(commit)
         if self._writer.longest_with_old_findings is not None:
             self._findings_owed_since = self._findings_owed_since or time.monotonic()
         self._is_behind = not self.inbox.is_empty
-        self.new_records += landed.new_records
-        for source, position in landed.overtaken.items():
+        self.new_records += committed.new_records
+        for source, position in committed.overtaken.items():
             self.inbox.rewind(source, position)
         for piece in staged.pieces:
             # Rounded, because each change of it is a write to the store.
             self._lags_ms[piece.source] = math.ceil(time.monotonic() - piece.read_at) * 1000.0
-            self._has_new_files |= piece.is_first and piece.source in landed.first_seen
+            self._has_new_files |= piece.is_first and piece.source in committed.first_seen
 
     def _without_other_files(self, staged: Staged) -> Staged:
         kept: list[Piece] = []
@@ -158,7 +158,7 @@ class Ingester:
             self._told = rows
 
     def _store_states(self, rows: list[Row]) -> None:
-        with self._writer.lease() as db:
+        with self._writer.transaction() as db:
             sources = [row["source"] for row in rows]
             db.execute("DELETE FROM _source_states WHERE source IN (SELECT unnest(?))", [sources])
             insert_rows(db, "_source_states", (row | {"seen_at": utc_now()} for row in rows))

@@ -1,7 +1,8 @@
 """The one way records get into a store. Loading, tailing and the API all write through it."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cached_property
 from types import TracebackType
 from typing import Self
@@ -9,39 +10,38 @@ from typing import Self
 from burnline.errors import is_a_traces_fault
 from burnline.pricing.book import PriceBook
 from burnline.progress import Progress, no_progress
-from burnline.sql import Connection, fetch_value, sql_beside
+from burnline.sql import Connection, fetch_value
 from burnline.store.database import Store, open_engine, second_transaction
-from burnline.store.schema import prepare, queue_records
-from ingest import formats, records
+from burnline.store.schema import prepare, queue_records, read_meta
+from burnline.store.versions import OutOfDateError, changed, current_stamps
+from ingest import formats
 from ingest.derive.batch import waiting_records
-from ingest.derive.events import read_events, set_aside_record, unread_records
 from ingest.derive.pipeline import derive_next, prepare_connection
 from ingest.derive.set_aside import set_aside_next
 from ingest.findings.diagnose import RuleError
-from ingest.records.land import Landed, land
+from ingest.records.commit import Committed, store_batch
+from ingest.records.events import read_events, set_aside_record
 from ingest.records.merge import merge_traces
 from ingest.records.stage import Staged, stage
+from ingest.records.staging import Staging, define_macros
 from ingest.sources.limits import BATCH_RECORDS
 from ingest.sources.piece import Piece
 
 
 class Writer:
     def __init__(self, store: Store) -> None:
-        prepare(store)
+        self._stamps, _ = prepare(store)
         self.store = store
         # The events of the longest trace whose findings the last live commit left out of date, if there is one.
         self.longest_with_old_findings: int | None = None
         self._engine = open_engine()
-        # A connection of its own, so that one thread can parse the next batch while another commits.
-        self._parser = self._engine.cursor()
+        # Each has a connection of its own, so that other threads can parse the next batches while one is committed.
+        self._stagings = self._engine.cursor()
+        self._idle: list[Staging] = []
         self._second = self._engine.cursor()
-        for connection in (self._engine, self._parser, self._second):
-            connection.execute(sql_beside(formats.__file__, "macros.sql"))
-            connection.execute(sql_beside(formats.__file__, "usage.sql"))
-            for macros in filter(None, (each.macros_sql for each in formats.FORMATS.values())):
-                connection.execute(macros)
+        for connection in (self._engine, self._second):
+            define_macros(connection)
             prepare_connection(connection)
-        self._engine.execute(sql_beside(records.__file__, "work.sql"))
 
     def __enter__(self) -> Self:
         return self
@@ -50,7 +50,7 @@ class Writer:
         self.close()
 
     def close(self) -> None:
-        for connection in (self._second, self._parser, self._engine):
+        for connection in (self._second, self._stagings, self._engine):
             connection.close()
 
     @cached_property
@@ -58,33 +58,50 @@ class Writer:
         return PriceBook(self.store.settings_path)
 
     def stage(self, pieces: list[Piece]) -> Staged:
-        return stage(self._parser, pieces)
+        try:
+            staging = self._idle.pop()
+        except IndexError:
+            staging = Staging(self._stagings)
+        return stage(staging, pieces)
+
+    def _release(self, staged: Staged) -> None:
+        staged.staging.clear()
+        self._idle.append(staged.staging)
 
     def reload_prices(self) -> None:
         self.prices = PriceBook(self.store.settings_path)
-        prepare(self.store)
+        self._stamps, _ = prepare(self.store)
 
     def use_one_core(self, is_on: bool) -> None:
         """A small batch is quicker without the hand-offs between threads, and leaves a core to the dashboard."""
         self._engine.execute("SET threads = 1" if is_on else "RESET threads")
 
-    def lease(self) -> AbstractContextManager[Connection]:
-        return self.store.write(self._engine)
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Refused once another program has moved the store on to code or prices that this one lacks."""
+        with self.store.write(self._engine) as db:
+            stored = read_meta(db)
+            if changed(self._stamps, stored):
+                stamps = current_stamps(self.store.settings_path, {})
+                if changed(stamps, stored):
+                    raise OutOfDateError
+                self._stamps, self.prices = stamps, PriceBook(self.store.settings_path)
+            yield db
 
-    def commit(self, staged: Staged) -> Landed:
+    def commit(self, staged: Staged) -> Committed:
         """Keep a batch's records and queue their traces."""
-        with self.lease() as db:
-            landed = land(db, staged)
-        self._engine.execute(f"DROP TABLE {staged.table}")
-        return landed
+        with self.transaction() as db:
+            committed = store_batch(db, staged)
+        self._release(staged)
+        return committed
 
-    def commit_and_derive(self, staged: Staged, with_findings: bool) -> Landed:
-        """Under one lease, which halves the time from a live line to its figures."""
+    def commit_and_derive(self, staged: Staged, with_findings: bool) -> Committed:
+        """In one transaction, which halves the time from a live line to its figures."""
         try:
-            with self.lease() as db:
-                landed = land(db, staged)
-                while unread_records(db):
-                    read_events(db)
+            with self.transaction() as db:
+                committed = store_batch(db, staged)
+                while read_events(db):
+                    pass
                 while waiting_records(db):
                     derive_next(db, self.prices, is_live=True, with_findings=with_findings)
                 self.longest_with_old_findings = fetch_value(
@@ -93,23 +110,23 @@ class Writer:
         except Exception as error:
             if not is_a_traces_fault(error):
                 raise
-            with self.lease() as db:
-                landed = land(db, staged)
+            with self.transaction() as db:
+                committed = store_batch(db, staged)
             self.derive()
-        self._engine.execute(f"DROP TABLE {staged.table}")
-        return landed
+        self._release(staged)
+        return committed
 
     def renew_findings(self) -> None:
-        with self.lease() as db:
-            db.execute("INSERT INTO _pending SELECT trace_id, NULL, NULL, events FROM _traces WHERE has_old_findings")
+        with self.transaction() as db:
+            db.execute("INSERT INTO _queue SELECT trace_id, NULL, NULL, events FROM _traces WHERE has_old_findings")
         self.derive()
 
     def link_neighbours(self, sources: list[str]) -> None:
-        with self.lease() as db:
+        with self.transaction() as db:
             _link_neighbours(db, sources)
 
     def derive(self, progress: Progress = no_progress) -> None:
-        """Bring every queued trace up to date, at most two bounded batches to a lease."""
+        """Bring every queued trace up to date, at most two bounded batches to a transaction."""
         self._read_events()
         done, waiting, size = 0, 1, BATCH_RECORDS
         while waiting:
@@ -129,14 +146,13 @@ class Writer:
         unread, size = 1, BATCH_RECORDS
         while unread:
             try:
-                with self.lease() as db:
-                    read_events(db, size)
-                    unread, size = unread_records(db), min(size * 2, BATCH_RECORDS)
+                with self.transaction() as db:
+                    unread, size = read_events(db, size), min(size * 2, BATCH_RECORDS)
             except Exception as error:
                 if not is_a_traces_fault(error):
                     raise
                 if size == 1:
-                    with self.lease() as db:
+                    with self.transaction() as db:
                         set_aside_record(db, error)
                 size = max(size // 16, 1)
 
@@ -144,21 +160,21 @@ class Writer:
         failed_rules: dict[str, str] = {}
         while True:
             try:
-                with self.lease() as db:
+                with self.transaction() as db:
                     return waiting_records(db), derive_next(db, self.prices, size=1, failed_rules=failed_rules)
             except RuleError as error:
                 failed_rules[error.rule] = error.cause
             except Exception as error:
                 if not is_a_traces_fault(error):
                     raise
-                with self.lease() as db:
+                with self.transaction() as db:
                     return waiting_records(db), set_aside_next(db, error)
 
     def _derive_some(self, size: int) -> tuple[int, int]:
         """How many records were waiting, and how many of them were taken."""
-        with self.lease() as db:
-            while unread_records(db):  # another writer's
-                read_events(db)
+        with self.transaction() as db:
+            while read_events(db):  # another writer's
+                pass
             waiting = waiting_records(db)
             if size == BATCH_RECORDS and waiting > BATCH_RECORDS // 4:
                 return waiting, self._derive_two(min(size, waiting // 2 + 1))

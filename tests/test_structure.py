@@ -1,4 +1,4 @@
-"""The import direction, and a manual that covers the whole interface."""
+"""A manual that covers the whole interface."""
 
 import re
 from pathlib import Path

@@ -15,7 +15,7 @@ MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
 # The tables whose rows go with a trace when it is merged.
 KEPT_BY_TRACE = (
-    "_records", "_events", "_source_traces", "_source_owners", "_aliases", "_pending", "_assumptions", "_feed_versions",
+    "_records", "_events", "_source_traces", "_source_owners", "_aliases", "_queue", "_assumptions", "_feed_versions",
     "_notes", "_tags", "_unread_lines",
 )  # fmt: skip
 
@@ -40,7 +40,7 @@ def prepare(store: Store) -> tuple[Stamps, bool]:
         _create(store)
     with store.read() as db:
         stored = read_meta(db) if _version(db, store) == len(MIGRATIONS) else {}
-        is_waiting = bool(stored and fetch_value(db, "SELECT count(*) FROM _pending"))
+        is_waiting = bool(stored and fetch_value(db, "SELECT count(*) FROM _queue"))
     stamps = current_stamps(store.settings_path, stored)
     if changed(stamps, stored):
         with store.write() as db:
@@ -64,7 +64,7 @@ def _upgrade(db: Connection, store: Store, stamps: Stamps) -> None:
     if stale & {"tables_version", "events_version"}:
         queue_records(db)
     elif stale - {"views_version"}:
-        db.execute("INSERT INTO _pending SELECT trace_id, NULL, NULL, events FROM _traces")
+        db.execute("INSERT INTO _queue SELECT trace_id, NULL, NULL, events FROM _traces")
     for key, value in stamps.items():
         set_meta(db, key, value)
 
@@ -73,7 +73,7 @@ def queue_records(db: Connection) -> None:
     """Have every record read again, and every trace derived."""
     db.execute(
         """
-        INSERT INTO _pending SELECT trace_id, min(seq), max(seq), count(*) FROM _records GROUP BY 1
+        INSERT INTO _queue SELECT trace_id, min(seq), max(seq), count(*) FROM _records GROUP BY 1
         UNION ALL SELECT trace_id, NULL, NULL, 0 FROM _extents
         """
     )

@@ -20,9 +20,7 @@ Stamps = dict[str, str]
 
 class OutOfDateError(BurnlineError):
     def __init__(self) -> None:
-        super().__init__(
-            "Burnline or its prices have changed since this program started, so start it again."
-        )
+        super().__init__("Burnline or its prices have changed since this program started, so start it again.")
 
 
 def current_stamps(settings_path: Path, stored: Stamps) -> Stamps:

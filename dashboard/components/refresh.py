@@ -25,7 +25,7 @@ def refresh_on_change(
         stamp = store.path.stat().st_mtime_ns if store.path.exists() else 0
         if (
             time.monotonic() - began < least_seconds or not stamp or stamp in stamps
-        ):  # a look at the file's time needs no lease
+        ):  # a look at the file's time needs no lock
             return False
         stamps[:] = [stamp]
         try:

@@ -28,7 +28,7 @@ class Derived:
 
 def waiting_records(db: Connection) -> int:
     """Counted as batches count them, so that taking every batch leaves 0."""
-    query = "SELECT sum(records) FROM (SELECT greatest(sum(records), 1) AS records FROM _pending GROUP BY trace_id)"
+    query = "SELECT sum(records) FROM (SELECT greatest(sum(records), 1) AS records FROM _queue GROUP BY trace_id)"
     return int(fetch_value(db, query) or 0)
 
 
@@ -46,7 +46,7 @@ def take_batch(db: Connection, skip: int, size: int) -> list[Derived]:
         }.items():
             set_variable(db, name, value)
         run_script(db, sql_beside(__file__, "views.sql"))
-        db.execute("DELETE FROM _pending WHERE trace_id IN getvariable('trace_ids')")
+        db.execute("DELETE FROM _queue WHERE trace_id IN getvariable('trace_ids')")
     return batch
 
 

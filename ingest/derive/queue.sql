@@ -3,7 +3,7 @@ INSERT INTO batch_traces
 WITH waiting AS (
     SELECT trace_id, min(first_seq) AS first_seq, max(last_seq) AS last_seq, greatest(sum(records), 1) AS records,
         count(first_seq) = count(*) AS has_only_records
-    FROM _pending
+    FROM _queue
     GROUP BY trace_id
 ),
 

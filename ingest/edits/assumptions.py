@@ -29,7 +29,7 @@ def record_assumption(db: Connection, trace_ids: list[str], assumption: Assumpti
     """None withdraws the assumption."""
     chosen = "SELECT unnest($1::VARCHAR[]) AS trace_id"
     db.execute(f"DELETE FROM _assumptions WHERE trace_id IN ({chosen})", [trace_ids])
-    db.execute(f"INSERT INTO _pending SELECT trace_id, NULL, NULL, 1 FROM ({chosen})", [trace_ids])
+    db.execute(f"INSERT INTO _queue SELECT trace_id, NULL, NULL, 1 FROM ({chosen})", [trace_ids])
     if assumption:
         values = [trace_ids, assumption.model, assumption.input_share]
         db.execute(f"INSERT INTO _assumptions SELECT trace_id, $2, $3 FROM ({chosen})", values)

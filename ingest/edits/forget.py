@@ -9,7 +9,7 @@ from burnline.sql import Connection, run_script, sql_beside, utc_now
 from burnline.store.database import Store
 from burnline.store.schema import KEPT_BY_TRACE, derived_tables, get_meta, set_meta
 from ingest.catch_up import bring_up_to_date
-from ingest.derive.events import queue_sharing
+from ingest.records.events import queue_sharing
 
 # In `_meta` from the moment that rows are deleted until the file has been written anew without their text.
 _UNFINISHED = "forgetting"

@@ -15,6 +15,6 @@ def parse_pairs(pairs: list[str]) -> list[tuple[str, str]]:
 def record_tags(db: Connection, trace_ids: list[str], tags: dict[str, str]) -> None:
     chosen = "SELECT unnest($1::VARCHAR[]) AS trace_id"
     db.execute(f"DELETE FROM _tags WHERE trace_id IN ({chosen}) AND list_contains($2, key)", [trace_ids, list(tags)])
-    db.execute(f"INSERT INTO _pending SELECT trace_id, NULL, NULL, 1 FROM ({chosen})", [trace_ids])
+    db.execute(f"INSERT INTO _queue SELECT trace_id, NULL, NULL, 1 FROM ({chosen})", [trace_ids])
     rows = ({"trace_id": trace_id, "key": key, "value": value} for trace_id in trace_ids for key, value in tags.items())
     insert_rows(db, "_tags", rows)

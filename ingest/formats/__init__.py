@@ -1,4 +1,4 @@
-"""One reader per format. A record goes to the first that claims it."""
+"""One reader per format. A record goes to the first that matches it."""
 
 from ingest.formats import additions, claude_code, managed_agents, run_log, span_log
 from ingest.formats.base import Format

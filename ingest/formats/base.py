@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from burnline.model.formats import Content
@@ -12,6 +12,7 @@ from ingest.formats.redaction import Redaction
 from ingest.formats.values import mappings
 
 Link = tuple[str, str]  # two ids that name one trace
+MAIN_FEED = "@primary"  # the node key of an event that names no node, and came in no other feed
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,37 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class Envelope:
+    """What a format's records may come wrapped in."""
+
+    record_key: str
+    keys: tuple[str, ...]  # the others that `condition_sql` and `match_sql` may read from `envelope`
+    condition_sql: str  # true if the line is an envelope
+    line_prefix: str  # a pattern for what may stand before the JSON on a line
+    other_lines: str  # a pattern for the start of a line that holds no record
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The trace and feed of a source's records that name none, from a position in the batch on."""
+
+    source: str
+    position: int
+    trace_id: str
+    feed: str | None
+    rank: str | None = None  # for a provisional id. When two merge, the lowest rank names the result
+    earlier_id: str | None = None  # what the source's earlier records were stored under
+
+
+@dataclass(frozen=True)
 class Format:
     name: str
-    # A SQL expression over `k`, which holds the record's `keys` as text. It gives claim(...) for a record
+    # A SQL expression over `k`, which holds the record's `keys` as text. It gives match(...) for a record
     # of this format, else null.
     keys: tuple[str, ...]
-    claim_sql: str
-    # A query from `work_records` to the columns of _events, with `usage` as JSON text.
+    match_sql: str
+    # A query from `new_records` to the columns of _events that a record does not have, with `usage` as JSON text.
+    # It may run before the commit, so it sees only what `match_sql` gave. A null node_key means the record's feed.
     events_sql: str
     # One trace's events that have a `detail`, in time order, to the trace. None if they make no trace yet.
     read: Callable[[str, list[Event], Mapping[str, Activity]], Trace | None]
@@ -43,19 +68,22 @@ class Format:
     scope_sql: str | None = None
     # The records in a JSON object that holds many, or None if it is not such a document of this format.
     split: Callable[[dict[str, Any]], Iterable[Any] | None] | None = None
+    envelope: Envelope | None = None
+    # What to tell people about a line of this `type`, which is found among the records but is none.
+    other_types: Mapping[str, str] = field(default_factory=dict)
     # Macros that the format's SQL uses.
     macros_sql: str = ""
-    # Statements to run, in the same transaction, once a batch that holds this format has landed.
-    landed_sql: str | None = None
+    # Statements to run, in the same transaction, once a batch that holds this format is stored.
+    stored_sql: str | None = None
     # For a format with a recording form of its own: (trace id, feed, record id, record) to its line.
     own_line: Callable[[str, str | None, str, str], str] | None = None
     # Statements that fill batch_usage, batch_tool_calls and batch_marks from `format_events`, for a format
     # whose calls are too many to pass through Python. Rows in batch_details reach `read` as more events.
     calls_sql: str | None = None
-    # Statements that list in work_merges the traces that are parts of others, once any event has a `link`.
+    # Statements that list in `merges` the traces that are parts of others, once any event has a `link`.
     merges_sql: str | None = None
-    # For records that do not name their trace: fills work_owners from `work_staged`.
-    name_traces: Callable[[Connection], list[Link]] | None = None
+    # For records that do not name their trace: their owners, from the clues in `staged_records`.
+    name_traces: Callable[[Connection], list[Owner]] | None = None
     # Links that show only once all of these sources are in.
     link_neighbours: Callable[[Connection, list[str]], list[Link]] | None = None
 

@@ -1,16 +1,20 @@
 -- Shared by the formats' SQL. values.py has the same rules for their Python.
 
 -- A format leaves out the first argument, which is filled in with its name.
-CREATE OR REPLACE TEMP MACRO claim(
-    format, trace_id, record_id := NULL, feed := NULL, quality := 0, alias := NULL, is_sure := true
+CREATE OR REPLACE TEMP MACRO match(
+    format, trace_id, record_id := NULL, feed := NULL, quality := 0, alias := NULL, is_sure := true,
+    can_link := true, clue := NULL, clue_time := NULL
 ) AS {
     'format': format,
-    'trace_id': nullif(trace_id::VARCHAR, ''),
-    'record_id': nullif(record_id::VARCHAR, ''),  -- null for a record that is known only by its content
-    'feed': nullif(feed::VARCHAR, ''),
+    'trace_id': trace_id::VARCHAR,
+    'record_id': record_id::VARCHAR,  -- null for a record that is known only by its content
+    'feed': feed::VARCHAR,
     'quality': quality::INTEGER,  -- below zero for a record that is dropped on purpose
-    'alias': nullif(alias::VARCHAR, ''),
-    'is_sure': coalesce(is_sure, false)  -- false if other programs' logs could look the same
+    'alias': alias::VARCHAR,
+    'is_sure': is_sure,  -- false if other programs' logs could look the same
+    'can_link': can_link,  -- false if two traces can have this record id without being one
+    'clue': clue::VARCHAR,  -- for the format's `name_traces`, which runs only on a batch that has one
+    'clue_time': clue_time::TIMESTAMP
 };
 
 CREATE OR REPLACE TEMP MACRO brackets(text) AS strlen(text) - strlen(replace(replace(text, '[', ''), '{', ''));
@@ -38,4 +42,39 @@ CREATE OR REPLACE TEMP MACRO time_fault(key, text) AS CASE WHEN text IS NOT NULL
         THEN 'not an ISO 8601 time' ELSE 'outside the years 2000 to 2199'
     END
     || '; the event is kept without a time'
+END;
+
+CREATE OR REPLACE TEMP MACRO count_fault(what, text, number) AS CASE WHEN text IS NOT NULL AND number IS NULL
+    THEN what || ' "' || left(text, 40) || '" is not a whole number from 0 to 10^11; it is taken as unknown'
+END;
+
+-- A proxy may give 0 in one provider's words and the real count in another's.
+CREATE OR REPLACE TEMP MACRO either(one, other) AS coalesce(nullif(one, '0'), other, one);
+
+-- A cache count that is left out is 0, and one that is null is unknown.
+CREATE OR REPLACE TEMP MACRO absent(text, key) AS
+    CASE WHEN contains(text, 'null') AND regexp_matches(text, '(?i)"cache_?' || key || '_?input_?tokens":\s*null')
+        THEN NULL ELSE '0'
+    END;
+
+-- One plain pass says nothing that the object itself does not. `text` is as DuckDB writes JSON, without spaces.
+CREATE OR REPLACE TEMP MACRO has_passes(text) AS
+    contains(text, '"iterations":[{') AND (contains(text, '},{') OR NOT contains(text, '"type":"message"'));
+
+-- An object of usage objects, as passes that each have their key as `key_as`.
+CREATE OR REPLACE TEMP MACRO as_passes(object, key_as) AS json_object('iterations', list_transform(
+    map_entries(json_transform(object, '"MAP(VARCHAR, JSON)"')),
+    lambda each: json_merge_patch(each.value, json_object(key_as, each.key))
+))::VARCHAR;
+
+-- The `tokens` of a log's line: a bare total, or an object with `input` and `output`.
+CREATE OR REPLACE TEMP MACRO tokens_as_usage(tokens) AS CASE
+    WHEN starts_with(tokens, '{') THEN regexp_replace(
+        tokens, '"(input|output|prompt|completion|total|cache_read|cache_write)"', '"\1_tokens"', 'g'
+    )
+    WHEN tokens IS NOT NULL THEN json_object('total_tokens', tokens)::VARCHAR
+END;
+
+CREATE OR REPLACE TEMP MACRO refusal_in(stop_reason, details) AS CASE WHEN stop_reason = 'refusal'
+    THEN CASE WHEN starts_with(details, '{') THEN coalesce(details ->> 'category', 'none') ELSE 'unknown' END
 END;

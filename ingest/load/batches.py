@@ -1,7 +1,8 @@
 """Reading files to their ends, and committing them a batch at a time."""
 
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,29 +15,34 @@ from ingest.sources.limits import BATCH_BYTES
 from ingest.sources.piece import Piece, Position, Problem
 from ingest.writer import Writer
 
+_PARSERS = 2
+
 
 def commit_files(writer: Writer, inputs: list[Input], progress: Progress) -> tuple[int, dict[str, str]]:
     """How many records were new, and why each source that is no trace was refused."""
     refused: dict[str, str] = {}
+    named = {each.source for each in inputs if each.is_named}
     new_records, done, total = 0, 0, sum(each.size for each in inputs)
-    for staged in _one_ahead(_staged_batches(writer, inputs, refused)):
-        new_records += writer.commit(staged).new_records
+    for staged in _staged_ahead(writer, _batches(inputs, refused)):
+        new_records += writer.commit(_refusing_other_files(staged, named, refused)).new_records
         done += staged.size
         progress("Reading", min(done, total), total)
     return new_records, refused
 
 
-def _one_ahead(batches: Iterator[Staged]) -> Iterator[Staged]:
-    """Parse the next batch on a second core while this one is committed."""
-    with ThreadPoolExecutor(1) as parser:
-        upcoming = parser.submit(next, batches, None)
-        while staged := upcoming.result():
-            upcoming = parser.submit(next, batches, None)
-            yield staged
+def _staged_ahead(writer: Writer, batches: Iterator[list[Piece]]) -> Iterator[Staged]:
+    """A batch is parsed on one core, so the next ones are parsed on others while this one is committed."""
+    with ThreadPoolExecutor(_PARSERS) as parsers:
+        upcoming: deque[Future[Staged]] = deque()
+        for batch in batches:
+            upcoming.append(parsers.submit(writer.stage, batch))
+            if len(upcoming) > _PARSERS:
+                yield upcoming.popleft().result()
+        while upcoming:
+            yield upcoming.popleft().result()
 
 
-def _staged_batches(writer: Writer, inputs: list[Input], refused: dict[str, str]) -> Iterator[Staged]:
-    named = {each.source for each in inputs if each.is_named}
+def _batches(inputs: list[Input], refused: dict[str, str]) -> Iterator[list[Piece]]:
     batch: list[Piece] = []
     size = 0
     for file in inputs:
@@ -45,12 +51,12 @@ def _staged_batches(writer: Writer, inputs: list[Input], refused: dict[str, str]
             size += len(piece.text)
             # A piece that is not its file's last has to be committed before the next one.
             if size >= BATCH_BYTES or not piece.is_last:
-                yield _refusing_other_files(writer.stage(batch), named, refused)
+                yield batch
                 batch, size = [], 0
             if file.source in refused:
                 break
     if batch:
-        yield _refusing_other_files(writer.stage(batch), named, refused)
+        yield batch
 
 
 def _pieces(file: Input) -> Iterator[Piece]:
@@ -66,6 +72,8 @@ def _pieces(file: Input) -> Iterator[Piece]:
 def _refusing_other_files(staged: Staged, named: set[str], refused: dict[str, str]) -> Staged:
     pieces = []
     for piece in staged.pieces:
+        if piece.source in refused:  # it was read ahead
+            continue
         if cause := refusal_of(piece, staged):
             refused[piece.source] = cause
             if piece.source not in named:

@@ -1,1 +1,1 @@
-"""Pieces of text into raw records: recognise each line, give it its trace, and keep it once."""
+"""Pieces of text into records and events: recognise each line, read it, give it its trace, and keep it once."""

@@ -1,17 +1,18 @@
-"""Making one trace of several that turn out to be the same. Only a stand-in id ever gives way."""
+"""Making one trace of several that turn out to be the same. Only a provisional id ever gives way."""
 
 from collections import defaultdict
 
-from burnline.sql import Connection, fetch_value, insert_rows, sql_beside
+from burnline.sql import Connection, fetch_value, insert_rows
 from burnline.store.schema import KEPT_BY_TRACE, derived_tables
 from ingest.formats.base import Link
+from ingest.records.scripts import run, script
 
 
 def shared_links(db: Connection) -> list[Link]:
-    """Traces that share a thread, or an event with the batch that has just landed."""
+    """Traces that share a thread, or an event with the batch that is being committed."""
     if not fetch_value(db, "SELECT count(*) FROM _stand_ins"):
         return []
-    return db.execute(sql_beside(__file__, "shared.sql")).fetchall()
+    return db.execute(script("shared")).fetchall()
 
 
 def merge_traces(db: Connection, links: list[Link]) -> None:
@@ -23,20 +24,20 @@ def merge_traces(db: Connection, links: list[Link]) -> None:
     for group in _groups(links, ranks):
         new_id = min(group, key=lambda trace_id: (ranks.get(trace_id, ""), trace_id))
         merges += [{"old_id": old_id, "new_id": new_id} for old_id in group if old_id in ranks and old_id != new_id]
-    insert_rows(db, "work_merges", merges)
+    run(db, "tables.merges")
+    insert_rows(db, "merges", merges)
     apply_merges(db)
 
 
 def apply_merges(db: Connection) -> None:
-    """Those in work_merges."""
-    if not fetch_value(db, "SELECT count(*) FROM work_merges"):
+    """Those in the table `merges`."""
+    if not fetch_value(db, "SELECT count(*) FROM merges"):
         return
     for table in (*derived_tables(), "_stand_ins"):
-        db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT old_id FROM work_merges)")
+        db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT old_id FROM merges)")
     for table in KEPT_BY_TRACE:
-        db.execute(f"UPDATE {table} SET trace_id = new_id FROM work_merges WHERE trace_id = old_id")
-    db.execute(sql_beside(__file__, "merged.sql"))
-    db.execute("DELETE FROM work_merges")
+        db.execute(f"UPDATE {table} SET trace_id = new_id FROM merges WHERE trace_id = old_id")
+    run(db, "merged")
 
 
 def _groups(links: list[Link], stand_ins: dict[str, str]) -> list[set[str]]:

@@ -1,75 +1,104 @@
-"""Parsing a batch of pieces into a table in memory. No lease is held, so other programs are not kept waiting."""
+"""Parsing a batch of pieces into records and events in memory. The store is not held, so nobody is kept waiting."""
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import count
-from string import Template
 
+from burnline.errors import is_a_traces_fault
 from burnline.present.phrases import listing
-from burnline.sql import Connection, sql_beside
 from ingest.formats import FORMATS
 from ingest.formats.values import parsed
+from ingest.records.events import events_sql
+from ingest.records.scripts import filled
+from ingest.records.staging import Staging
 from ingest.sources.documents import scan_line
 from ingest.sources.limits import MAX_NESTING, MAX_PROBLEMS, MIB
 from ingest.sources.piece import Piece, Problem
 
-_TABLE_NUMBERS = count()
+_OPTIONAL = ("trace_id", "digest", "alias", "clue")
+_SUMMARY = f"""
+    SELECT source, count(*), bool_or(is_sure), list(DISTINCT format), {", ".join(f"count({c})" for c in _OPTIONAL)}
+    FROM records GROUP BY source
+"""
+_MAY_REPEAT = "SELECT count(*) > count(DISTINCT hash(coalesce(record_id, digest))) OR count(digest) > 1 FROM records"
+_UNMATCHED = "SELECT source, line, raw FROM records WHERE format IS NULL ORDER BY position"
+
+Problems = defaultdict[str, list[Problem]]
 
 
 @dataclass
 class Staged:
     """Holds at most one piece of each source."""
 
-    table: str
+    staging: Staging
     pieces: list[Piece]
-    records: Counter[str]  # by source
     size: int
+    records: Counter[str] = field(default_factory=Counter)  # by source
+    formats: set[str] = field(default_factory=set)
+    columns: set[str] = field(default_factory=set)  # the optional columns that some record has a value in
+    may_repeat: bool = False
+    has_events: bool = True
 
 
-def stage(engine: Connection, pieces: list[Piece]) -> Staged:
-    table = _parse(engine, pieces)
-    problems: defaultdict[str, list[Problem]] = defaultdict(list)
+def stage(staging: Staging, pieces: list[Piece]) -> Staged:
+    staged = Staged(staging, pieces, sum(len(piece.text) for piece in pieces))
+    problems: Problems = defaultdict(list)
+    staging.start(staged.size)
+    staging.match(pieces, _match_sql())
+    _match_unwrapped(staging, problems)
+    _sum_up(staged, problems)
+    try:
+        for name in staged.formats:
+            if FORMATS[name].events_sql:
+                records = "(SELECT position AS seq, * FROM records)"
+                staging.execute(f"INSERT INTO events BY NAME {events_sql(name, records)}")
+    except Exception as error:
+        if not is_a_traces_fault(error):
+            raise
+        staged.has_events = False  # they are read from the store instead, which closes in on the record at fault
+    staged.pieces = [replace(piece, problems=_at_most(piece.problems + problems[piece.source])) for piece in pieces]
+    return staged
+
+
+def _match_unwrapped(staging: Staging, problems: Problems) -> None:
+    """A line that no format matched may be a container of records, or several of them."""
     unwrapped: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
-    for source, line, text in _unclaimed(engine, table):
+    for source, line, text in _take_unmatched(staging):
         for found in scan_line(text, line):
             if isinstance(found, Problem):
                 problems[source].append(found)
             else:
                 unwrapped[source].append(found)
-
     if unwrapped:
         again = [
-            Piece(
-                source, "\n".join(text for _, text in lines), line_numbers=[line for line, _ in lines], is_checked=True
-            )
+            Piece(source, "\n".join(text for _, text in lines), line_numbers=[n for n, _ in lines], is_checked=True)
             for source, lines in unwrapped.items()
         ]
-        extra = _parse(engine, again)
-        for source, line, text in _unclaimed(engine, extra):
-            problems[source].append(Problem(line, _why_unclaimed(text), text[:MIB]))
-        engine.execute(
-            f"""
-            CREATE OR REPLACE TABLE {table} AS
-            SELECT * REPLACE (row_number() OVER (ORDER BY source, line, position) AS position)
-            FROM (FROM {table} UNION ALL FROM {extra})
-            WHERE format IS NOT NULL;
-            DROP TABLE {extra}
-            """
-        )
-    records = Counter[str]()
-    starting = {piece.source for piece in pieces if piece.is_first}
-    query = f"SELECT source, count(*), bool_or(is_sure), min(position) FROM {table} WHERE format IS NOT NULL GROUP BY 1"
-    for source, number, is_sure, first in engine.execute(query).fetchall():
+        staging.match(again, _match_sql())
+        for source, line, text in _take_unmatched(staging):
+            problems[source].append(_no_record(line, text))
+        staging.renumber()
+
+
+def _take_unmatched(staging: Staging) -> list[tuple[str, int, str]]:
+    if lines := staging.execute(_UNMATCHED).fetchall():
+        staging.db.execute("DELETE FROM records WHERE format IS NULL")
+    return lines
+
+
+def _sum_up(staged: Staged, problems: Problems) -> None:
+    staging, starting = staged.staging, {piece.source for piece in staged.pieces if piece.is_first}
+    for source, number, is_sure, formats, *counts in staging.execute(_SUMMARY).fetchall():
         if is_sure or source not in starting:
-            records[source] = number
+            staged.records[source] = number
+            staged.formats.update(formats)
+            staged.columns.update(column for column, values in zip(_OPTIONAL, counts, strict=True) if values)
         else:  # nothing in it is more than a likeness
-            ((line, text),) = engine.execute(f"SELECT line, raw FROM {table} WHERE position = {first}").fetchall()
-            problems[source].append(Problem(line, _why_unclaimed(text), text[:MIB]))
-            engine.execute(f"DELETE FROM {table} WHERE source = ?", [source])
-    with_problems = [replace(piece, problems=_at_most(piece.problems + problems[piece.source])) for piece in pieces]
-    return Staged(table, with_problems, records, sum(len(piece.text) for piece in pieces))
+            first = "SELECT line, raw FROM records WHERE source = ? ORDER BY position LIMIT 1"
+            problems[source].append(_no_record(*staging.db.execute(first, [source]).fetchall()[0]))
+            staging.db.execute("DELETE FROM records WHERE source = ?", [source])
+    staged.may_repeat = staging.execute(_MAY_REPEAT).fetchall()[0][0]
 
 
 def _at_most(problems: list[Problem]) -> list[Problem]:
@@ -79,32 +108,17 @@ def _at_most(problems: list[Problem]) -> list[Problem]:
     return [*problems[:MAX_PROBLEMS], Problem(problems[MAX_PROBLEMS].line, rest)]
 
 
-def _parse(engine: Connection, pieces: list[Piece]) -> str:
-    table = f"memory.staged_{next(_TABLE_NUMBERS)}"
-    parts = [
-        {
-            "source": p.source,
-            "text": p.text,
-            "first_line": p.first_line,
-            "line_numbers": p.line_numbers,
-            "is_checked": p.is_checked,
-        }
-        for p in pieces
-    ]
-    engine.execute(f"CREATE TABLE {table} AS {_stage_sql()}", [parts])
-    return table
+def _no_record(line: int, text: str) -> Problem:
+    return Problem(line, _why_unmatched(text), text[:MIB])
 
 
-def _unclaimed(engine: Connection, table: str) -> list[tuple[str, int, str]]:
-    return engine.execute(f"SELECT source, line, raw FROM {table} WHERE format IS NULL ORDER BY position").fetchall()
-
-
-def _why_unclaimed(text: str) -> str:
+def _why_unmatched(text: str) -> str:
     value = parsed(text)
     if not text.startswith("{"):
         return "not a JSON object"
-    if value.get("type") == "error":
-        return "an error from the API, not an event"
+    for each in FORMATS.values():
+        if cause := each.other_types.get(str(value.get("type"))):
+            return cause
     shapes = [shape for each in FORMATS.values() for shape in each.shapes]
     nearest = max(shapes, key=lambda shape: sum(value.get(key) not in (None, "") for key in shape.fields))
     if not (missing := [key for key in nearest.fields if value.get(key) in (None, "")]):
@@ -115,9 +129,18 @@ def _why_unclaimed(text: str) -> str:
 
 
 @cache
-def _stage_sql() -> str:
-    keys = {key: "VARCHAR" for each in FORMATS.values() for key in each.keys}
-    claims = ", ".join(each.claim_sql.replace("claim(", f"claim('{each.name}', ") for each in FORMATS.values())
-    return Template(sql_beside(__file__, "stage.sql")).substitute(
-        keys=json.dumps(keys), claims=claims, nesting=MAX_NESTING
+def _match_sql() -> str:
+    envelopes = [each.envelope for each in FORMATS.values() if each.envelope]
+    outer_keys = ["format", "trace_id", "path", "record", "record_id"]
+    outer_keys += [key for each in envelopes for key in (each.record_key, *each.keys)]
+    return filled(
+        "match",
+        nesting=MAX_NESTING,
+        keys=json.dumps({key: "VARCHAR" for each in FORMATS.values() for key in each.keys}),
+        matches=", ".join(each.match_sql.replace("match(", f"match('{each.name}', ") for each in FORMATS.values()),
+        envelope_keys=json.dumps(dict.fromkeys(outer_keys, "VARCHAR")),
+        may_be_envelope=" OR ".join(f"contains(text, '\"{each.record_key}\"')" for each in envelopes),
+        when_envelope=" ".join(f"WHEN {each.condition_sql} THEN envelope.{each.record_key}" for each in envelopes),
+        line_prefixes="|".join(each.line_prefix for each in envelopes),
+        other_lines="|".join(each.other_lines for each in envelopes),
     )

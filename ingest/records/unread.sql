@@ -1,11 +1,11 @@
 -- A bad line counts against each trace of its file, unless another trace's lines lie between the two.
-CREATE OR REPLACE TEMP TABLE work_unread AS
-WITH present AS (FROM _source_traces WHERE source IN (SELECT source FROM work_pieces)),
+INSERT INTO new_unread_lines
+WITH present AS (FROM _source_traces WHERE source IN (SELECT source FROM new_pieces)),
 lines AS (
-    SELECT source, trace_id, line FROM work_keys
+    SELECT source, trace_id, line FROM new_keys
     UNION ALL
     SELECT source, trace_id, line FROM _records
-    WHERE source IN (SELECT source FROM work_pieces WHERE NOT is_first INTERSECT SELECT source FROM _problems)
+    WHERE source IN (SELECT source FROM new_pieces WHERE NOT is_first INTERSECT SELECT source FROM _problems)
 ),
 spans AS (
     SELECT source, trace_id, min(line) AS first_line, max(line) AS last_line
@@ -26,11 +26,12 @@ LEFT JOIN _problems AS bad ON bad.source = reach.source AND (
 )
 GROUP BY ALL;
 
-INSERT INTO _pending
+INSERT INTO _queue
 SELECT trace_id, NULL, NULL, 1
-FROM work_unread AS new LEFT JOIN _unread_lines AS old USING (trace_id, source)
+FROM new_unread_lines AS new LEFT JOIN _unread_lines AS old USING (trace_id, source)
 WHERE new.lines <> coalesce(old.lines, 0);
 
-DELETE FROM _unread_lines AS old USING work_unread AS new WHERE old.trace_id = new.trace_id AND old.source = new.source;
+DELETE FROM _unread_lines AS old USING new_unread_lines AS new
+WHERE old.trace_id = new.trace_id AND old.source = new.source;
 
-INSERT INTO _unread_lines FROM work_unread WHERE lines > 0;
+INSERT INTO _unread_lines FROM new_unread_lines WHERE lines > 0;

@@ -17,7 +17,7 @@ from queue import Empty
 from typing import BinaryIO, cast
 
 from burnline.sql import Row
-from ingest.records.land import position_of
+from ingest.records.commit import position_of
 from ingest.sources.files import NotATraceError, fingerprint, read_pieces, source_name, stamp_of
 from ingest.sources.folders import TEMPORARY, Found, files_under, skipped_as, skipped_sentence
 from ingest.sources.inbox import Inbox, SourceState, State

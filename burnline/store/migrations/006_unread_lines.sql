@@ -7,3 +7,6 @@ SELECT trace_id, source, count(*) FROM _problems JOIN _source_traces USING (sour
 
 -- Which traces share a call is now derived from their records.
 DROP TABLE _call_copies;
+
+-- 0.1.0 checks no version when it writes. Under another name, the queue makes each of its writes fail whole.
+ALTER TABLE _pending RENAME TO _queue;

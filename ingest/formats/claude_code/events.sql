@@ -18,7 +18,7 @@ WITH parsed AS (
                 "stop_details": "VARCHAR", "usage": "VARCHAR"
             }
         }') AS e
-    FROM work_records
+    FROM new_records
 ),
 opened AS (
     SELECT
@@ -51,10 +51,6 @@ sorted AS (
 )
 SELECT
     seq,
-    trace_id,
-    record_id AS event_id,
-    source,
-    feed,
     CASE WHEN is_side THEN 'root' ELSE coalesce(
         nullif(regexp_extract(feed, 'agent-([^/.]+)[^/]*$', 1), ''),
         CASE WHEN e.isSidechain IS NOT false THEN nullif(e.agentId, '') END,

@@ -1,5 +1,5 @@
 -- A team's member can run as a session of its own. It joins the session that was leading that team when it began.
-INSERT INTO work_merges
+INSERT INTO merges
 WITH members AS (
     SELECT trace_id, min(link) AS team, min(occurred_at) AS began_at
     FROM _events WHERE starts_with(link, 'member of ') AND feed IS NULL
@@ -14,12 +14,12 @@ WHERE members.trace_id NOT IN (SELECT trace_id FROM leads) AND members.trace_id 
 GROUP BY members.trace_id
 UNION
 -- Its later lines follow the first ones.
-SELECT alias, trace_id FROM _aliases WHERE alias IN (SELECT trace_id FROM work_records) AND alias <> trace_id;
+SELECT alias, trace_id FROM _aliases WHERE alias IN (SELECT trace_id FROM new_records) AND alias <> trace_id;
 
 -- From here on it is read as an agent's file is.
 UPDATE _records SET feed = 'agent-member-' || trace_id || '.jsonl'
-WHERE trace_id IN (SELECT old_id FROM work_merges) AND feed IS NULL;
+WHERE trace_id IN (SELECT old_id FROM merges) AND feed IS NULL;
 
 UPDATE _events
 SET feed = 'agent-member-' || trace_id || '.jsonl', node_key = 'member-' || trace_id, is_replay = true
-WHERE trace_id IN (SELECT old_id FROM work_merges) AND feed IS NULL;
+WHERE trace_id IN (SELECT old_id FROM merges) AND feed IS NULL;

@@ -1,8 +1,9 @@
 -- For each staged file of bare events or objects, everything that tells which trace and feed it is.
 WITH records AS (
-    SELECT * EXCLUDE (raw), CASE WHEN trace_id IS NULL AND alias IS NOT NULL THEN raw END AS raw
-    FROM work_staged
-    WHERE format = 'managed_agents'
+    SELECT source, position, trace_id, record_id, alias, clue AS type, clue_time AS time,
+        CASE WHEN trace_id IS NULL AND alias IS NOT NULL THEN raw END AS raw
+    FROM staged_records
+    WHERE format = 'managed_agents' AND clue IS NOT NULL
 ),
 
 clues AS (
@@ -29,7 +30,7 @@ SELECT
     clues.*,
     known.trace_id AS known_trace,
     known.feed AS known_feed,
-    known.trace_id IN (SELECT trace_id FROM _stand_ins) AS is_known_by_stand_in
+    known.trace_id IN (SELECT trace_id FROM _stand_ins) AS is_provisional
 FROM clues
 LEFT JOIN _source_owners AS known USING (source)
 WHERE has_bare_records OR sessions IS NOT NULL

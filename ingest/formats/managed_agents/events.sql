@@ -8,7 +8,7 @@ WITH parsed AS (
             "evaluated_permission": "VARCHAR", "input": "VARCHAR", "content": "VARCHAR",
             "model_usage": "VARCHAR"
         }') AS e
-    FROM work_records
+    FROM new_records
 ),
 
 sorted AS (
@@ -38,17 +38,12 @@ sorted AS (
 
 SELECT
     seq,
-    source,
-    feed,
     CASE
         WHEN e.session_thread_id <> '' THEN e.session_thread_id
         WHEN kind = 'gate' THEN 'grader:' || coalesce(nullif(raw ->> 'outcome_id', ''), 'outcome')
         WHEN starts_with(e.type, 'workflow_run.') THEN coalesce(nullif(raw ->> 'workflow_run_id', ''), 'root')
         WHEN kind = 'object' OR kind = 'status' AND starts_with(e.type, 'session.') THEN 'root'
-        ELSE coalesce(feed, '@primary')
     END AS node_key,
-    trace_id,
-    record_id AS event_id,
     as_time(e.processed_at) AS occurred_at,
     e.type,
     kind,

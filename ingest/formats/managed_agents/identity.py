@@ -1,6 +1,6 @@
 """Which session, and which of its feeds, a file of bare events belongs to.
 
-Events name neither. A file that gives no session id is stored under a stand-in id, and the store merges
+Events name neither. A file that gives no session id is stored under a provisional id, and the store merges
 it with whichever trace turns out to share its events or threads.
 """
 
@@ -9,37 +9,26 @@ import re
 from collections import defaultdict
 from pathlib import PurePath
 
-from burnline.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
-from ingest.formats.base import Link
+from burnline.sql import Connection, Row, fetch_rows, sql_beside
+from ingest.formats.base import Link, Owner
 from ingest.formats.values import parsed
 
-# The ranks of stand-in ids, best first.
+# The ranks of provisional ids, best first.
 _PRIMARY_THREAD, _CHILD_THREAD, _FIRST_EVENT = "1", "2", "3"
 
 
-def name_traces(db: Connection) -> list[Link]:
-    files = fetch_rows(db, sql_beside(__file__, "clues.sql"))
-    if not files:
-        return []
-    owners: list[Row] = []
-    stand_ins: list[Row] = []
-    links: list[Link] = []
-    for file in files:
+def name_traces(db: Connection) -> list[Owner]:
+    owners = []
+    for file in fetch_rows(db, sql_beside(__file__, "clues.sql")):
         source, sessions = file["source"], file["sessions"] or []
         feed = file["known_feed"] if file["known_trace"] else _feed(file)
-        named = None if file["is_known_by_stand_in"] else file["known_trace"]
-        trace_id = named or (sessions[0]["id"] if sessions else _id_in_name("sesn", source))
-        if not trace_id:
-            trace_id, rank = _stand_in(file, feed)
-            stand_ins.append({"trace_id": trace_id, "rank": rank})
-        if file["known_trace"]:
-            links.append((file["known_trace"], trace_id))
-        owners.append({"source": source, "position": -1, "trace_id": trace_id, "feed": feed})
+        named = None if file["is_provisional"] else file["known_trace"]
+        named = named or (sessions[0]["id"] if sessions else _id_in_name("sesn", source))
+        trace_id, rank = (named, None) if named else _provisional_id(file, feed)
+        owners.append(Owner(source, -1, trace_id, feed, rank, file["known_trace"]))
         # In a file of several sessions, events follow their session's object.
-        owners += [{"source": source, "position": s["position"], "trace_id": s["id"], "feed": feed} for s in sessions]
-    insert_rows(db, "work_owners", owners)
-    insert_rows(db, "work_stand_ins", stand_ins)
-    return links
+        owners += [Owner(source, each["position"], each["id"], feed) for each in sessions]
+    return owners
 
 
 def _id_in_name(prefix: str, source: str) -> str | None:
@@ -61,7 +50,7 @@ def _feed(file: Row) -> str | None:
     return None
 
 
-def _stand_in(file: Row, feed: str | None) -> tuple[str, str]:
+def _provisional_id(file: Row, feed: str | None) -> tuple[str, str]:
     """An id and its rank. Of two ids of one kind the earlier wins, whichever file was loaded first."""
     if feed and not file["is_session_feed"]:
         return feed, f"{_CHILD_THREAD} {feed}"

@@ -10,13 +10,13 @@ from ingest.formats.run_log.reader import read_run
 FORMAT = Format(
     name="run_log",
     keys=("run_id", "event", "node", "nodes", "tickets"),
-    claim_sql="""
+    match_sql="""
         CASE
-            WHEN k.run_id <> '' AND k.event IS NOT NULL THEN claim(
+            WHEN k.run_id <> '' AND k.event IS NOT NULL THEN match(
                 k.run_id, is_sure := k.node IS NOT NULL OR k.event = 'gate' OR regexp_matches(raw, '(?i)tokens"')
             )
             WHEN k.run_id <> '' AND coalesce(k.nodes, k.tickets) IS NOT NULL
-                THEN claim(k.run_id, record_id := 'state:' || md5(json(raw)))
+                THEN match(k.run_id, record_id := 'state:' || md5(json(raw)))
         END
     """,
     events_sql=sql_beside(__file__, "events.sql"),

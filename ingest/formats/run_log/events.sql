@@ -8,14 +8,11 @@ WITH parsed AS (
             "usage": "VARCHAR", "usageMetadata": "VARCHAR", "usage_metadata": "VARCHAR", "nodes": "VARCHAR",
             "prompt_tokens": "VARCHAR", "completion_tokens": "VARCHAR", "total_tokens": "VARCHAR"
         }') AS e
-    FROM work_records
+    FROM new_records
 )
 
 SELECT
     seq,
-    trace_id,
-    source,
-    record_id AS event_id,
     -- The reader places a step's lines about an item on that item's worker, if it has one.
     nullif(e.node, '') AS name,
     nullif(coalesce(e.ticket, e.item, e.item_id, e.task, e.task_id), '') AS ref,

@@ -8,8 +8,8 @@ from ingest.formats.span_log.reader import describe, read_spans
 FORMAT = Format(
     name="span_log",
     keys=("trace_id", "span_id", "kind"),
-    claim_sql="""
-        CASE WHEN k.trace_id <> '' AND k.span_id <> '' AND k.kind IS NOT NULL THEN claim(
+    match_sql="""
+        CASE WHEN k.trace_id <> '' AND k.span_id <> '' AND k.kind IS NOT NULL THEN match(
             k.trace_id,
             record_id := k.span_id,
             is_sure := k.kind IN ('agent_run', 'model_call', 'tool_call', 'harness_error')

@@ -5,14 +5,11 @@ WITH parsed AS (
             "ts": "VARCHAR", "kind": "VARCHAR", "name": "VARCHAR", "error": "VARCHAR", "parent_id": "VARCHAR",
             "tokens": "VARCHAR", "usage": "VARCHAR", "usageMetadata": "VARCHAR"
         }') AS e
-    FROM work_records
+    FROM new_records
 )
 
 SELECT
     seq,
-    trace_id,
-    source,
-    record_id AS event_id,
     record_id AS node_key,
     as_time(e.ts) AS occurred_at,
     coalesce(e.kind, 'span') AS type,

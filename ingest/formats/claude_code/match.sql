@@ -2,12 +2,12 @@ CASE
     -- Bookkeeping, previews, and copies of requests that can be megabytes long.
     WHEN k.type IN (
         'progress', 'file-history-snapshot', 'last-prompt', 'mode', 'permission-mode', 'summary', 'stream_event'
-    ) OR starts_with(k.type, 'api-request') THEN claim(NULL, quality := -1)
+    ) OR starts_with(k.type, 'api-request') THEN match(NULL, quality := -1)
     WHEN k.type IS NOT NULL AND (
         k.sessionId IS NOT NULL
         OR k.session_id IS NOT NULL AND (k.uuid IS NOT NULL OR k.type IN ('system', 'result'))
         OR k.type IN ('user', 'assistant') AND contains(raw, '"message"')
-    ) THEN claim(
+    ) THEN match(
         coalesce(
             -- A published sample may have a placeholder here.
             CASE WHEN NOT starts_with(k.sessionId, '<') THEN nullif(k.sessionId, '') END,
@@ -27,7 +27,7 @@ CASE
     -- An agent's meta file, a journal's line and a run file name their session only by where they lie.
     WHEN (k.agentType IS NOT NULL OR k.runId IS NOT NULL OR k.type IN ('launched', 'started', 'result', 'failed'))
         AND side_file(path) IS NOT NULL AND coalesce(session_folder(path), envelope.trace_id) IS NOT NULL
-        THEN claim(
+        THEN match(
             session_folder(path), record_id := 'side:' || md5(side_file(path) || json(raw)), feed := side_file(path)
         )
 END

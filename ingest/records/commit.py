@@ -1,0 +1,151 @@
+"""Committing a staged batch: its records and events, its problems and its sources' read positions, together."""
+
+from dataclasses import asdict, dataclass
+
+from burnline.sql import Connection, Row, fetch_rows, fetch_value, insert_rows, run_script, sql_literal, utc_now
+from burnline.store.schema import set_meta
+from ingest.formats import FORMATS
+from ingest.formats.base import Link
+from ingest.records.events import Marks, store_events
+from ingest.records.merge import merge_traces, shared_links
+from ingest.records.scripts import filled, run, script
+from ingest.records.stage import Staged
+from ingest.sources.piece import Piece, Position
+
+_STORED_SOURCES = """
+    SELECT *, source IN (SELECT source FROM _problems UNION ALL SELECT source FROM _unread_lines) AS is_flawed
+    FROM _sources WHERE source IN (SELECT unnest(?::VARCHAR[]))
+"""
+
+
+@dataclass(frozen=True)
+class Committed:
+    new_records: int
+    first_seen: set[str]  # sources that are new to the store
+    overtaken: dict[str, Position]  # sources whose piece was dropped, and where the store has them
+
+
+def position_of(stored: Row) -> Position:
+    return Position(stored["read_offset"], stored["lines"], stored["fingerprint"], stored["stamp"])
+
+
+def store_batch(db: Connection, staged: Staged) -> Committed:
+    stored = {row["source"]: row for row in fetch_rows(db, _STORED_SOURCES, [[p.source for p in staged.pieces]])}
+    pieces = [piece for piece in staged.pieces if _follows_on(piece, stored.get(piece.source))]
+    sources = {piece.source for piece in pieces}
+    left_out = ", ".join(map(sql_literal, ["", *(staged.records.keys() - sources)]))
+    run(db, "tables.commit", staging=staged.staging.name, left_out=left_out)
+    insert_rows(db, "new_pieces", map(_piece_row, pieces))
+    was_flawed = any(row["is_flawed"] for row in stored.values())
+    # A source that was forgotten can have left rows behind, so every first piece clears them.
+    if is_restart := any(piece.is_first for piece in pieces):
+        run(db, "commit.restart")
+    if was_flawed or is_restart:
+        run(db, "commit.old_problems")
+    if stored:
+        db.execute("DELETE FROM _sources WHERE source IN (SELECT source FROM new_pieces)")
+    insert_rows(db, "_sources", (_source_row(piece, staged, stored) for piece in pieces))
+    insert_rows(db, "_problems", ({"source": p.source, **asdict(each)} for p in pieces for each in p.problems))
+
+    links = _find_keys(db, staged)
+    _drop_copies(db, staged)
+    new_records = _keep_records(db, staged)
+    if was_flawed or is_restart or any(piece.problems for piece in pieces):
+        _count_unread_lines(db)
+    for name in staged.formats:
+        if stored_sql := FORMATS[name].stored_sql:
+            run_script(db, stored_sql)
+    merge_traces(db, links + shared_links(db))
+    _keep_feed_versions(db, pieces)
+    overtaken = {p.source for p in staged.pieces} - sources
+    positions = {source: position_of(stored[source]) if source in stored else Position() for source in overtaken}
+    return Committed(new_records, sources - set(stored), positions)
+
+
+def _find_keys(db: Connection, staged: Staged) -> list[Link]:
+    """Fill new_keys. Returns the ids that turned out to name one trace."""
+    finders = [find for name in staged.formats if (find := FORMATS[name].name_traces) and "clue" in staged.columns]
+    owners = [owner for find in finders for owner in find(db)]
+    insert_rows(db, "new_owners", map(asdict, owners))
+    if any(owner.rank for owner in owners):
+        run(db, "commit.provisional_ids")
+    if "trace_id" in staged.columns:
+        run(db, "commit.keys")
+    if owners:
+        run(db, "commit.owned_keys")
+    if "digest" in staged.columns:
+        run(db, "commit.numbered_ids")
+    if "alias" in staged.columns:
+        run(db, "commit.aliases")
+    run(db, "commit.source_traces")
+    return [(owner.earlier_id, owner.trace_id) for owner in owners if owner.earlier_id]
+
+
+def _drop_copies(db: Connection, staged: Staged) -> None:
+    if staged.may_repeat:
+        run(db, "commit.repeats")
+    if (first_seq := fetch_value(db, script("commit.first_stored"))) is not None and fetch_value(
+        db, filled("tables.stored_copies", first_seq=first_seq)
+    ):
+        run(db, "commit.copies")
+
+
+def _keep_records(db: Connection, staged: Staged) -> int:
+    marks = Marks.of(db)
+    queued = db.execute(filled("commit.records", staging=staged.staging.name, last_seq=marks.last)).fetchall()
+    if not queued:
+        return 0
+    last_seq = max(last for last, _ in queued)
+    set_meta(db, "last_seq", last_seq)
+    if staged.has_events:
+        keys = f"SELECT *, position + {marks.last} AS seq FROM new_keys WHERE is_kept"
+        store_events(db, f"FROM {staged.staging.name}.events", keys, "position")
+        if marks.read == marks.last:
+            set_meta(db, "read_seq", last_seq)
+    return sum(records for _, records in queued)
+
+
+def _count_unread_lines(db: Connection) -> None:
+    flawed = "SELECT source FROM _problems UNION ALL SELECT source FROM _unread_lines"
+    if fetch_value(db, f"SELECT 1 FROM new_pieces WHERE source IN ({flawed}) LIMIT 1"):
+        run(db, "tables.unread")
+        run(db, "unread")
+
+
+def _piece_row(piece: Piece) -> Row:
+    return {
+        "source": piece.source,
+        "is_first": piece.is_first,
+        "first_line": None if piece.session_id else piece.first_line,
+        "keeps_old_problems": piece.keeps_old_problems,
+    }
+
+
+def _keep_feed_versions(db: Connection, pieces: list[Piece]) -> None:
+    rows = [
+        {"trace_id": piece.session_id, "feed": feed, "version": version}
+        for piece in pieces
+        for feed, version in piece.feed_versions.items()
+    ]
+    if rows:
+        db.execute("DELETE FROM _feed_versions WHERE feed IN (SELECT unnest(?))", [[row["feed"] for row in rows]])
+        insert_rows(db, "_feed_versions", rows)
+
+
+def _follows_on(piece: Piece, stored: Row | None) -> bool:
+    """False when another ingester has already read on from the same place."""
+    return piece.start is None or (stored is not None and position_of(stored) == piece.start)
+
+
+def _source_row(piece: Piece, staged: Staged, stored: dict[str, Row]) -> Row:
+    earlier = stored[piece.source]["records"] if piece.source in stored and not piece.is_first else 0
+    return {
+        "source": piece.source,
+        "kind": piece.kind,
+        "stamp": piece.end.stamp,
+        "read_offset": piece.end.offset,
+        "lines": piece.end.lines,
+        "fingerprint": piece.end.fingerprint,
+        "records": earlier + staged.records[piece.source],
+        "read_at": utc_now(),
+    }

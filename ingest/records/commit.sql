@@ -1,0 +1,102 @@
+-- The steps of a commit. commit.py leaves out those that a batch has no need of.
+
+-- name: restart
+-- A source that is read from its start again begins with a clean slate.
+DELETE FROM _seen_lines WHERE source IN (SELECT source FROM new_pieces WHERE is_first);
+DELETE FROM _source_owners WHERE source IN (SELECT source FROM new_pieces WHERE is_first);
+DELETE FROM _source_traces WHERE source IN (SELECT source FROM new_pieces WHERE is_first);
+
+-- name: old_problems
+UPDATE _problems SET source = source || ' (before it was emptied)'
+WHERE source IN (SELECT source FROM new_pieces WHERE is_first AND keeps_old_problems);
+
+-- An unfinished last line is reported, and then read again.
+DELETE FROM _problems AS old
+USING new_pieces AS piece
+WHERE old.source = piece.source AND (piece.is_first OR old.line >= piece.first_line);
+
+-- name: provisional_ids
+-- One that has been merged leads to the trace that it became.
+UPDATE new_owners AS owner
+SET trace_id = known.trace_id, rank = NULL
+FROM (SELECT alias, min(trace_id) AS trace_id FROM _aliases GROUP BY alias) AS known
+WHERE known.alias = owner.trace_id AND owner.rank IS NOT NULL
+    AND known.trace_id NOT IN (SELECT trace_id FROM _stand_ins);
+
+INSERT INTO _stand_ins SELECT trace_id, rank FROM new_owners WHERE rank IS NOT NULL EXCEPT FROM _stand_ins;
+
+-- name: keys
+-- The copy from a thread's own feed says whose event it is, so it is the better one.
+INSERT INTO new_keys
+SELECT position, source, line, format, trace_id, feed, record_id, digest, quality + (feed IS NOT NULL)::INTEGER,
+    alias, can_link, true
+FROM staged_records
+WHERE trace_id IS NOT NULL;
+
+-- name: owned_keys
+INSERT INTO new_keys
+SELECT bare.position, source, line, format, owner.trace_id, coalesce(bare.feed, owner.feed) AS its_feed, record_id,
+    digest, quality + (its_feed IS NOT NULL)::INTEGER, alias, can_link, true
+FROM (FROM staged_records WHERE trace_id IS NULL) AS bare
+ASOF JOIN new_owners AS owner USING (source, position);
+
+DELETE FROM _source_owners WHERE source IN (SELECT source FROM new_owners);
+INSERT INTO _source_owners SELECT source, arg_max(trace_id, position), min(feed) FROM new_owners GROUP BY source;
+
+-- name: numbered_ids
+-- A line with no id is its content and its number among the equal lines of its file.
+UPDATE new_keys SET record_id = numbered.digest || '-' || number
+FROM (
+    SELECT position, digest,
+        coalesce(times, 0) + row_number() OVER (PARTITION BY source, digest ORDER BY position) AS number
+    FROM (FROM new_keys WHERE digest IS NOT NULL)
+    LEFT JOIN (
+        SELECT source, digest, count(*) AS times FROM _seen_lines SEMI JOIN new_keys USING (source, digest) GROUP BY ALL
+    ) USING (source, digest)
+) AS numbered
+WHERE new_keys.position = numbered.position;
+
+INSERT INTO _seen_lines SELECT source, digest FROM new_keys WHERE digest IS NOT NULL;
+
+-- name: source_traces
+INSERT INTO _source_traces
+SELECT DISTINCT source, trace_id FROM new_keys ANTI JOIN _source_traces USING (source, trace_id);
+
+-- name: aliases
+INSERT INTO _aliases
+SELECT DISTINCT alias, trace_id FROM new_keys ANTI JOIN _aliases USING (alias, trace_id) WHERE alias IS NOT NULL;
+
+-- name: first_stored
+SELECT min(first_seq)
+FROM (SELECT trace_id, first_seq FROM _extents UNION ALL SELECT trace_id, first_seq FROM _queue)
+WHERE trace_id IN (SELECT trace_id FROM new_keys);
+
+-- name: repeats
+-- Of the copies within the batch, the best is kept, and of those the first.
+UPDATE new_keys SET is_kept = false
+WHERE position IN (
+    SELECT position FROM new_keys
+    QUALIFY row_number() OVER (PARTITION BY trace_id, format, record_id ORDER BY quality DESC, position) > 1
+);
+
+-- name: copies
+UPDATE new_keys AS new SET is_kept = false
+FROM stored_copies AS old
+WHERE new.trace_id = old.trace_id AND new.format = old.format AND new.record_id = old.record_id AND NOT is_replaced;
+
+DELETE FROM _records WHERE seq IN (SELECT seq FROM stored_copies WHERE is_replaced);
+DELETE FROM _events WHERE seq IN (SELECT seq FROM stored_copies WHERE is_replaced);
+
+INSERT INTO _queue
+SELECT trace_id, min(seq), max(seq), count(*) FROM stored_copies WHERE is_replaced GROUP BY trace_id;
+
+-- name: records
+INSERT INTO _records
+SELECT position + $last_seq, new.trace_id, staged.format, new.feed, new.record_id, new.quality, staged.source,
+    staged.line, staged.raw
+FROM $staging.records AS staged
+JOIN (FROM new_keys WHERE is_kept) AS new USING (position);
+
+INSERT INTO _queue
+SELECT trace_id, min(position) + $last_seq, max(position) + $last_seq, count(*) FROM new_keys WHERE is_kept GROUP BY 1
+RETURNING last_seq, records;

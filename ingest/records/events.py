@@ -1,0 +1,103 @@
+"""Reading stored records into events, where a commit has not brought them along, and linking traces by them."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from burnline.present.phrases import clip
+from burnline.sql import Connection, fetch_value, run_script, sql_beside, sql_literal
+from burnline.store.schema import set_meta
+from ingest import formats
+from ingest.formats import FORMATS
+from ingest.formats.base import MAIN_FEED
+from ingest.records.merge import apply_merges
+from ingest.records.scripts import filled, run
+from ingest.sources.limits import BATCH_RECORDS
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Up to which seq records are stored, have their events, and have been linked to other traces."""
+
+    last: int
+    read: int  # setting `read_seq` to 0 has every record read again
+    linked: int
+
+    @classmethod
+    def of(cls, db: Connection) -> "Marks":
+        meta = dict(db.execute("FROM _meta").fetchall())
+        last, read, linked = (int(meta.get(f"{key}_seq", 0)) for key in ("last", "read", "linked"))
+        return cls(last, read, min(read, linked))
+
+
+def read_events(db: Connection, size: int = BATCH_RECORDS) -> int:
+    """Take the next records. Returns how many are left."""
+    marks = Marks.of(db)
+    if (last := min(marks.linked + size, marks.last)) <= marks.linked:
+        return 0
+    if last > marks.read:
+        _take_records(db, marks, last)
+        for (name,) in db.execute("SELECT DISTINCT format FROM new_records").fetchall():
+            if FORMATS[name].events_sql:
+                store_events(db, events_sql(name, "temp.new_records"), "FROM new_records", "seq")
+    if fetch_value(db, "SELECT 1 FROM _events WHERE call_id IS NOT NULL OR link > '' LIMIT 1"):
+        run(db, "tables.new_records", first_seq=marks.linked + 1, last_seq=last)
+        _link_traces(db)
+    set_meta(db, "linked_seq", last)
+    return marks.last - last
+
+
+def set_aside_record(db: Connection, error: Exception) -> None:
+    """The next one, which `read_events` fails on."""
+    marks = Marks.of(db)
+    if marks.read == marks.linked:
+        _take_records(db, marks, marks.read + 1)
+        fault = sql_literal(f"Burnline could not read this record: {clip(repr(error), 300)}")
+        unread = f"SELECT seq, 'root' AS node_key, 'unread' AS type, 'unread' AS kind, {fault} AS fault"
+        store_events(db, f"{unread} FROM new_records", "FROM new_records", "seq")
+    set_meta(db, "linked_seq", marks.linked + 1)
+
+
+def store_events(db: Connection, events: str, records: str, number: str) -> None:
+    """Add to each event what is known of its record only once that is stored. Its seq is the record's `number`."""
+    db.execute(
+        f"""
+        INSERT INTO _events BY NAME
+        SELECT record.seq, trace_id, format, record_id AS event_id, source, feed, event.* EXCLUDE (seq, node_key),
+            coalesce(node_key, feed, '{MAIN_FEED}') AS node_key
+        FROM ({events}) AS event JOIN ({records}) AS record ON record.{number} = event.seq
+        """
+    )
+
+
+@cache
+def events_sql(name: str, records: str) -> str:
+    usages = sql_beside(formats.__file__, "usage.sql")
+    return filled("events", format=name, records=records, events=FORMATS[name].events_sql, usages=usages)
+
+
+def queue_sharing(db: Connection, traces_sql: str) -> None:
+    """A call that several traces hold is counted in one, so a change to any of them can change the others."""
+    db.execute(
+        f"""
+        INSERT INTO _queue
+        SELECT DISTINCT other.trace_id, NULL, NULL, 1
+        FROM (SELECT DISTINCT trace_id, call_id FROM _events WHERE trace_id IN ({traces_sql})) AS own
+        JOIN _events AS other ON other.call_id = own.call_id AND other.trace_id <> own.trace_id
+        """
+    )
+
+
+def _take_records(db: Connection, marks: Marks, last: int) -> None:
+    run(db, "tables.new_records", first_seq=marks.read + 1, last_seq=last)
+    db.execute(f"DELETE FROM _events WHERE seq BETWEEN {marks.read + 1} AND {last}")
+    set_meta(db, "read_seq", last)
+
+
+def _link_traces(db: Connection) -> None:
+    if fetch_value(db, "SELECT 1 FROM _events WHERE link > '' LIMIT 1"):
+        run(db, "tables.merges")
+        for (name,) in db.execute("SELECT DISTINCT format FROM new_records").fetchall():
+            if merges_sql := FORMATS[name].merges_sql:
+                run_script(db, merges_sql)
+        apply_merges(db)
+    queue_sharing(db, "SELECT trace_id FROM new_records")

@@ -1,0 +1,66 @@
+-- Lines to records. What is filled in comes from the formats.
+INSERT INTO records
+WITH unframed AS (
+    SELECT
+        source,
+        path AS own_path,
+        line,
+        -- A line with enough brackets outside its strings to be nested too deep is left for Python to measure.
+        CASE WHEN NOT is_checked AND strlen(text) > 2 * $nesting AND brackets(text) > $nesting
+            THEN brackets(regexp_replace(text, '"(?:[^"\\]|\\.)*"', '', 'g')) > $nesting
+        END AS may_be_too_deep,
+        CASE
+            WHEN starts_with(text, '{') AND ends_with(text, '}') THEN text
+            ELSE regexp_replace(trim(text, chr(9) || chr(13) || ' ' || chr(65279)), '^($line_prefixes)', '')
+        END AS text
+    FROM lines
+    WHERE starts_with(text, '{') OR NOT regexp_matches(text, '^(\s*$$|$other_lines)')
+),
+
+opened AS (
+    SELECT
+        *,
+        CASE WHEN may_be_too_deep THEN NULL
+            WHEN contains(text, '"record"') OR $may_be_envelope THEN try(json_transform(text, '$envelope_keys'))
+        END AS envelope
+    FROM unframed
+),
+
+-- A wrapped record is a line of one of our own recordings.
+unwrapped AS (
+    SELECT
+        source,
+        line,
+        may_be_too_deep,
+        envelope,
+        coalesce(starts_with(envelope.record, '{') AND envelope.format IS NOT NULL, false) AS is_wrapped,
+        CASE WHEN is_wrapped THEN envelope.record $when_envelope ELSE text END AS raw,
+        CASE WHEN is_wrapped THEN parse_path(coalesce(envelope.path, '')) ELSE own_path END AS path
+    FROM opened
+),
+
+keyed AS (
+    SELECT *, CASE WHEN may_be_too_deep IS NOT true THEN try(json_transform(raw, '$keys')) END AS k FROM unwrapped
+),
+
+matched AS (SELECT source, line, is_wrapped, envelope, raw, coalesce($matches) AS found FROM keyed)
+
+SELECT
+    row_number() OVER () AS position,
+    source,
+    line,
+    found.format,
+    coalesce(CASE WHEN is_wrapped THEN envelope.trace_id END, nullif(found.trace_id, '')) AS trace_id,
+    nullif(found.feed, '') AS feed,
+    coalesce(CASE WHEN is_wrapped THEN nullif(envelope.record_id, '') END, nullif(found.record_id, '')) AS record_id,
+    CASE WHEN found.format IS NOT NULL AND record_id IS NULL THEN md5(json(raw))[:20] END AS digest,
+    found.quality,
+    nullif(found.alias, '') AS alias,
+    coalesce(found.is_sure, false) OR is_wrapped AS is_sure,
+    found.can_link,
+    found.clue,
+    found.clue_time,
+    raw
+FROM matched
+-- DuckDB would push a WHERE down, and so work out every match twice.
+QUALIFY found IS NULL OR found.quality >= 0

@@ -1,0 +1,68 @@
+-- Every table and view that the way from text to _records and _events works in.
+
+-- name: staging
+-- In a database in memory, one for each batch that is under way. They are filled without holding the store.
+
+CREATE OR REPLACE TABLE lines (
+    source VARCHAR,
+    path VARCHAR[],  -- the last parts of the source's name
+    is_checked BOOLEAN,  -- Python has parsed it, and found it not nested too deep
+    line BIGINT,
+    text VARCHAR
+);
+
+-- The lines that may be records. `match` in formats/macros.sql explains the columns that a format gives.
+CREATE OR REPLACE TABLE records (
+    position BIGINT,  -- in the batch
+    source VARCHAR, line BIGINT,
+    format VARCHAR,  -- null where none matched
+    trace_id VARCHAR, feed VARCHAR, record_id VARCHAR,
+    digest VARCHAR,  -- of a record that has no id
+    quality INTEGER, alias VARCHAR, is_sure BOOLEAN, can_link BOOLEAN, clue VARCHAR, clue_time TIMESTAMP,
+    raw VARCHAR
+);
+
+-- `events` lies beside them. It has the columns of _events, with a record's position as its seq.
+
+-- name: commit
+-- On the connection that holds the store, made anew for each commit.
+
+-- The batch, without the sources that were refused or that another ingester has read first.
+CREATE OR REPLACE TEMP VIEW staged_records AS FROM $staging.records WHERE source NOT IN ($left_out);
+
+CREATE OR REPLACE TEMP TABLE new_pieces (
+    source VARCHAR, is_first BOOLEAN, first_line BIGINT, keeps_old_problems BOOLEAN
+);
+
+-- Where the lines of a source go, from a position on, when they do not name their trace.
+CREATE OR REPLACE TEMP TABLE new_owners (
+    source VARCHAR, position BIGINT, trace_id VARCHAR, feed VARCHAR,
+    rank VARCHAR  -- of a provisional id, as in _stand_ins
+);
+
+-- Each staged record, once its trace and its id are known.
+CREATE OR REPLACE TEMP TABLE new_keys (
+    position BIGINT, source VARCHAR, line BIGINT, format VARCHAR, trace_id VARCHAR, feed VARCHAR, record_id VARCHAR,
+    digest VARCHAR, quality INTEGER, alias VARCHAR, can_link BOOLEAN,
+    is_kept BOOLEAN  -- false for a copy that loses to another, here or in the store
+);
+
+-- name: stored_copies
+-- The stored records that the batch has again. A constant bound skips what was stored before its traces began.
+CREATE OR REPLACE TEMP TABLE stored_copies AS
+SELECT old.seq, trace_id, format, record_id, any_value(old.quality) < max(new.quality) AS is_replaced
+FROM (FROM _records WHERE seq >= $first_seq) AS old
+JOIN new_keys AS new USING (trace_id, format, record_id)
+GROUP BY old.seq, trace_id, format, record_id;
+
+-- name: new_records
+-- A range of stored records, as a format's `events_sql` and `merges_sql` see them.
+CREATE OR REPLACE TEMP VIEW new_records AS FROM _records WHERE seq BETWEEN $first_seq AND $last_seq;
+
+-- name: merges
+-- The traces that are to become parts of others.
+CREATE OR REPLACE TEMP TABLE merges (old_id VARCHAR, new_id VARCHAR);
+
+-- name: unread
+-- How many bad lines of each source count against each of its traces.
+CREATE OR REPLACE TEMP TABLE new_unread_lines (trace_id VARCHAR, source VARCHAR, lines BIGINT);
