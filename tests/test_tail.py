@@ -288,3 +288,14 @@ def test_the_scan_finds_what_no_watch_reports(log, tmp_path, monkeypatch, fault)
     monkeypatch.setattr(watch.watchfiles, "watch", faulty)
     with watching(log.parent) as write_and_wait:
         assert [write_and_wait(log.parent / name / "run.jsonl", name) for name in "abc"] == [1, 1, 1]
+
+
+def test_a_document_is_queued_again_only_if_it_differs(log):
+    inbox = Inbox()
+    tail = tail_module.Tail([log], inbox, {})
+    for number, step in enumerate("aaba"):
+        log.write_text(json.dumps({"step": step}, indent=2))
+        os.utime(log, (number, number))
+        tail.scan()
+    tail.close()
+    assert [json.loads(piece.text)["step"] for (piece,) in iter(inbox.take, [])] == ["a", "b", "a"]

@@ -44,6 +44,7 @@ class _Followed:
     unread: Iterator[Piece] | None = None  # a reading that waits for room in the inbox
     changed_at: float = 0
     skip_until: float = 0
+    whole_hash: int | None = None  # of the last piece, if that was all of a document
     text_size: int = 0  # read since the last rewind; unlike the offset, it leaves holes out
 
 
@@ -174,7 +175,7 @@ class Tail:
         if is_skipped:
             file.skip_until = time.monotonic() + file.text_size / _SKIPPED_BYTES_PER_SECOND
         file.stamp = (position.stamp or file.stamp) if is_skipped else None
-        file.position, file.unread, file.text_size = position, None, 0
+        file.position, file.unread, file.text_size, file.whole_hash = position, None, 0, None
 
     def _reading(self, file: _Followed) -> Iterator[Piece] | None:
         try:
@@ -216,6 +217,11 @@ class Tail:
                 if not _still_holds(raw, guard):  # emptied while we read, so the piece may mix two files
                     file.stamp = None
                     return
+                # A document that is fresh is read again at each look, and each copy would cost a commit.
+                is_whole = piece.start is None and piece.is_last and not piece.end.offset and not piece.problems
+                earlier, file.whole_hash = file.whole_hash, hash(piece.text) if is_whole else None
+                if is_whole and earlier == file.whole_hash:
+                    continue
                 if piece.text or piece.problems or not piece.is_last:
                     file.position = piece.end
                     file.text_size = len(piece.text) + (file.text_size if piece.start else 0)
