@@ -103,7 +103,7 @@ def test_an_agent_that_cannot_be_linked_is_marked(store):
 
 @pytest.mark.parametrize("same_uuid", [False, True])
 def test_a_message_counts_once_with_its_final_usage(store, same_uuid):
-    lines = [said(n, tokens(out=out), stop=None if out == 9 else "end_turn") for n, out in enumerate([9, 9, 159])]
+    lines = [said(n, tokens(5, out), stop=None if out == 9 else "end_turn") for n, out in enumerate([9, 9, 159])]
     store.load_records([line | {"uuid": "u"} if same_uuid else line for line in lines])
     assert store.one("SELECT calls, output_tokens, is_lower_bound FROM traces") == {
         "calls": 1,

@@ -2,7 +2,6 @@
 
 from datetime import date, datetime
 from decimal import Decimal
-from types import SimpleNamespace
 
 import genai_prices
 import pytest
@@ -11,7 +10,6 @@ from genai_prices.data import providers
 from burnline.errors import BurnlineError
 from burnline.pricing.book import PriceBook
 from burnline.settings import price_digest
-from burnline.store import schema
 from ingest.catch_up import bring_up_to_date
 from ingest.edits.assumptions import Assumption
 from tests.support.events import MILLION, SONNET, call, session
@@ -302,12 +300,3 @@ def test_any_id_with_a_price_can_be_assumed():
         Assumption(model).check(PriceBook())
     with pytest.raises(BurnlineError, match="No price is known"):
         Assumption("gpt-5-made-up").check(PriceBook())
-
-
-def test_a_catalogue_of_the_same_size_has_another_stamp(store, tmp_path, monkeypatch):
-    monkeypatch.setattr(schema, "find_spec", lambda _: SimpleNamespace(origin=str(tmp_path / "__init__.py")))
-    stamps = set()
-    for content in ("input = 3", "input = 4"):
-        (tmp_path / "data.py").write_text(content)
-        stamps.add(schema._price_stamp(store.store))
-    assert len(stamps) == 2

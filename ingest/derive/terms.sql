@@ -5,8 +5,8 @@ SELECT
         coalesce(usage.model, node.model) AS model,
         coalesce(usage.spent_at, usage.started_at, node.last_at) AS spent_at,
         -- No call that succeeds has an empty prompt.
-        is_final AND (is_call AND NOT is_error AND input_tokens + cache_read_tokens + cache_write_tokens = 0) IS NOT true
-            AS is_final,
+        is_final AND (is_call AND NOT is_error AND input_tokens + cache_read_tokens + cache_write_tokens = 0)
+            IS NOT true AS is_final,
         coalesce(usage.is_covered OR usage.seq IN (FROM batch_covered), false) AS is_covered
     ),
     json_array(coalesce(usage.speed, node.speed), coalesce(usage.geo, node.geo), service_tier, provider) AS terms,

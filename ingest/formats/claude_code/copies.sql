@@ -4,9 +4,8 @@
 CREATE OR REPLACE TEMP TABLE code_lines AS
 WITH lines AS (
     SELECT
-        trace_id, node_key, seq, source, call_id, nullif(digest, hash(NULL::VARCHAR)) AS request, ref, occurred_at, is_replay, usage, model,
-        provider,
-        refusal,
+        trace_id, node_key, seq, source, call_id, nullif(digest, hash(NULL::VARCHAR)) AS request, ref, occurred_at,
+        is_replay, usage, model, provider, refusal,
         name IS NOT NULL AND usage.output_tokens IS NOT NULL AS has_ended,
         coalesce(passes IS NOT NULL OR usage.web_searches > 0, false) AS has_grown,
         CASE WHEN usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens > 0
