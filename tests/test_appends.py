@@ -4,26 +4,31 @@ FUZZ_ROUNDS=25 makes it the long run.
 """
 
 import json
-from itertools import pairwise, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 from random import Random
 
 import pytest
 
 from ingest.derive import appended
+from sample_traces.simulator import RunPlan, TranscriptPlan, simulate_run, simulate_transcripts
 from tests.support.stores import VIEWS, TestStore
 from tests.support.tails import Stepped
 from tests.test_never_too_high import ROUNDS, lose_counts, reorder, repeat, run, session, skew, spans, transcripts
 
+COMPARED = (*VIEWS, "_marks", "_slots", "_snapshots", "_stops")
 APPENDS = 8
-TRACES_A_ROUND = 4
+TRACES_A_ROUND = 8
 
 
-@pytest.fixture(autouse=True)
-def every_trace_is_long(monkeypatch):
-    monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
+def long_transcripts(seed, random):
+    return (simulate_transcripts(TranscriptPlan(calls=12), seed).files,)
 
 
-def differences(store, clean, views=VIEWS, without="seq"):
+def unpriced_run(seed, random):
+    return ({"run.jsonl": simulate_run(RunPlan(f"run-{seed}-"), seed).lines},)
+
+
+def differences(store, clean, views=COMPARED, without="seq"):
     found = []
     for view in views:
         query = f"SELECT COLUMNS(lambda name: name NOT IN ('seq', '{without}')) FROM {view} ORDER BY ALL"
@@ -35,18 +40,24 @@ def differences(store, clean, views=VIEWS, without="seq"):
     return found
 
 
-@pytest.mark.parametrize("round_number", range(ROUNDS))
-@pytest.mark.parametrize("simulate", [session, run, spans, transcripts])
-def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, simulate, round_number):
+@pytest.mark.parametrize("round_number", range(ROUNDS // 2))
+@pytest.mark.parametrize("simulate", [session, run, unpriced_run, spans, transcripts, long_transcripts])
+def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, monkeypatch, simulate, round_number):
+    monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
     folder, random, pieces = tmp_path / "input", Random(round_number), {}
     for seed in range(round_number * TRACES_A_ROUND, (round_number + 1) * TRACES_A_ROUND):
-        for name, records in json.loads(json.dumps(simulate(seed, random)[0])).items():
+        files = json.loads(json.dumps(simulate(seed, random)[0]))
+        growing = random.choices(list(files), map(len, files.values()), k=2)
+        for name, records in files.items():
             for harm in random.sample([lose_counts, skew, reorder, repeat], random.choice([0, 0, 1, 2])):
                 records = harm(records, random) if name.endswith(".jsonl") else records
-            cuts = [0, *sorted(random.choices(range(len(records) + 1), k=APPENDS - 1)), len(records)]
+            # A first part, then a few lines at a time, and at last the rest.
+            first = random.randrange(len(records)) if name in growing else len(records)
+            cuts = [0, *accumulate([first, *random.choices(range(4), k=APPENDS - 2)]), len(records)]
             pieces[folder / str(seed) / name] = [records[start:end] for start, end in pairwise(cuts)]
     folder.mkdir()
-    tail = Stepped(store, folder)
+    tail, narrowed, take_stored = Stepped(store, folder), [], appended.take_stored
+    monkeypatch.setattr(appended, "take_stored", lambda db, each: (narrowed.append(each), take_stored(db, each)))
 
     for number in range(APPENDS):
         for path, parts in pieces.items():
@@ -56,12 +67,13 @@ def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, simulate, round_
                     file.writelines(json.dumps(record) + "\n" for record in parts[number])
         tail.look()
         tail.commit()
-        if number in (APPENDS // 2, APPENDS - 1):
+        if number in (APPENDS - 2, APPENDS - 1):
             clean = TestStore(tmp_path / f"clean-{number}")
             clean.load(folder)
             # Findings follow later, and so does the order of siblings whose clocks disagree with their lines.
-            assert differences(store, clean, set(VIEWS) - {"findings"}, without="position") == []
+            assert differences(store, clean, set(COMPARED) - {"findings"}, without="position") == []
 
     tail.ingester.renew_findings()
     tail.kill()
     assert differences(store, clean) == []
+    assert narrowed or simulate is transcripts  # those are short, and many have totals or copies

@@ -1,4 +1,4 @@
--- Everything here is rebuilt from _records, so a change to this file needs no migration.
+-- Everything here is made from _records, so a change needs no migration, only a new number in versions.py.
 
 -- One row per record, in terms that all formats share.
 CREATE OR REPLACE TABLE _events (
@@ -10,7 +10,7 @@ CREATE OR REPLACE TABLE _events (
     node_key VARCHAR,  -- a node_id, or a key that _placements turns into one
     occurred_at TIMESTAMP,
     type VARCHAR,  -- the source's own word
-    kind VARCHAR,  -- see EventKind in ingest/model.py
+    kind VARCHAR,  -- see EventKind in model/trace.py
     name VARCHAR,
     ref VARCHAR USING COMPRESSION zstd,  -- what it answers or belongs to
     is_error BOOLEAN,
@@ -60,6 +60,7 @@ CREATE OR REPLACE TABLE _usage (
     calls BIGINT,
     category VARCHAR,
     model VARCHAR,
+    names_model BOOLEAN,  -- else `model` is assumed, or unknown
     started_at TIMESTAMP,
     spent_at TIMESTAMP,
     duration_ms DOUBLE,

@@ -11,8 +11,10 @@ SELECT
     max(occurred_at) FILTER (kind = 'model_end' AND NOT is_error) AS answered_at,
     bool_or(kind IN ('reply', 'thinking', 'tool_use')) AS has_replies,
     bool_or(unread.source IS NOT NULL) AS has_unread_lines
-FROM batch_events
+FROM trace_events
 LEFT JOIN (SELECT DISTINCT trace_id, source FROM _unread_lines) AS unread USING (trace_id, source)
-LEFT JOIN (SELECT trace_id, appended_seq AS new_seq FROM batch_traces SEMI JOIN batch_scope USING (trace_id)) USING (trace_id)
+LEFT JOIN (SELECT trace_id, appended_seq AS new_seq FROM batch_traces SEMI JOIN batch_scope USING (trace_id))
+    USING (trace_id)
+WHERE NOT getvariable('has_scope') OR (trace_id, node_key) IN (SELECT (trace_id, node_key) FROM batch_events)
 GROUP BY trace_id, format, node_key
 ORDER BY trace_id, format, first_at, node_key

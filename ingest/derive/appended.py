@@ -15,6 +15,7 @@ from ingest.formats import FORMATS
 
 # Below this, reading a trace whole takes no longer.
 LEAST_EVENTS = 1000
+PARTLY_REPLACED = ("_usage", "_tool_calls", "_marks", "_placements", "_nodes", "_items", "_rounds", "_findings")
 
 
 def narrow(db: Connection, batch: list[Derived]) -> None:

@@ -47,11 +47,12 @@ def derive_next(
     if is_live:
         appended.narrow(db, queued)
     # Findings that are put off stay as they were until then.
-    clear(db, [each for each in queued if each.context is None], keep="" if with_findings else "_findings")
+    clear(db, [each for each in queued if each.context is None], keep=() if with_findings else ("_findings",))
     batch = read_traces(db, queued)
     for each in batch:
         if each.context is not None:
             appended.take_stored(db, each)
+            clear(db, [each], keep=appended.PARTLY_REPLACED)
     extents = ({"trace_id": d.trace_id, "first_seq": d.first_seq, "last_seq": d.last_seq} for d in queued if d.activity)
     insert_rows(db, "_extents", extents)
     summaries = _store_figures(db, batch, prices, with_findings)
@@ -60,10 +61,10 @@ def derive_next(
     return sum(each.records for each in queued)
 
 
-def clear(db: Connection, batch: list[Derived], keep: str = "") -> None:
+def clear(db: Connection, batch: list[Derived], keep: tuple[str, ...] = ()) -> None:
     if trace_ids := [each.trace_id for each in batch if each.has_rows]:
         set_variable(db, "cleared", trace_ids)
-        tables = (name for name in derived_tables() if name != keep)
+        tables = (name for name in derived_tables() if name not in keep)
         run_script(db, "".join(f"DELETE FROM {name} WHERE trace_id IN getvariable('cleared');" for name in tables))
 
 

@@ -3,7 +3,8 @@ WITH counted AS (
     SELECT
         usage.* REPLACE (coalesce(cache_write_1h_tokens, 0) AS cache_write_1h_tokens),
         -- A model that the user names for the agent says nothing about its advisor.
-        coalesce(usage.model, CASE WHEN category <> 'advisor' OR basis = 'inferred' THEN fallback.model END) AS priced_as,
+        coalesce(usage.model, CASE WHEN category <> 'advisor' OR basis = 'inferred' THEN fallback.model END)
+            AS priced_as,
         CASE WHEN usage.model IS NULL OR bare_tokens > 0 THEN basis ELSE 'computed' END AS basis,
         round(bare_tokens * input_share)::BIGINT AS bare_input,
         is_free_refusal(refusal, output_tokens, day) AS is_free,
@@ -27,7 +28,8 @@ rated AS (
             card.may_be_dearer AND prompt_tokens > 0
             OR is_free AND may_be_billed(refusal, counted.day)
             -- The tier goes by each call's prompt, which a total does not tell.
-            OR NOT is_call AND is_long IS NOT true AND greatest(prompt_tokens, most_context_tokens) > card.long_prompt_tokens,
+            OR NOT is_call AND is_long IS NOT true
+                AND greatest(prompt_tokens, most_context_tokens) > card.long_prompt_tokens,
             false
         ) AS may_be_dearer
     FROM counted
@@ -57,6 +59,7 @@ SELECT
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, total_tokens,
     bare_tokens, bare_input, web_searches, item, round, is_guest, may_be_dearer, usd,
     CASE WHEN basis IS DISTINCT FROM 'inferred' THEN priced_as END AS model,
+    priced.model IS NOT NULL AS names_model,
     CASE WHEN is_call THEN context_tokens END AS context_tokens,
     CASE WHEN usd IS NULL THEN 'unpriced' ELSE coalesce(priced.basis, 'computed') END AS basis,
     by_class.input AS input_usd,

@@ -12,7 +12,7 @@ from ingest.derive.usage_rows import spend_row, usage_in
 _RECORDED = """
     SELECT trace_id, node_id, coalesce(spent_at <= as_of, true) AS is_before,
         sum(COLUMNS('^(input|output|cache_read|cache_write)_tokens$'))
-    FROM batch_usage JOIN batch_totals USING (trace_id, node_id)
+    FROM (FROM batch_usage UNION ALL BY NAME FROM priced_usage) JOIN batch_totals USING (trace_id, node_id)
     GROUP BY ALL
 """
 

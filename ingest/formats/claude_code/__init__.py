@@ -12,6 +12,7 @@ FORMAT = Format(
     match_sql=sql_beside(__file__, "match.sql"),
     events_sql=sql_beside(__file__, "events.sql"),
     calls_sql="".join(sql_beside(__file__, f"{name}.sql") for name in ("sidechains", "copies", "calls", "details")),
+    scope_sql=sql_beside(__file__, "scope.sql"),
     merges_sql=sql_beside(__file__, "teams.sql"),
     time_keys=("began_at", "timestamp", "startTime", "workflowProgress", "startedAt"),
     read=read_session,
