@@ -1,5 +1,7 @@
 """`completed` needs evidence, and a failure that was put right is none."""
 
+import pytest
+
 from burnline.present import header
 from burnline.queries import overview, summary, time_use
 from tests.support.events import (
@@ -237,3 +239,11 @@ def test_work_under_way_is_a_gap_only_once_the_trace_is_quiet(store, monkeypatch
     assert seen_at(5) == ("Complete so far", "so far", [])
     recording, duration, (advice,) = seen_at(200 * 86_400)
     assert (recording, duration, "pull" in advice) == ("Incomplete recording", "", False)
+
+
+@pytest.mark.parametrize(("work", "status"), [([], "failed"), (call(3, 1000), "completed")])
+def test_an_idle_after_an_error_is_completed_only_with_work(store, work, status):
+    error = {"type": "repository_not_found_error", "message": "gone", "retry_status": {"type": "retrying"}}
+    began = [session(), event("session.status_running", 1), event("session.error", 2, error=error)]
+    store.load_records([*began, *work, idle(9)])
+    assert store.value("SELECT status FROM traces") == status

@@ -186,3 +186,13 @@ def test_another_programs_log_is_refused_with_what_it_lacks(store, record, words
     (failure,) = store.load_records([record, record]).failures
     assert words in failure
     assert store.rows("FROM traces") == []
+
+
+@pytest.mark.parametrize(("outer", "usd", "is_short"), [(3, 9, True), (4, 21, False)])
+def test_a_step_whose_total_is_that_of_the_steps_inside_it_is_not_added(store, outer, usd, is_short):
+    def ended(step, seconds, millions):
+        return line(step, "node_end", seconds, model=SONNET, calls=1, usage=tokens(millions * MILLION))
+
+    inner = [line("a", "node_start", 1), ended("a", 2, 1), line("b", "node_start", 3), ended("b", 4, 2)]
+    store.load_records([line("all", "node_start"), *inner, ended("all", 5, outer)])
+    assert store.one("SELECT cost_usd, is_lower_bound FROM traces") == {"cost_usd": usd, "is_lower_bound": is_short}

@@ -55,11 +55,13 @@ class Progress:
     is_refused: bool = False
     has_run: bool = False
     _is_interrupted: bool = False
+    _error: str | None = None
     _failed_at: datetime | None = None
     _retries: list[Mark] = field(default_factory=list)
 
     def follow(self, event: Event, mark: Mark | None = None) -> None:
         self.began_at = self.began_at or event.at
+        self._error = error_label(event) if event.type == "session.error" else self._error
         if self.status == "failed" and self._has_recovered(event.at):
             self._set("open", NO_END)
         if event.type.endswith(("status_running", "status_rescheduled")):
@@ -91,7 +93,9 @@ class Progress:
             self._set("stopped", "Terminated, and nothing says whether it finished")
         elif self.status is None and stated == "idle":
             self._set("completed", "It is idle")
-        if self.status == "completed" and not (has_worked or self.has_run):
+        if self.status == "completed" and self._error and not has_worked:
+            self._set("failed", f"It did no work after an error: {clip(self._error, 200)}")
+        elif self.status == "completed" and not (has_worked or self.has_run):
             self._set("waiting", "It has not started any work")
 
     def _go_idle(self, event: Event) -> None:

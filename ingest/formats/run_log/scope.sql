@@ -70,6 +70,11 @@ WHERE NOT EXISTS (
         FROM bounds WHERE type = 'node_end' AND previous_type IS DISTINCT FROM 'node_start'
             AND step IN (SELECT step FROM bounds WHERE type = 'node_start')
     )
+    -- And so is the total of a step during which several others ended.
+    AND NOT EXISTS (
+        FROM runs JOIN bounds ON type = 'node_end' AND seq > last_bound
+        WHERE has_end AND NOT has_ended GROUP BY runs.step HAVING count(*) > 2
+    )
     AND (SELECT min(source) = max(source) FROM lines WHERE kind <> 'object')
     AND (SELECT min(seq) > 0 FROM priced_usage WHERE trace_id = getvariable('trace_id'));
 

@@ -19,6 +19,7 @@ class Steps:
         for each in earlier:
             self._step(each["name"]).duration_ms = each["ms"]
         self._passes: dict[str, Pass] = {}  # each step's latest
+        self._totals: list[tuple[Pass, int]] = []  # the tokens at each end of a step
         self._open: set[str] = set()
         self._ended: set[str] = set()
         self._outside: list[tuple[Node, Event]] = []
@@ -86,7 +87,7 @@ class Steps:
             current.starts += not (event.at and current.started_at == event.at)
         else:
             self._close(step)
-            self._passes[step.node_id] = Pass(event.at, has_start=True)
+            self._passes[step.node_id] = Pass(event.at, has_start=True, ends_before=len(self._totals))
         self._open.add(step.node_id)
         step.status, step.started_at, step.ended_at = "open", step.started_at or event.at, None
 
@@ -136,6 +137,10 @@ class Steps:
         if current is None or not current.is_running:
             self._close(step)
             current = self._passes[step.node_id] = Pass(None)
+        if self._sums_up_other_steps(current, event):
+            doubt(self._trace, step, event)
+            event = replace(event, metered=None, data=event.data | {"calls": 0, "tokens": 0})
+        self._totals.append((current, tokens_in([event])))
         current.add_end(event)
         self._open.discard(step.node_id)
         self._ended.add(step.node_id)
@@ -148,6 +153,12 @@ class Steps:
         if not is_counted and (count(event.data.get("calls")) or tokens_in([event])):
             began = current.started_at or step.started_at
             self._trace.marks.append(Mark(step.node_id, "work", began, event.at, event.seq or None, event.type))
+
+    def _sums_up_other_steps(self, run: Pass, end: Event) -> bool:
+        """A step that runs others may count their tokens again. Steps side by side do not add up so exactly."""
+        inner = [tokens for each, tokens in self._totals[run.ends_before :] if each.ends_before >= run.ends_before]
+        own = tokens_in([line for _, line in run.lines])
+        return run.has_start and sum(map(bool, inner)) > 1 and tokens_in([end]) == own + sum(inner)
 
     def _close(self, step: Node) -> None:
         if current := self._passes.pop(step.node_id, None):

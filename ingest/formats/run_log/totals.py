@@ -16,6 +16,7 @@ class Pass:
 
     started_at: datetime | None
     has_start: bool = False
+    ends_before: int = 0  # how many runs of any step had ended when it started
     end: Event | None = None
     lines: list[tuple[str, Event]] = field(default_factory=list)  # of workers and gates, each with its node
     other_lines: list[Event] = field(default_factory=list)  # the user's own events that count tokens
