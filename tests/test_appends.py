@@ -1,6 +1,6 @@
 """Any sequence of appends gives the rows of one clean load, though a long trace is read only at its end.
 
-FUZZ_ROUNDS=25 makes it the long run.
+FUZZ_ROUNDS=10 makes it the long run.
 """
 
 import json
@@ -40,7 +40,7 @@ def differences(store, clean, views=COMPARED, without="seq"):
     return found
 
 
-@pytest.mark.parametrize("round_number", range(ROUNDS // 2))
+@pytest.mark.parametrize("round_number", range(ROUNDS))
 @pytest.mark.parametrize("simulate", [session, run, unpriced_run, spans, transcripts, long_transcripts])
 def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, monkeypatch, simulate, round_number):
     monkeypatch.setattr(appended, "LEAST_EVENTS", 1)

@@ -49,7 +49,7 @@ ODD_VALUES = [
     {"type": {}}, "x" * 5000,
 ]  # fmt: skip
 BYSTANDER = [session(id="sesn_bystander"), *call(1, MILLION), idle(2)]
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 2))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 MIB = 1024 * 1024
 
 

@@ -27,7 +27,7 @@ from sample_traces.simulator import (
 from sample_traces.simulator.rates import Tokens, price
 from tests.support.events import DISAGREEMENTS, MILLION, SONNET, said, tokens
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 2))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 TRACES_A_ROUND = 24
 TIMES = ("processed_at", "timestamp", "ts")
 

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from burnline.errors import BurnlineError
+from burnline.store.schema import prepare
 from ingest.catch_up import bring_up_to_date
 from ingest.edits.forget import forget
 from ingest.edits.notes import add_note
@@ -89,6 +90,7 @@ def test_a_read_only_store_can_be_read_and_not_written(store):
 
 
 def test_only_its_owner_can_read_the_store_or_its_log(store):
+    prepare(store.store)
     store.load_records(KEPT)
     forget(store.store, [])
     with store.store.write() as db:

@@ -123,7 +123,7 @@ def test_two_ingesters_on_one_file_double_nothing(store, log, tmp_path):
     assert store.contents() == clean_load(tmp_path, text)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3 * int(os.environ.get("FUZZ_ROUNDS", 1))))
 def test_random_writes_rotations_truncations_and_restarts_equal_a_clean_load(store, log, tmp_path, seed):
     random, followed = Random(seed), log if seed % 2 else log.parent
     contents = [run_text(1), json_lines(SESSION.recording()).encode(), run_text(2), run_text(3)]

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import duckdb
+
 from burnline.errors import BurnlineError
 from burnline.sql import Connection, fetch_value, sql_beside
 from burnline.store.database import Store
@@ -116,21 +118,20 @@ def _create(store: Store) -> None:
 
 
 def _version(db: Connection, store: Store) -> int:
-    tables = {name for (name,) in db.execute("SHOW TABLES").fetchall()}
-    if "_migrations" not in tables:
-        if tables:
-            raise BurnlineError(f"{store.path} is a database, but not a Burnline store. Name another file.")
+    try:
+        version = int(fetch_value(db, "SELECT count(*) FROM _migrations"))
+    except duckdb.CatalogException:
+        if db.execute("SHOW TABLES").fetchall():
+            raise BurnlineError(f"{store.path} is a database, but not a Burnline store. Name another file.") from None
         return 0
-    version = int(fetch_value(db, "SELECT count(*) FROM _migrations"))
     if version > len(MIGRATIONS) or (version and is_newer(read_meta(db))):
         raise BurnlineError(f"The store {store.path} is from a newer version of Burnline. Upgrade to open it.")
     return version
 
 
 def _migrate(db: Connection, store: Store) -> None:
-    version = _version(db, store)
     db.execute("CREATE TABLE IF NOT EXISTS _migrations (name VARCHAR, applied_at TIMESTAMP)")
-    for migration in MIGRATIONS[version:]:
+    for migration in MIGRATIONS[_version(db, store) :]:
         db.execute(migration.read_text(encoding="utf-8"))
         db.execute("INSERT INTO _migrations VALUES (?, now())", [migration.stem])
 

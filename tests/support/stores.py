@@ -1,13 +1,25 @@
 """A scratch store, with short ways to fill it and ask it."""
 
 import json
+from functools import cache
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from burnline.sql import fetch_rows
 from burnline.store.database import Store
+from burnline.store.schema import prepare
 from ingest.load.paths import load_paths
 
 VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events", "findings")
+
+
+@cache
+def _empty_store():
+    """Creating one is a fifth of a small test's time."""
+    with TemporaryDirectory() as folder:
+        prepare(store := Store(Path(folder, "empty.duckdb"), settings=Path(folder, "none.toml")))
+        return store.path.read_bytes()
 
 
 class TestStore:
@@ -28,6 +40,8 @@ class TestStore:
         path = self.folder / f"input-{next(self._numbers)}" / name
         path.parent.mkdir()
         path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        if not self.path.exists():
+            self.path.write_bytes(_empty_store())
         return self.load(path, **options)
 
     def rows(self, query, *parameters):
