@@ -9,6 +9,7 @@ from random import Random
 
 import pytest
 
+from ingest import writer
 from ingest.derive import appended
 from sample_traces.simulator import RunPlan, TranscriptPlan, simulate_run, simulate_transcripts
 from tests.support.stores import VIEWS, TestStore
@@ -44,6 +45,7 @@ def differences(store, clean, views=COMPARED, without="seq"):
 @pytest.mark.parametrize("simulate", [session, run, unpriced_run, spans, transcripts, long_transcripts])
 def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, monkeypatch, simulate, round_number):
     monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
+    monkeypatch.setattr(writer, "is_a_traces_fault", lambda error: False)  # else an error means a whole read
     folder, random, pieces = tmp_path / "input", Random(round_number), {}
     for seed in range(round_number * TRACES_A_ROUND, (round_number + 1) * TRACES_A_ROUND):
         files = json.loads(json.dumps(simulate(seed, random)[0]))

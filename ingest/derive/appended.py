@@ -40,7 +40,8 @@ def take_stored(db: Connection, derived: Derived) -> None:
     trace, context = derived.trace, derived.context or set()
     trace.spend = [each for each in trace.spend if each.seq not in context]
     trace.tool_calls = [each for each in trace.tool_calls if each.seq not in context]
-    trace.marks = [each for each in trace.marks if each.seq not in context]
+    # A check's mark moves to its item's worker, once there is one.
+    trace.marks = [each for each in trace.marks if each.seq not in context or each.kind == "gate"]
     read = {"trace_id": trace.trace_id, "node_ids": list(trace.nodes), "items": [each.item for each in trace.items]}
     for name, value in (read | {"node_keys": list(trace.placements)}).items():
         db.execute(f"SET VARIABLE {name} = ?::VARCHAR{'[]' * isinstance(value, list)}", [value])

@@ -18,8 +18,8 @@ def arrange(
     for node_id, row in stored.items():
         node = trace.nodes[node_id]
         node.started_at = min(filter(None, (node.started_at, row["started_at"])), default=None)
-        if node.kind != "worker" and node.node_id not in stated_ends:
-            node.ended_at = max(filter(None, (node.ended_at, row["ended_at"])), default=None)
+        ended_at = row["others_ended_at" if node.node_id in stated_ends else "ended_at"]
+        node.ended_at = max(filter(None, (node.ended_at, ended_at)), default=None)
     _adopt_orphans(trace)
     ordered = _walk(trace)
     _stop_with_their_runs(ordered)

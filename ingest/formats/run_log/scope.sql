@@ -47,11 +47,19 @@ shared_out AS (
 changed AS MATERIALIZED (
     SELECT seq, item FROM lines LEFT JOIN shared_out USING (step) WHERE is_new OR seq > after_seq
 ),
+-- The first check of an item that comes after another item has had its turn.
+first_return AS MATERIALIZED (
+    SELECT seq, lag(seq) OVER (ORDER BY seq) AS other_seq, lag(seq) OVER (PARTITION BY item ORDER BY seq) AS own_seq
+    FROM lines WHERE type = 'gate' QUALIFY own_seq < other_seq
+    ORDER BY seq LIMIT 1
+),
 context AS (
     SELECT max(seq) AS seq FROM lines WHERE is_bound AND NOT is_new GROUP BY step, type
     UNION ALL SELECT max(seq) FROM lines WHERE NOT is_new AND item IS NULL GROUP BY type
     UNION ALL SELECT seq FROM lines WHERE item IN (
         SELECT item FROM changed UNION ALL SELECT arg_max(item, seq) FROM lines WHERE type = 'gate' AND NOT is_new
+        -- That check shows the reader that turns say nothing in this run.
+        UNION ALL SELECT item FROM lines WHERE seq IN (SELECT unnest([seq, other_seq]) FROM first_return)
     )
 )
 SELECT getvariable('trace_id'), seq, seq NOT IN (SELECT seq FROM changed)
@@ -72,9 +80,11 @@ WHERE NOT EXISTS (
     )
     -- And so is the total of a step during which several others ended.
     AND NOT EXISTS (
-        FROM runs JOIN bounds ON type = 'node_end' AND seq > last_bound
+        SELECT runs.step FROM runs JOIN bounds ON type = 'node_end' AND seq > last_bound
         WHERE has_end AND NOT has_ended GROUP BY runs.step HAVING count(*) > 2
     )
+    -- The first sign that items are judged side by side takes back what was inferred from their turns.
+    AND NOT EXISTS (FROM first_return WHERE seq >= getvariable('new_seq'))
     AND (SELECT min(source) = max(source) FROM lines WHERE kind <> 'object')
     AND (SELECT min(seq) > 0 FROM priced_usage WHERE trace_id = getvariable('trace_id'));
 
