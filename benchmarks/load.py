@@ -6,8 +6,9 @@ from decimal import Decimal
 from pathlib import Path
 
 from benchmarks.measure import MIB, Result, run_python
+from benchmarks.recording import MODEL, write_recording
 from burnline.store.database import Store
-from sample_traces.simulator import BulkTotals, write_bulk
+from sample_traces.simulator import BulkTotals
 
 EVENTS = int(os.environ.get("BURNLINE_BENCHMARK_EVENTS", 1_000_000))
 # Whatever else the machine does only ever adds time, so the fastest run counts, for the baseline too.
@@ -22,14 +23,14 @@ with duckdb.connect(sys.argv[2]) as db:
 
 def run(folder: Path) -> Iterator[Result]:
     recording, store, plain = folder / "bulk.jsonl", folder / "store.duckdb", folder / "plain.duckdb"
-    truth = write_bulk(recording, EVENTS)
+    truth = write_recording(recording, EVENTS)
     baselines, in_memory, loads = [], [], []
     for _ in range(RUNS):
         plain.unlink(missing_ok=True)
         store.unlink(missing_ok=True)
         baselines.append(run_python("-c", _BASELINE, recording, plain))
         in_memory.append(run_python("-c", _BASELINE, recording, ":memory:").seconds)
-        loads.append(run_python("-m", "burnline", "load", recording, "--db", store))
+        loads.append(run_python("-m", "burnline", "load", recording, "--model", MODEL, "--db", store))
     check_totals(Store.at(store), truth)
 
     load, baseline = (min(costs, key=lambda cost: cost.seconds) for costs in (loads, baselines))
@@ -59,4 +60,4 @@ def check_totals(store: Store, truth: BulkTotals) -> None:
         for query, value in expected.items():
             ((found,),) = db.execute(query).fetchall()
             if abs((found or 0) - value) > Decimal("0.0001"):
-                raise SystemExit(f"{query} gives {found}, but the simulator made {value}.")
+                raise SystemExit(f"{query} gives {found}, but the generator made {value}.")

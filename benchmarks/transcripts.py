@@ -34,7 +34,7 @@ def run(folder: Path) -> Iterator[Result]:
     scan, theirs = min(scans)
     if not ours == theirs == (truth.input, truth.output, truth.cache_read, truth.cache_write):
         raise SystemExit(f"Token totals differ: ours {ours}, ccusage's {theirs}, the simulator's {truth}.")
-    yield Result("200 MB of transcripts: first load", min(loads), "s", scan, target=5)
+    yield Result("200 MB of transcripts: first load", min(loads), "s", scan, target=4)
     yield Result("  the unchanged folder again", again, "s", scan, target=1)
 
 

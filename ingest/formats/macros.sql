@@ -23,13 +23,16 @@ CREATE OR REPLACE TEMP MACRO plausible_time(microseconds) AS
     CASE WHEN microseconds BETWEEN 946684800e6 AND 7258118400e6 THEN make_timestamp(microseconds::BIGINT) END;
 
 -- ISO 8601 with or without an offset (UTC then), or seconds or milliseconds since 1970.
-CREATE OR REPLACE TEMP MACRO as_time(text) AS coalesce(
+CREATE OR REPLACE TEMP MACRO as_time(text) AS CASE
     -- The usual form needs neither a zone nor a check of its range, which cost several times the parsing.
-    CASE WHEN starts_with(text, '20') AND text LIKE '____-%Z' THEN try_cast(text AS TIMESTAMP) END,
-    plausible_time(epoch_us(try_cast(text AS TIMESTAMPTZ))),
-    plausible_time(try_cast(text AS DOUBLE) * 1e6),
-    plausible_time(try_cast(text AS DOUBLE) * 1e3)
-);
+    WHEN starts_with(text, '20') AND text LIKE '____-%Z' AND try_cast(text AS TIMESTAMP) IS NOT NULL
+        THEN try_cast(text AS TIMESTAMP)
+    ELSE coalesce(
+        plausible_time(epoch_us(try_cast(text AS TIMESTAMPTZ))),
+        plausible_time(try_cast(text AS DOUBLE) * 1e6),
+        plausible_time(try_cast(text AS DOUBLE) * 1e3)
+    )
+END;
 
 CREATE OR REPLACE TEMP MACRO as_count(text) AS
     CASE WHEN try_cast(text AS DOUBLE) BETWEEN 0 AND 1e11 AND try_cast(text AS DOUBLE) % 1 = 0

@@ -3,7 +3,7 @@
 
 -- Without case and underscores, each provider has one spelling.
 WITH fields AS (
-    SELECT *, unnest(json_transform(lower(replace(text, '_', '')), '{
+    SELECT *, json_transform(lower(replace(text, '_', '')), '{
         "inputtokens": "VARCHAR", "prompttokens": "VARCHAR", "prompttokencount": "VARCHAR",
         "outputtokens": "VARCHAR", "completiontokens": "VARCHAR", "candidatestokencount": "VARCHAR",
         "cachereadinputtokens": "VARCHAR", "cachereadtokens": "VARCHAR", "cachedcontenttokencount": "VARCHAR",
@@ -15,7 +15,7 @@ WITH fields AS (
         "cachecreation": {"ephemeral5minputtokens": "UINTEGER", "ephemeral1hinputtokens": "UINTEGER"},
         "servertooluse": {"websearchrequests": "UINTEGER"},
         "speed": "VARCHAR", "inferencegeo": "VARCHAR", "servicetier": "VARCHAR"
-    }'))
+    }') AS u
     FROM usage_texts
 ),
 
@@ -46,7 +46,7 @@ words AS (
         cachecreation.ephemeral5minputtokens::BIGINT AS short_lived,
         cachecreation.ephemeral1hinputtokens::BIGINT AS long_lived,
         coalesce(servertooluse.websearchrequests, websearchrequests, 0)::BIGINT AS searches
-    FROM fields
+    FROM (SELECT seq, number, text, u.* FROM fields)
 ),
 
 numbers AS (

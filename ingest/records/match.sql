@@ -1,12 +1,40 @@
--- Lines to records. What is filled in comes from the formats.
+-- Lines to records. Its parameters describe the pieces, and hold their text. What is filled in comes from the formats.
 INSERT INTO records
-WITH unframed AS (
+WITH pieces AS (
+    SELECT *, parse_path(source)[-5:] AS own_path, row_number() OVER () AS piece
+    FROM (SELECT unnest(entry) FROM (SELECT unnest(from_json($$1::VARCHAR, '[{
+        "source": "VARCHAR", "is_checked": "BOOLEAN", "numbers": ["BIGINT"], "first": "BIGINT", "lines": "BIGINT"
+    }]')) AS entry))
+),
+
+-- One row for the batch, so that its text flows through once. A join here would copy it several times.
+batch AS (
+    SELECT
+        list(source ORDER BY piece) AS sources,
+        list(own_path ORDER BY piece) AS paths,
+        list(is_checked ORDER BY piece) AS checks,
+        flatten(list(repeat([piece], lines) ORDER BY piece)) AS line_pieces,
+        flatten(list(coalesce(numbers, range(first, first + lines)) ORDER BY piece)) AS line_numbers,
+        any_value(chr(10)) AS newline  -- with a constant, the optimizer would split the text itself, slowly
+    FROM pieces
+),
+
+lines AS (
+    SELECT sources[piece] AS source, paths[piece] AS own_path, checks[piece] AS is_checked, line, text
+    FROM (
+        SELECT sources, paths, checks, unnest(line_pieces) AS piece, unnest(line_numbers) AS line,
+            unnest(string_split($$2::VARCHAR, newline)) AS text
+        FROM batch
+    )
+),
+
+unframed AS (
     SELECT
         source,
-        path AS own_path,
+        own_path,
         line,
         -- A line with enough brackets outside its strings to be nested too deep is left for Python to measure.
-        CASE WHEN NOT is_checked AND strlen(text) > 2 * $nesting AND brackets(text) > $nesting
+        CASE WHEN strlen(text) > 2 * $nesting AND NOT is_checked AND brackets(text) > $nesting
             THEN brackets(regexp_replace(text, '"(?:[^"\\]|\\.)*"', '', 'g')) > $nesting
         END AS may_be_too_deep,
         CASE
@@ -21,7 +49,7 @@ opened AS (
     SELECT
         *,
         CASE WHEN may_be_too_deep THEN NULL
-            WHEN contains(text, '"record"') OR $may_be_envelope THEN try(json_transform(text, '$envelope_keys'))
+            WHEN $may_be_envelope OR contains(text, '"record"') THEN try(json_transform(text, '$envelope_keys'))
         END AS envelope
     FROM unframed
 ),

@@ -44,7 +44,6 @@ class Staged:
 def stage(staging: Staging, pieces: list[Piece]) -> Staged:
     staged = Staged(staging, pieces, sum(len(piece.text) for piece in pieces))
     problems: Problems = defaultdict(list)
-    staging.start(staged.size)
     staging.match(pieces, _match_sql())
     _match_unwrapped(staging, problems)
     _sum_up(staged, problems)

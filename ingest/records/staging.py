@@ -3,29 +3,17 @@
 import json
 import re
 from itertools import count
+from typing import Literal
 
 from burnline.sql import Connection, run_script, sql_beside
 from burnline.store import schema
 from ingest import formats
 from ingest.records.scripts import run
-from ingest.sources.limits import BATCH_BYTES, MIB
+from ingest.sources.limits import MIB
 from ingest.sources.piece import Piece
 
 _NUMBERS = count()
-_SMALL_BYTES = MIB
-_FROM_RECORD = "trace_id, format, event_id, source, feed"
-
-# One text for all pieces, since DuckDB splits a constant several times as fast as a column.
-_ADD_LINES = """
-    INSERT INTO lines
-    FROM (
-        SELECT source, parse_path(source)[-5:], is_checked, unnest(coalesce(numbers, range(first, first + lines)))
-        FROM (SELECT unnest(entry) FROM (SELECT unnest(from_json($pieces, '[{
-            "source": "VARCHAR", "is_checked": "BOOLEAN", "numbers": ["BIGINT"], "first": "BIGINT", "lines": "BIGINT"
-        }]')) AS entry))
-    )
-    POSITIONAL JOIN (SELECT unnest(string_split($text, chr(10))))
-"""
+_SMALL_BYTES = MIB // 2
 
 
 def define_macros(db: Connection) -> None:
@@ -37,28 +25,19 @@ def define_macros(db: Connection) -> None:
 class Staging:
     """Planning the formats' SQL takes ten times as long as running it on a few lines, so small batches share plans.
 
-    DuckDB keeps a plan only if it was made without the optimizer, and only while no table is made anew.
+    DuckDB keeps one only while no table is made anew, and, if it reads a table, only if it was not optimized.
     """
 
     def __init__(self, engine: Connection) -> None:
         self.name = f"staging_{next(_NUMBERS)}"
         self.db = engine.cursor()
-        self.db.execute(f"ATTACH ':memory:' AS {self.name}; USE {self.name}")
-        define_macros(self.db)
+        self._plans: dict[str, str] = {}
         self._is_small = True
-        self._make_tables()
-
-    def start(self, size: int) -> None:
-        """Before a batch of this many characters."""
-        self._is_small = size < _SMALL_BYTES
-        self._used += max(size, 4096)
-        self.db.execute("PRAGMA disable_optimizer" if self._is_small else "PRAGMA enable_optimizer")
-
-    def clear(self) -> None:
-        if self._used > BATCH_BYTES or not self._is_small:
-            self._make_tables()  # deleted rows keep their memory
-        else:
-            run_script(self.db, "DELETE FROM records; DELETE FROM events")
+        # Rows go from a transaction to a table without being copied only in whole row groups.
+        self.db.execute(f"ATTACH ':memory:' AS {self.name} (ROW_GROUP_SIZE 16384); USE {self.name}")
+        define_macros(self.db)
+        stored = re.findall(r"TABLE _events (\(.*?\n\));", sql_beside(schema.__file__, "derived.sql"), re.DOTALL)
+        run(self.db, "tables.staging", event_columns=stored[0])
 
     def match(self, pieces: list[Piece], match_sql: str) -> None:
         """Add the pieces' lines to `records`."""
@@ -69,9 +48,15 @@ class Staging:
             | {"lines": p.text.count("\n") + 1}
             for p in pieces
         ]
-        self.db.execute(_ADD_LINES, {"pieces": json.dumps(described), "text": "\n".join(p.text for p in pieces)})
-        self.execute(match_sql)
-        self.db.execute("DELETE FROM lines")
+        text = "\n".join(piece.text for piece in pieces)
+        self._is_small &= len(text) < _SMALL_BYTES
+        if not self._is_small:
+            self.db.execute(match_sql, [json.dumps(described), text])
+            return
+        # EXECUTE takes no parameters of its own.
+        self.db.execute("SET VARIABLE pieces = ?", [json.dumps(described)])
+        self.db.execute("SET VARIABLE text = ?", [text])
+        self.db.execute(f"EXECUTE {self._plan(match_sql, 'enable')}(getvariable('pieces'), getvariable('text'))")
 
     def renumber(self) -> None:
         """Put the records that were added later among the others."""
@@ -79,17 +64,18 @@ class Staging:
         self.db.execute(f"UPDATE records SET position = number FROM ({numbered}) WHERE rowid = id")
 
     def execute(self, statement: str) -> Connection:
-        if not self._is_small:
-            return self.db.execute(statement)
-        if statement not in self._plans:
-            self.db.execute(f"PREPARE plan_{len(self._plans)} AS {statement}")
-            self._plans[statement] = len(self._plans)
-        return self.db.execute(f"EXECUTE plan_{self._plans[statement]}")
+        return self.db.execute(f"EXECUTE {self._plan(statement, 'disable')}" if self._is_small else statement)
 
-    def _make_tables(self) -> None:
-        run(self.db, "tables.staging")
-        stored = re.findall(r"CREATE [A-Z ]+ _events \(.*?\n\);", sql_beside(schema.__file__, "derived.sql"), re.DOTALL)
-        run_script(self.db, stored[0])
-        run_script(self.db, f"CREATE OR REPLACE TABLE events AS SELECT * EXCLUDE ({_FROM_RECORD}) FROM _events")
-        self._plans: dict[str, int] = {}
-        self._used = 0
+    def clear(self) -> None:
+        run_script(self.db, "TRUNCATE records; TRUNCATE events; CHECKPOINT")  # which frees their memory
+        self._is_small = True
+
+    def _plan(self, statement: str, optimizer: Literal["enable", "disable"]) -> str:
+        if statement not in self._plans:
+            name = f"plan_{len(self._plans)}"
+            try:
+                self.db.execute(f"PRAGMA {optimizer}_optimizer; PREPARE {name} AS {statement}")
+            finally:
+                self.db.execute("PRAGMA enable_optimizer")
+            self._plans[statement] = name
+        return self._plans[statement]

@@ -3,16 +3,8 @@
 -- name: staging
 -- In a database in memory, one for each batch that is under way. They are filled without holding the store.
 
-CREATE OR REPLACE TABLE lines (
-    source VARCHAR,
-    path VARCHAR[],  -- the last parts of the source's name
-    is_checked BOOLEAN,  -- Python has parsed it, and found it not nested too deep
-    line BIGINT,
-    text VARCHAR
-);
-
 -- The lines that may be records. `match` in formats/macros.sql explains the columns that a format gives.
-CREATE OR REPLACE TABLE records (
+CREATE TABLE records (
     position BIGINT,  -- in the batch
     source VARCHAR, line BIGINT,
     format VARCHAR,  -- null where none matched
@@ -22,7 +14,10 @@ CREATE OR REPLACE TABLE records (
     raw VARCHAR
 );
 
--- `events` lies beside them. It has the columns of _events, with a record's position as its seq.
+-- Their events, each with its record's position as its seq. The columns that are left out are known at the commit.
+CREATE TABLE _events $event_columns;
+CREATE TABLE events AS SELECT * EXCLUDE (trace_id, format, event_id, source, feed) FROM _events;
+DROP TABLE _events;
 
 -- name: commit
 -- On the connection that holds the store, made anew for each commit.
