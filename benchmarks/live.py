@@ -37,7 +37,7 @@ Sightings = list[tuple[int, float]]  # a number of calls, and when
 
 def run(folder: Path) -> Iterator[Result]:
     small, large = (_latencies(folder / str(calls), calls) for calls in (5, 25_000))
-    yield Result("live, p95: write to queryable", small[0], "s", target=1)
+    yield Result("live, p95: write to queryable", small[0], "s", target=0.5)
     yield Result("  write to screen", small[1], "s", target=3)
     yield Result("  with 100,000 events: to queryable", large[0], "s", small[0], target=2)
     yield Result("  with 100,000 events: to screen", large[1], "s", small[1], target=2)
