@@ -41,7 +41,7 @@ def apply_merges(db: Connection) -> None:
 
 
 def _groups(links: list[Link], stand_ins: dict[str, str]) -> list[set[str]]:
-    """Stand-ins that reach each other, with the named traces that they touch."""
+    """Provisional ids that reach each other, with the named traces that they touch."""
     neighbours: defaultdict[str, set[str]] = defaultdict(set)
     for one, other in links:
         neighbours[one].add(other)
