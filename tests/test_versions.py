@@ -23,7 +23,12 @@ ROOT = Path(__file__).parents[1]
 RELEASE = "761ddb2"
 PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
-KNOWN = {"views": (1, "?"), "tables": (1, "?"), "events": (1, "?"), "figures": (1, "?")}
+KNOWN = {
+    "views": (1, "bb77886a7b6e"),
+    "tables": (1, "a76ee9248407"),
+    "events": (1, "1c34693eeca3"),
+    "figures": (1, "d7aa16a426c2"),
+}
 
 
 def append_call(log, seconds):

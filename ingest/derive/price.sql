@@ -44,7 +44,8 @@ charged AS (
         CASE
             WHEN is_free OR total_tokens = 0 OR total_tokens IS NULL AND (is_final OR is_covered) THEN no_charges()
             WHEN rates IS NOT NULL AND total_tokens > 0 AND (bare_tokens IS NULL OR bare_input IS NOT NULL)
-                THEN charges(billed_input, billed_output, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, rates)
+                THEN charges(billed_input, billed_output, cache_read_tokens, cache_write_tokens,
+                    cache_write_1h_tokens, rates)
         END AS by_class,
         CASE WHEN caller_rates IS NOT NULL THEN charges(
             billed_input, billed_output, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, caller_rates

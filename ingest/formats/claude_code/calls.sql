@@ -58,7 +58,8 @@ results AS (
     SELECT trace_id, id, min(seq) AS result_seq, min(occurred_at) AS ended_at, bool_or(is_error) AS has_failed,
         min(digest) AS result_digest
     FROM (
-        SELECT trace_id, seq, occurred_at, unnest(tools, recursive := true) FROM format_events WHERE kind = 'tool_result'
+        SELECT trace_id, seq, occurred_at, unnest(tools, recursive := true)
+        FROM format_events WHERE kind = 'tool_result'
     )
     GROUP BY ALL
 )
@@ -76,7 +77,9 @@ QUALIFY id IS NULL OR row_number() OVER (PARTITION BY trace_id, id ORDER BY seq)
 INSERT INTO batch_marks BY NAME
 SELECT prompt.trace_id, 'root' AS node_id, 'user' AS kind, answer.occurred_at AS started_at, prompt.occurred_at
     AS ended_at, prompt.seq
-FROM (FROM format_events WHERE kind = 'message' AND node_key = 'main' AND name IS NULL AND (detail ->> 'notice') IS NULL)
+FROM (
+    FROM format_events WHERE kind = 'message' AND node_key = 'main' AND name IS NULL AND (detail ->> 'notice') IS NULL
+)
     AS prompt
 ASOF JOIN (FROM format_events WHERE kind <> 'other' AND type IN ('user', 'assistant') AND node_key = 'main') AS answer
     ON answer.trace_id = prompt.trace_id AND prompt.occurred_at > answer.occurred_at

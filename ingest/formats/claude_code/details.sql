@@ -61,8 +61,8 @@ FROM format_events LEFT JOIN code_times USING (seq)
 WHERE type IN ('user', 'assistant') AND kind <> 'other'
 GROUP BY trace_id, node_key
 UNION ALL BY NAME
-SELECT trace_id, seq, source, node_key, coalesce(occurred_at, filled_at) AS occurred_at, '@total' AS type, usage, detail,
-    passes
+SELECT trace_id, seq, source, node_key, coalesce(occurred_at, filled_at) AS occurred_at, '@total' AS type, usage,
+    detail, passes
 FROM format_events LEFT JOIN code_times USING (seq)
 WHERE type IN ('result', 'cost-state')
 UNION ALL BY NAME
