@@ -90,12 +90,12 @@ def _rates(model_id: str, prices: dict[str, Any], prompt_tokens: int) -> Rates:
         rates["output"] = min(prices["output_reasoning_mtok"], rates["output"])
     # With no cache rate, cached tokens are billed as input. But Claude always has cache rates of its own, and
     # Gemini always discounts a read, so there a missing rate is unknown.
-    stand_ins = {} if "claude" in model_id else {"cache_write": "input", "cache_write_1h": "cache_write"}
-    if stand_ins and "gemini" not in model_id:
-        stand_ins["cache_read"] = "input"
-    for name, stand_in in stand_ins.items():
+    priced_like = {} if "claude" in model_id else {"cache_write": "input", "cache_write_1h": "cache_write"}
+    if priced_like and "gemini" not in model_id:
+        priced_like["cache_read"] = "input"
+    for name, other in priced_like.items():
         if rates[name] is None:
-            rates[name] = rates[stand_in]
+            rates[name] = rates[other]
     return Rates(**rates)
 
 

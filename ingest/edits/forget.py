@@ -45,7 +45,7 @@ def forget(store: Store, trace_ids: list[str], name: str = "") -> None:
         db.execute("SET VARIABLE now = ?", [utc_now()])
         queue_sharing(db, "FROM forgotten")
         run_script(db, sql_beside(__file__, "forget.sql"))
-        for table in (*KEPT_BY_TRACE, *derived_tables(), "_stand_ins"):
+        for table in (*KEPT_BY_TRACE, *derived_tables(), "_provisional_ids"):
             db.execute(f"DELETE FROM {table} WHERE trace_id IN (FROM forgotten)")
     try:
         bring_up_to_date(store)

@@ -96,7 +96,7 @@ def load_inputs(
     _, is_behind = prepare(store)
     with store.read() as db:
         stamps = dict(db.execute("SELECT source, stamp FROM _sources WHERE records > 0").fetchall())
-        may_link = len(sources) > 1 and bool(db.execute("FROM _stand_ins LIMIT 1").fetchall())
+        may_link = len(sources) > 1 and bool(db.execute("FROM _provisional_ids LIMIT 1").fetchall())
     changed = [each for each in inputs if each.stamp is None or each.stamp != stamps.get(each.source)]
     if changed or is_behind or may_link or assumption or tags:
         # Starting a writer would be a third of the time of a load that finds nothing new.

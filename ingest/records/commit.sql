@@ -21,9 +21,9 @@ UPDATE new_owners AS owner
 SET trace_id = known.trace_id, rank = NULL
 FROM (SELECT alias, min(trace_id) AS trace_id FROM _aliases GROUP BY alias) AS known
 WHERE known.alias = owner.trace_id AND owner.rank IS NOT NULL
-    AND known.trace_id NOT IN (SELECT trace_id FROM _stand_ins);
+    AND known.trace_id NOT IN (SELECT trace_id FROM _provisional_ids);
 
-INSERT INTO _stand_ins SELECT trace_id, rank FROM new_owners WHERE rank IS NOT NULL EXCEPT FROM _stand_ins;
+INSERT INTO _provisional_ids SELECT trace_id, rank FROM new_owners WHERE rank IS NOT NULL EXCEPT FROM _provisional_ids;
 
 -- name: keys
 -- The copy from a thread's own feed says whose event it is, so it is the better one.

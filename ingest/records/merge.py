@@ -10,7 +10,7 @@ from ingest.records.scripts import run, script
 
 def shared_links(db: Connection) -> list[Link]:
     """Traces that share a thread, or an event with the batch that is being committed."""
-    if not fetch_value(db, "SELECT count(*) FROM _stand_ins"):
+    if not fetch_value(db, "SELECT count(*) FROM _provisional_ids"):
         return []
     return db.execute(script("shared")).fetchall()
 
@@ -19,7 +19,7 @@ def merge_traces(db: Connection, links: list[Link]) -> None:
     links = [(one, other) for one, other in links if one != other]
     if not links:
         return
-    ranks = dict(db.execute("SELECT trace_id, min(rank) FROM _stand_ins GROUP BY trace_id").fetchall())
+    ranks = dict(db.execute("SELECT trace_id, min(rank) FROM _provisional_ids GROUP BY trace_id").fetchall())
     merges = []
     for group in _groups(links, ranks):
         new_id = min(group, key=lambda trace_id: (ranks.get(trace_id, ""), trace_id))
@@ -33,21 +33,21 @@ def apply_merges(db: Connection) -> None:
     """Those in the table `merges`."""
     if not fetch_value(db, "SELECT count(*) FROM merges"):
         return
-    for table in (*derived_tables(), "_stand_ins"):
+    for table in (*derived_tables(), "_provisional_ids"):
         db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT old_id FROM merges)")
     for table in KEPT_BY_TRACE:
         db.execute(f"UPDATE {table} SET trace_id = new_id FROM merges WHERE trace_id = old_id")
     run(db, "merged")
 
 
-def _groups(links: list[Link], stand_ins: dict[str, str]) -> list[set[str]]:
+def _groups(links: list[Link], ranks: dict[str, str]) -> list[set[str]]:
     """Provisional ids that reach each other, with the named traces that they touch."""
     neighbours: defaultdict[str, set[str]] = defaultdict(set)
     for one, other in links:
         neighbours[one].add(other)
         neighbours[other].add(one)
     groups = []
-    unvisited = set(neighbours) & set(stand_ins)
+    unvisited = set(neighbours) & set(ranks)
     while unvisited:
         frontier = [unvisited.pop()]
         group = set(frontier)

@@ -1,4 +1,4 @@
-WITH provisional AS (SELECT trace_id FROM _stand_ins)
+WITH provisional AS (SELECT trace_id FROM _provisional_ids)
 
 SELECT one.trace_id, other.trace_id
 FROM (FROM _aliases WHERE trace_id IN (FROM provisional) UNION ALL SELECT trace_id, trace_id FROM provisional) AS one

@@ -10,3 +10,5 @@ DROP TABLE _call_copies;
 
 -- 0.1.0 checks no version when it writes. Under another name, the queue makes each of its writes fail whole.
 ALTER TABLE _pending RENAME TO _queue;
+
+ALTER TABLE _stand_ins RENAME TO _provisional_ids;

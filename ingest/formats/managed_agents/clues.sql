@@ -30,7 +30,7 @@ SELECT
     clues.*,
     known.trace_id AS known_trace,
     known.feed AS known_feed,
-    known.trace_id IN (SELECT trace_id FROM _stand_ins) AS is_provisional
+    known.trace_id IN (SELECT trace_id FROM _provisional_ids) AS is_provisional
 FROM clues
 LEFT JOIN _source_owners AS known USING (source)
 WHERE has_bare_records OR sessions IS NOT NULL

@@ -67,8 +67,8 @@ def link_by_folder(db: Connection, sources: list[str]) -> list[Link]:
         db,
         """
         SELECT DISTINCT source, trace_id, rank
-        FROM _source_traces LEFT JOIN _stand_ins USING (trace_id)
-        WHERE source IN (SELECT unnest(?)) AND EXISTS (FROM _stand_ins)
+        FROM _source_traces LEFT JOIN _provisional_ids USING (trace_id)
+        WHERE source IN (SELECT unnest(?)) AND EXISTS (FROM _provisional_ids)
         """,
         [sources],
     )
