@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[1]
 RELEASE = "761ddb2"
 PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
-KNOWN = {}
+KNOWN = {
     "views": (1, "bb77886a7b6e"),
     "tables": (1, "a76ee9248407"),
     "events": (1, "1c34693eeca3"),
@@ -58,7 +58,6 @@ def test_a_stage_that_makes_other_rows_has_another_version(store):
         name: (version, hashlib.sha256(repr(made[name]).encode()).hexdigest()[:12])
         for name, version in versions.STAGES.items()
     }
-    print('FOUND',found)
     assert found == KNOWN, "Raise the stage's number in burnline/store/versions.py, and note its digest here."
 
 
