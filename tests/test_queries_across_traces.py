@@ -56,7 +56,7 @@ def scope_with(*pairs):
 
 def ask_everything(db):
     scope = scope_with((HOSTILE, HOSTILE), ("model", HOSTILE), ("version", "lead v1"))
-    settings = ReviewSettings([Plan("month", Decimal(5), frozenset(), False)], [])
+    settings = ReviewSettings([Plan(period="month", usd=Decimal(5))], [])
     summary.review(db, scope, settings, PriceBook())
     for key in filters.keys(db):
         spend.groups(db, scope, key)

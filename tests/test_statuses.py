@@ -147,8 +147,8 @@ def test_an_error_that_no_retry_can_fix_is_no_retry(store):
     ]
     store.load_records([session(), RUNNING, *own, *lost, error(3, "file_not_found_error", "retrying"), idle(100)])
     finding = store.one("FROM findings WHERE rule = 'errors'")
-    assert (finding.severity, finding.duration_ms) == ("warning", None)
-    assert finding.message.startswith("3 errors that no retry put right: repository_clone_error")
+    assert (finding["severity"], finding["duration_ms"]) == ("warning", None)
+    assert finding["message"].startswith("3 errors that no retry put right: repository_clone_error")
     assert statuses(store) == {"sesn_01": "completed"}
 
 
