@@ -48,7 +48,7 @@ def print_table(table: Table, zone: tzinfo = UTC, title: str | None = None) -> N
         say(table.empty)
         return
     columns = [column for column in table.columns if column.kind != "bar"]
-    rows = [[column.show(row, zone) for column in columns] for row in table.rows]
+    rows = [table.cells(row, zone) for row in table.rows]
     for cells, row in zip(rows, table.rows, strict=True):
         cells[0] = "  " * min(row.get("depth", 0), _MOST_INDENT) + cells[0]
     print_grid([column.label for column in columns], rows, [column.is_numeric for column in columns])

@@ -94,7 +94,7 @@ def _table(title: str, table: Table, zone: tzinfo) -> list[str]:
     rows = [
         [column.label for column in columns],
         ["--:" if column.is_numeric else "---" for column in columns],
-        *([_text(column.show(row, zone)) for column in columns] for row in table.rows),
+        *([_text(cell) for cell in table.cells(row, zone)] for row in table.rows),
     ]
     return ["", f"## {title}", "", *([f"| {' | '.join(row)} |" for row in rows] if table.rows else [table.empty])]
 

@@ -2,10 +2,25 @@
 
 from decimal import Decimal
 
-from burnline.present.phrases import compact, duration, money, number, percent, plural
+from burnline.present.phrases import compact, digits_for, duration, money, number, percent, plural
 from burnline.present.traces import Fact, Tone, live_or_quiet
 from burnline.queries.summary import Summary
+from burnline.queries.views import Contents
 from burnline.sql import Row
+
+# Each view's address, and its name.
+VIEWS = {
+    "overview": "Overview",
+    "threads": "Tree",
+    "events": "Transcript",
+    "graph": "Graph",
+    "time": "Timeline",
+    "budget": "Budget",
+    "context": "Context",
+    "gates": "Gates",
+    "nodes": "Nodes",
+    "compare": "Compare",
+}
 
 _AGREEMENTS: dict[str, tuple[str, Tone]] = {
     "agrees": ("Agrees with the platform", "good"),
@@ -17,13 +32,25 @@ _AGREEMENTS: dict[str, tuple[str, Tone]] = {
 
 
 def header(trace: Summary) -> Row:
-    """What header.html shows."""
+    """What heads a report, a view and the Overview."""
     return {
         "trace": trace,
         "activity": live_or_quiet(trace.silence),
         "headline": headline(trace),
         "trust": trust(trace),
     }
+
+
+def views(has: Contents, has_twin: bool, current: str) -> dict[str, str]:
+    """A view with nothing to show has no tab, though its address still opens it."""
+    is_filled = {
+        "graph": has.has_parts,
+        "time": has.has_times,
+        "context": has.has_prompts,
+        "gates": has.has_items,
+        "compare": has_twin,
+    }
+    return {page: name for page, name in VIEWS.items() if is_filled.get(page, True) or page == current}
 
 
 def _against_caps(trace: Summary) -> str:
@@ -52,11 +79,13 @@ def headline(trace: Summary) -> list[Fact]:
     cost, cap = trace.cost_usd, trace.budget_usd
     share = float(cost / cap) if cost is not None and cap else None
     against = _against_caps(trace)
+    digits = 2 if trace.caps else digits_for([cost])
+    tone: Tone = "bad" if (share or 0) >= 1 else "neutral"
     unpriced = f"{number(trace.unpriced_calls)} unpriced" if trace.unpriced_calls else ""
     at_least = "at least " if trace.has_unknown_tokens and trace.total_tokens else ""
     cached = trace.cache_read_tokens / trace.total_tokens if trace.cache_read_tokens and trace.total_tokens else None
     return [
-        Fact("Cost", money(cost, trace.is_lower_bound), against, "bad" if (share or 0) >= 1 else "neutral", share),
+        Fact("Cost", money(cost, trace.is_lower_bound, digits=digits), against, tone, share, cost),
         Fact("Duration", duration(trace.duration_ms), "so far" if trace.is_live else ""),
         Fact("Model calls", number(trace.calls), unpriced),
         Fact("Tokens", at_least + compact(trace.total_tokens), f"{percent(cached)} read from cache" if cached else ""),

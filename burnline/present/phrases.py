@@ -1,23 +1,34 @@
 """Numbers as people read them. Messages in the store, pages and the terminal all use these."""
 
+from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 
 UNKNOWN = "–"
 
 
-def money(usd: Decimal | float | None, at_least: bool = False, unknown: str = "unpriced") -> str:
+def money(usd: Decimal | float | None, at_least: bool = False, unknown: str = "unpriced", digits: int = 2) -> str:
     if usd is None:
         return unknown
-    size = abs(Decimal(str(usd)))
-    if 0 < size < Decimal("0.00005"):
-        return "at least $0.00" if at_least else "<$0.0001"
-    step = Decimal("0.0001") if 0 < size < Decimal("0.095") and size % Decimal("0.01") else Decimal("0.01")
+    size, step = abs(Decimal(str(usd))), Decimal(1).scaleb(-digits)
+    if 0 < size < step / 2 and not at_least:
+        return f"<${step}"
     text = f"{'-' if usd < 0 else ''}${size.quantize(step, ROUND_HALF_UP):,}"
     return f"at least {text}" if at_least else text
 
 
-def signed_money(usd: Decimal) -> str:
-    return ("+" if usd > 0 else "−" if usd < 0 else "") + money(abs(usd))
+def digits_for(amounts: Iterable[Decimal | float | None]) -> int:
+    """Amounts that stand together have one format. It goes past cents only where they are all small."""
+    sizes = [abs(Decimal(str(usd))) for usd in amounts if usd]
+    return 4 if sizes and max(sizes) < 1 and min(sizes) < Decimal("0.095") else 2
+
+
+def exact_money(usd: Decimal | float) -> str:
+    whole, _, fraction = f"{abs(Decimal(str(usd))):,.8f}".partition(".")
+    return f"{'-' if usd < 0 else ''}${whole}.{fraction.rstrip('0'):0<2}"
+
+
+def signed_money(usd: Decimal, digits: int = 2) -> str:
+    return ("+" if usd > 0 else "−" if usd < 0 else "") + money(abs(usd), digits=digits)
 
 
 def number(value: int | None) -> str:

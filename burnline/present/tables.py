@@ -3,9 +3,10 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal
 
@@ -38,7 +39,7 @@ def event_link(trace_id: str, event_id: str) -> Link:
 
 
 def seq_link(trace_id: str, seq: int | None) -> Link | None:
-    """The Events page turns it into the event's lasting address."""
+    """The transcript turns it into the event's lasting address."""
     return Link("events", {"trace": trace_id, "seq": str(seq)}) if seq else None
 
 
@@ -55,12 +56,12 @@ class Column:
     def is_numeric(self) -> bool:
         return self.kind in ("count", "tokens", "usd", "duration", "percent", "change")
 
-    def show(self, row: Row, zone: tzinfo = UTC) -> str:
+    def show(self, row: Row, zone: tzinfo = UTC, digits: int = 2) -> str:
         value = row.get(self.key)
         if value is None:
             return self.unknown
         if self.kind == "usd":
-            return phrases.money(value, bool(self.at_least and row.get(self.at_least)))
+            return phrases.money(value, bool(self.at_least and row.get(self.at_least)), digits=digits)
         if self.kind == "time":
             return clock(value, zone)
         return _FORMATS.get(self.kind, str)(value)
@@ -73,6 +74,15 @@ class Table:
     columns: Sequence[Column]
     rows: list[Row]
     empty: str = "Nothing to show."
+    csv_only: Sequence[str] = ()  # more keys, which come after the columns in a CSV file
+
+    @cached_property
+    def digits(self) -> int:
+        keys = [column.key for column in self.columns if column.kind == "usd"]
+        return phrases.digits_for(row.get(key) for row in self.rows for key in keys)
+
+    def cells(self, row: Row, zone: tzinfo = UTC) -> list[str]:
+        return [column.show(row, zone, self.digits) for column in self.columns if column.kind != "bar"]
 
     def sorted_by(self, key: str, is_descending: bool) -> "Table":
         """Unknown values go last either way, and a tree is flattened."""
@@ -80,14 +90,15 @@ class Table:
             (row for row in self.rows if row.get(key) is not None), key=itemgetter(key), reverse=is_descending
         )
         rows = known + [row for row in self.rows if row.get(key) is None]
-        return Table(self.columns, [row | {"depth": 0} if row.get("depth") else row for row in rows], self.empty)
+        return replace(self, rows=[row | {"depth": 0} if row.get("depth") else row for row in rows])
 
     def without(self, key: str) -> "Table":
-        return Table([column for column in self.columns if column.key != key], self.rows, self.empty)
+        return replace(self, columns=[column for column in self.columns if column.key != key])
 
     def as_csv(self) -> str:
         keys = [column.key for column in self.columns if column.kind != "bar"]
         keys += [key for key in dict.fromkeys(column.at_least for column in self.columns) if key]
+        keys += self.csv_only
         return csv_text(keys, ([row.get(key) for key in keys] for row in self.rows))
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from typing import Literal
 
 from burnline.present.phrases import duration
@@ -18,6 +19,7 @@ class Fact:
     detail: str = ""
     tone: Tone = "neutral"
     share: float | None = None  # drawn as a meter
+    usd: Decimal | None = None  # shown in full on hover
 
 
 def activity(trace: Row) -> str | None:

@@ -83,7 +83,10 @@ def chosen_trace(db: Connection) -> str:
         trace_id = find_trace(db, named)
     else:
         trace_id = newest_trace(db, st.session_state.get("last_trace", ""))
-    st.session_state["last_trace"] = trace_id
+    if trace_id != st.session_state.get("last_trace"):
+        for key in [key for key in st.session_state if str(key).endswith("_page")]:
+            del st.session_state[key]  # page 3 of one trace's table means nothing in the next
+    st.session_state.update(last_trace=trace_id, last_node=st.query_params.get("node"))
     if is_on_samples():
         st.session_state["sample_trace"] = trace_id  # to be dropped from the URL once the samples are
     if named != trace_id:

@@ -1,16 +1,63 @@
-"""The header that every page about one trace begins with."""
+"""The slim header over every view of a trace, and the way back to it from the other places."""
 
-from burnline.present.header import header
+import streamlit as st
+
+from burnline.export.post_mortem import html_report, markdown_report
+from burnline.present import header
+from burnline.present.tables import Link
+from burnline.present.trace_list import menu_label
 from burnline.queries.summary import Summary, trace_summary
-from burnline.queries.trace_list import version
+from burnline.queries.trace_list import trace_list, version
+from burnline.queries.views import contents
 from dashboard.components import context
+from dashboard.components.downloads import report_button
 from dashboard.components.panel import panel
 from dashboard.components.refresh import refresh_on_change
+from ingest.formats import FORMATS
+
+_MOST_OFFERED = 12
 
 
 def trace_header() -> Summary:
+    current, node_id = st.session_state["page"], st.query_params.get("node")
     with context.reading() as db:
         trace = trace_summary(db, context.chosen_trace(db))
+        has = contents(db, trace.trace_id, node_id)
+        views = header.views(has, True, current)
+    st.session_state["last_view"] = (trace.name, Link(current, {"trace": trace.trace_id}))
     refresh_on_change(lambda db: version(db, trace.trace_id), trace.derived_at, trace.status == "open")
-    panel("header.html", "header", **header(trace))
+    with st.container(key="trace_header", gap=None):
+        place = {"views": views, "current": current, "node_id": node_id, "node_name": has.node_name}
+        panel("trace_bar.html", "header", **header.header(trace), **place)
+        with st.container(horizontal=True, key="trace_actions", width="content"):
+            _switcher(trace, current)
+            _reports(trace)
     return trace
+
+
+def way_back() -> None:
+    if last := st.session_state.get("last_view"):
+        panel("way_back.html", "way_back", name=last[0], link=last[1])
+
+
+def _switcher(trace: Summary, current: str) -> None:
+    key = context.key_for("switch", trace.trace_id)  # so that it is shut once another trace is open
+    with st.popover("Switch", icon=":material/swap_horiz:", type="tertiary", key=key, on_change="rerun") as menu:
+        if not menu.open:
+            return
+        search = st.text_input("Find a trace", placeholder="Title, id, agent or tag", width=460)
+        with context.reading() as db:
+            others = [each for each in trace_list(db, search) if each.trace_id != trace.trace_id]
+        links = [(menu_label(each), Link(current, {"trace": each.trace_id})) for each in others[:_MOST_OFFERED]]
+        panel("menu.html", "switcher", links=links, more=len(others) - len(links))
+
+
+def _reports(trace: Summary) -> None:
+    trace_id, zone = trace.trace_id, context.zone()
+    with st.popover("Report", icon=":material/download:", type="tertiary", key="reports", on_change="rerun") as menu:
+        if not menu.open:
+            return
+        st.caption("One file that opens without Burnline or a network.")
+        content = FORMATS if st.checkbox("Put prompts, messages and tool payloads in the report") else None
+        report_button("Download the report", "post-mortem.html", lambda db: html_report(db, trace_id, zone, content))
+        report_button("Summary for a ticket", "post-mortem.md", lambda db: markdown_report(db, trace_id, zone))

@@ -14,15 +14,6 @@ from dashboard.components import context
 
 Action = dict[str, Any]
 
-_PAGE_STYLE = """
-[data-testid="stMainBlockContainer"] { padding-inline: 2rem; }
-[data-testid="stElementContainer"][data-stale="true"] { opacity: 1; }
-.st-key-tree .bl .scroll { overflow: visible; }
-.st-key-tree .bl th { position: sticky; top: 0; z-index: 1; background: var(--st-background-color); opacity: 1; }
-.st-key-tree .bl tr { scroll-margin-block: 2.2rem; }
-[class*="st-key-refresh"], :has(> [class*="st-key-refresh"]) { display: none; }
-"""
-
 
 @st.cache_resource
 def _component(runtime: int, name: str, script: str) -> Callable[..., Any]:
@@ -36,7 +27,7 @@ def script_beside(name: str) -> str:
 
 
 def add_styles() -> None:
-    st.html(f"<style>{markup.stylesheet()}{_PAGE_STYLE}</style>")
+    st.html(f"<style>{markup.stylesheet()}{script_beside('page.css')}</style>")
 
 
 def mount(name: str, script: str, key: str, data: object, on_action: Callable[[Action], None] | None = None) -> None:

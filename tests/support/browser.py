@@ -49,15 +49,16 @@ def wait_until_up(address, server):
 
 def settle(page):
     """Wait for the run that is under way to end, and check that it did not fail."""
-    # The links come from the script, so they show that a run has begun. A click on one marks a rerun at once.
-    expect(page.locator("[data-testid=stTopNavLink][aria-current=page]").last).to_be_attached()
+    # The links come from the script, so they show that a run has begun.
+    expect(page.locator("a[aria-current=page]").last).to_be_attached()
     expect(page.locator("[data-test-script-state=notRunning]:not(:has([data-stale=true]))")).to_be_attached()
     expect(page.get_by_test_id("stException")).to_have_count(0)
 
 
 def go_to(page, title):
-    link = page.get_by_test_id("stTopNavLink").filter(has_text=title).last
+    """Click one of the three places, or a view of the open trace."""
+    links = page.locator("[data-testid=stTopNavLink]:visible, .views nav a")
+    link = links.filter(has_text=title).last
     link.click()
     expect(link).to_have_attribute("aria-current", "page")
-    page.wait_for_url(f"**/{title.lower()}*" if title != "Traces" else "**/*")
     settle(page)

@@ -28,6 +28,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"palette": palette, "clock": clock, "href": href, "Link": Link, "event_link": event_link}
 _TEMPLATES.filters |= {
     "money": phrases.money,
+    "exact": phrases.exact_money,
     "compact": phrases.compact,
     "duration": phrases.duration,
     "clip": phrases.clip,
@@ -48,5 +49,6 @@ def chart_script() -> str:
 
 @cache
 def stylesheet() -> str:
+    sheets = sorted(_FOLDER.glob("*.css"), key=lambda sheet: (sheet.name != "style.css", sheet.name))
     tones = "".join(f".bl .{name}{{--tone:{colour}}}" for name, colour in palette.TONE.items())
-    return (_FOLDER / "style.css").read_text(encoding="utf-8") + tones
+    return "".join(sheet.read_text(encoding="utf-8") for sheet in sheets) + tones
