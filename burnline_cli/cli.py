@@ -24,6 +24,7 @@ COMMANDS = {
     "demo": "Replay a synthetic session in real time, to see the live view without a key.",
     "list": "List the traces in the store, newest first.",
     "show": "Print one trace's tree, node table, gates and spend.",
+    "tag": "Tag or rename a trace. With no KEY=VALUE, prints its tags.",
     "sql": "Run read-only SQL on the store.",
     "report": "Write a trace's post-mortem as .html or .md, or a period's review as .html or .csv.",
     "check": (

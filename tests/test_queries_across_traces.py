@@ -63,7 +63,12 @@ def ask_everything(db):
     spend.dearest_runs(db, scope, 0, 5)
     spend.spend_rows(db, scope)
     trials.over_cap(db, scope, HOSTILE, Decimal(1))
-    trace_list.trace_list(db, HOSTILE, [HOSTILE], HOSTILE)
+    named = {name: [HOSTILE] for name in ("agents", "tags", "rules")}
+    trace_list.trace_list(db, HOSTILE, [HOSTILE], HOSTILE, **named, since=scope.now, until=scope.now, least_waste=1)
+    trace_list.has_twin(db, HOSTILE)
+    trace_list.listed_trace(db, "sesn_0")
+    trace_list.worst_findings(db)
+    trace_list.tag_choices(db)
     for function in (trace_list.likely_twins, trace_list.newest_trace, trace_list.version):
         function(db, HOSTILE)
     trace_list.choices(db, "status")
@@ -110,6 +115,9 @@ def test_a_tag_that_looks_like_sql_is_only_text(db):
         ({"search": "lead", "statuses": ["failed"]}, ""),
         ({"source": "managed_agents", "statuses": ["failed", "completed"]}, "210"),
         ({"source": "run_log"}, ""),
+        ({"agents": ["lead"]}, "20"),
+        ({"tags": ["team=ads", "team=search"]}, "20"),
+        ({"tags": ["team=ads", "team=search", f"{HOSTILE}=ads"]}, "0"),
     ],
 )
 def test_the_list_is_newest_first_and_can_be_narrowed(db, wanted, numbers):
@@ -117,8 +125,9 @@ def test_the_list_is_newest_first_and_can_be_narrowed(db, wanted, numbers):
     assert [(each.trace_id, each.cost_usd) for each in listed] == [(f"sesn_{number}", 3) for number in numbers]
 
 
-def test_a_run_of_the_same_agent_is_the_likeliest_twin(db):
-    assert [each.trace_id for each in trace_list.likely_twins(db, "sesn_2")] == ["sesn_0", "sesn_1"]
+def test_only_a_run_of_the_same_agent_is_a_twin(db):
+    assert [each.trace_id for each in trace_list.likely_twins(db, "sesn_2")] == ["sesn_0"]
+    assert [trace_list.has_twin(db, f"sesn_{number}") for number in range(3)] == [True, False, True]
 
 
 def test_a_source_counts_its_records_traces_and_problems(store):

@@ -9,6 +9,7 @@ from burnline.model.gaps import Gap
 from burnline.model.repairs import Repair
 
 ROOT = "root"
+TITLE_TAG = "title"  # the user's tag of this name renames a trace
 
 # `open` has no recorded end: it is still running, or it crashed. `stopped` ended with no verdict.
 Status = Literal["open", "waiting", "paused", "stopped", "completed", "needs_human", "failed"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from burnline.queries.labels import own_tags
 from burnline.sql import Connection, Row, fetch_rows, fetch_value
 
 
@@ -21,7 +22,7 @@ def additions(db: Connection, trace_id: str) -> Row:
         "SELECT model, input_share::DOUBLE AS input_share FROM _assumptions WHERE trace_id = ? ORDER BY model LIMIT 1"
     )
     added = next(iter(fetch_rows(db, query, [trace_id])), {})
-    tags = dict(db.execute("SELECT key, value FROM _tags WHERE trace_id = ? ORDER BY ALL", [trace_id]).fetchall())
+    tags = own_tags(db, trace_id)
     if unread := fetch_value(db, "SELECT sum(lines) FROM _unread_lines WHERE trace_id = ?", [trace_id]):
         added["unread_lines"] = unread
     return added | ({"tags": tags} if tags else {})

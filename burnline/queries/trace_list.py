@@ -10,10 +10,40 @@ from burnline.sql import Connection, Row, fetch_value
 # The demo store's many made-up sessions would otherwise bury its samples.
 _NEWEST_FIRST = "coalesce(metadata['synthetic'], '') = 'history', started_at DESC NULLS LAST, trace_id"
 
+# A graph that stopped early has only its first steps as its workflow.
+_TWINS = """
+    CROSS JOIN (SELECT agent, workflow, metadata FROM traces WHERE trace_id = $trace) AS this
+    WHERE trace_id <> $trace AND (
+        traces.agent = this.agent
+        OR starts_with(traces.workflow || ' → ', this.workflow || ' → ')
+        OR starts_with(this.workflow || ' → ', traces.workflow || ' → ')
+    )
+"""
+
+_CONDITIONS = {
+    "search": """(contains(lower(concat_ws(' ', title, trace_id, agent, workflow)), lower($search))
+        OR trace_id IN (SELECT trace_id FROM trace_tags WHERE contains(lower(value), lower($search))))""",
+    "statuses": "list_contains($statuses, status)",
+    "source": "source = $source",
+    "agents": "list_contains($agents, coalesce(agent, workflow))",
+    "rules": "trace_id IN (SELECT trace_id FROM findings WHERE list_contains($rules, rule))",
+    "since": "last_event_at >= $since",
+    "until": "started_at < $until",
+    "least_waste": """trace_id IN (
+        SELECT trace_id FROM findings WHERE is_waste AND usd > 0 GROUP BY trace_id HAVING sum(usd) >= $least_waste
+    )""",
+    # Tags with one key are alternatives, as in the review.
+    "tags": """trace_id IN (
+        SELECT trace_id FROM trace_tags WHERE list_contains($tags, key || '=' || value)
+        GROUP BY trace_id HAVING count(*) >= $tag_keys
+    )""",
+}
+
 
 class ListedTrace(NamedTuple):
     trace_id: str
     title: str | None
+    agent: str | None
     status: str
     started_at: datetime | None
     last_event_at: datetime | None
@@ -26,36 +56,80 @@ class ListedTrace(NamedTuple):
     budget_usd: Decimal | None
 
 
+class Worst(NamedTuple):
+    """A trace's worst finding, with the number and the waste of them all."""
+
+    rule: str
+    severity: str
+    message: str
+    findings: int
+    wasted_usd: Decimal | None  # None if what it wasted has no price
+
+
 def _listed(db: Connection, clauses: str, values: Row) -> list[ListedTrace]:
-    query = f"SELECT {', '.join(ListedTrace._fields)} FROM traces {clauses}"
+    query = f"SELECT {', '.join(f'traces.{name}' for name in ListedTrace._fields)} FROM traces {clauses}"
     return [ListedTrace(*row) for row in db.execute(query, values).fetchall()]
 
 
 def trace_list(
-    db: Connection, search: str = "", statuses: Sequence[str] = (), source: str | None = None
+    db: Connection,
+    search: str = "",
+    statuses: Sequence[str] = (),
+    source: str | None = None,
+    *,
+    agents: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    rules: Sequence[str] = (),
+    since: datetime | None = None,
+    until: datetime | None = None,
+    least_waste: Decimal | None = None,
 ) -> list[ListedTrace]:
-    conditions = {
-        "search": """(contains(lower(concat_ws(' ', title, trace_id, agent, workflow)), lower($search))
-            OR trace_id IN (SELECT trace_id FROM trace_tags WHERE contains(lower(value), lower($search))))""",
-        "statuses": "list_contains($statuses, status)",
-        "source": "source = $source",
-    }
-    given = zip(conditions, (search.strip(), list(statuses), source), strict=True)
-    values = {name: value for name, value in given if value}
-    wanted = " AND ".join(conditions[name] for name in values) or "true"
+    """`agents` may name workflows, and `tags` are KEY=VALUE. A trace fits the times if any of it lies between them."""
+    given: Row = {"search": search.strip(), "source": source, "since": since, "until": until}
+    given |= {"statuses": list(statuses), "agents": list(agents), "tags": list(tags), "rules": list(rules)}
+    values = {name: value for name, value in given.items() if value}
+    values |= {} if least_waste is None else {"least_waste": least_waste}
+    wanted = " AND ".join(_CONDITIONS[name] for name in values) or "true"
+    values |= {"tag_keys": len({each.partition("=")[0] for each in tags})} if tags else {}
     return _listed(db, f"WHERE {wanted} ORDER BY {_NEWEST_FIRST}", values)
 
 
-def likely_twins(db: Connection, trace_id: str) -> list[ListedTrace]:
-    """The other traces, with the good runs of the same agent or workflow first."""
-    clauses = """
-        CROSS JOIN (SELECT agent, workflow, source FROM traces WHERE trace_id = $trace) AS this
-        WHERE trace_id <> $trace
-        ORDER BY (traces.agent IS NOT DISTINCT FROM this.agent AND traces.workflow IS NOT DISTINCT FROM this.workflow)
-            DESC, traces.source = this.source DESC, status = 'completed' DESC, started_at DESC
-        LIMIT 500
+def worst_findings(db: Connection) -> dict[str, Worst]:
+    """By trace, for those that have any. The worst is the one that the trace's overview lists first."""
+    query = """
+        SELECT trace_id, rule, severity, message, found, CASE WHEN wasted > 0 OR unpriced = 0 THEN wasted END
+        FROM (
+            SELECT trace_id, rule, severity, message, count(*) OVER whole AS found,
+                coalesce(sum(CASE WHEN is_waste THEN usd END) OVER whole, 0) AS wasted,
+                sum(CASE WHEN is_waste AND usd IS NULL THEN 1 ELSE 0 END) OVER whole AS unpriced,
+                row_number() OVER (
+                    PARTITION BY trace_id
+                    ORDER BY severity <> 'error', severity <> 'warning', usd DESC NULLS LAST, duration_ms DESC, rule
+                ) AS place
+            FROM findings WINDOW whole AS (PARTITION BY trace_id)
+        ) AS ranked
+        WHERE place = 1
     """
-    return _listed(db, clauses, {"trace": trace_id})
+    return {trace_id: Worst(*rest) for trace_id, *rest in db.execute(query).fetchall()}
+
+
+def likely_twins(db: Connection, trace_id: str) -> list[ListedTrace]:
+    """The other runs of its agent or workflow. The good ones come first, and of those the most alike."""
+    order = """
+        status = 'completed' DESC, status = 'needs_human' DESC,
+        traces.workflow IS NOT DISTINCT FROM this.workflow DESC,
+        traces.metadata['project'] IS NOT DISTINCT FROM this.metadata['project'] DESC,
+        is_lower_bound, started_at DESC, trace_id
+    """
+    return _listed(db, f"{_TWINS} ORDER BY {order} LIMIT 500", {"trace": trace_id})
+
+
+def has_twin(db: Connection, trace_id: str) -> bool:
+    return bool(fetch_value(db, f"SELECT 1 FROM traces {_TWINS} LIMIT 1", {"trace": trace_id}))
+
+
+def listed_trace(db: Connection, trace_id: str) -> ListedTrace:
+    return _listed(db, "WHERE trace_id = $trace", {"trace": trace_id})[0]
 
 
 def newest_trace(db: Connection, preferred: str) -> str:
@@ -64,8 +138,16 @@ def newest_trace(db: Connection, preferred: str) -> str:
     return trace_id
 
 
-def choices(db: Connection, column: Literal["status", "source"]) -> list[str]:
-    return [value for (value,) in db.execute(f"SELECT DISTINCT {column} FROM traces ORDER BY 1").fetchall()]
+def choices(db: Connection, of: Literal["status", "source", "agent", "rule"]) -> list[str]:
+    column, view = "coalesce(agent, workflow)" if of == "agent" else of, "findings" if of == "rule" else "traces"
+    query = f"SELECT DISTINCT {column} FROM {view} WHERE {column} IS NOT NULL ORDER BY 1"
+    return [value for (value,) in db.execute(query).fetchall()]
+
+
+def tag_choices(db: Connection) -> list[str]:
+    """The commonest, as KEY=VALUE."""
+    query = "SELECT key || '=' || value FROM trace_tags GROUP BY key, value ORDER BY count(*) DESC, 1 LIMIT 500"
+    return sorted(pair for (pair,) in db.execute(query).fetchall())
 
 
 def has_traces(db: Connection) -> bool:

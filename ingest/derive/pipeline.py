@@ -6,7 +6,7 @@ from datetime import datetime
 
 from burnline.model.gaps import Gap, GapCode
 from burnline.model.repairs import Repair
-from burnline.model.trace import Mark, Trace
+from burnline.model.trace import TITLE_TAG, Mark, Trace
 from burnline.present.wording import repair_words
 from burnline.pricing import cost
 from burnline.pricing.book import PriceBook
@@ -117,8 +117,11 @@ def _rows(traces: list[Trace], part: str) -> Iterable[Row]:
 
 def _add_tags(db: Connection, traces: list[Trace]) -> None:
     by_id = {trace.trace_id: trace for trace in traces}
-    for trace_id, key, value in db.execute("FROM _tags WHERE trace_id IN getvariable('trace_ids')").fetchall():
-        if trace_id in by_id:
+    query = "FROM _tags WHERE trace_id IN getvariable('trace_ids') ORDER BY rowid"
+    for trace_id, key, value in db.execute(query).fetchall():
+        if trace_id in by_id and key == TITLE_TAG:
+            by_id[trace_id].title = by_id[trace_id].root.name = value
+        elif trace_id in by_id:
             by_id[trace_id].metadata[key] = value
 
 

@@ -1,20 +1,34 @@
-"""Labels that the user gives traces, to break spend down by. They survive a rebuild."""
+"""The tags and titles that the user gives traces. They survive a rebuild, and follow a trace that is merged."""
+
+from collections.abc import Mapping
 
 from burnline.errors import BurnlineError
+from burnline.queries.lookup import find_trace
 from burnline.sql import Connection, insert_rows
+from burnline.store.database import Store
+from ingest.catch_up import bring_up_to_date
 
 
-def parse_pairs(pairs: list[str]) -> list[tuple[str, str]]:
-    parsed = [(key.strip(), value.strip()) for key, _, value in (pair.partition("=") for pair in pairs)]
-    for pair, (key, value) in zip(pairs, parsed, strict=True):
-        if not (key and value):
+def parse_pairs(pairs: list[str], may_be_empty: bool = False) -> list[tuple[str, str]]:
+    parsed = []
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.encode(errors="replace").decode().partition("="))
+        if not (key and equals and (value or may_be_empty)):
             raise BurnlineError(f"{pair} is not of the form KEY=VALUE, such as team=search.")
+        parsed.append((key, value))
     return parsed
 
 
-def record_tags(db: Connection, trace_ids: list[str], tags: dict[str, str]) -> None:
+def record_tags(db: Connection, trace_ids: list[str], tags: Mapping[str, str]) -> None:
+    """An empty value removes the tag."""
     chosen = "SELECT unnest($1::VARCHAR[]) AS trace_id"
     db.execute(f"DELETE FROM _tags WHERE trace_id IN ({chosen}) AND list_contains($2, key)", [trace_ids, list(tags)])
     db.execute(f"INSERT INTO _queue SELECT trace_id, NULL, NULL, 1 FROM ({chosen})", [trace_ids])
     rows = ({"trace_id": trace_id, "key": key, "value": value} for trace_id in trace_ids for key, value in tags.items())
-    insert_rows(db, "_tags", rows)
+    insert_rows(db, "_tags", (row for row in rows if row["value"]))
+
+
+def tag(store: Store, trace_id: str, tags: Mapping[str, str]) -> None:
+    with store.write() as db:
+        record_tags(db, [find_trace(db, trace_id)], tags)  # it may have been merged since it was looked up
+    bring_up_to_date(store)
