@@ -9,10 +9,10 @@ from burnline.errors import BurnlineError
 
 # Raise a number with any change to what its stage makes. Stores then go through that stage again, and the next.
 STAGES = {
-    "views": 1,  # views.sql. Nothing follows from it.
-    "tables": 1,  # derived.sql, and the tables that the migrations make
+    "views": 2,  # views.sql. Nothing follows from it.
+    "tables": 2,  # derived.sql, and the tables that the migrations make
     "events": 1,  # each format's events.sql, and the SQL that it uses
-    "figures": 1,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
+    "figures": 2,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
 }
 
 Stamps = dict[str, str]

@@ -6,7 +6,8 @@ SELECT
     cache_read_tokens, cache_write_tokens, total_tokens, cost_usd, reported_usd, advisor_usd, budget_usd,
     unpriced_calls, is_lower_bound, stop_reason, duration_ms, last_event_at, agent, agent_version, workflow,
     metadata, agreement, agreement_note, gaps, price_notes, reported_by,
-    coalesce(list_contains(gap_codes, 'not_derived'), false) AS is_unreadable
+    coalesce(list_contains(gap_codes, 'not_derived'), false) AS is_unreadable,
+    input_usd, cache_write_usd, cache_read_usd, output_usd
 FROM _traces;
 
 CREATE OR REPLACE VIEW trace_tags AS
@@ -18,13 +19,22 @@ CREATE OR REPLACE VIEW trace_versions AS SELECT trace_id, derived_at FROM _trace
 CREATE OR REPLACE VIEW nodes AS
 SELECT
     trace_id, node_id, parent_id, kind, name, model, status, duration_ms, calls, total_tokens, cost_usd,
-    own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position, depth, note, repairs
+    own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position, depth, note, repairs,
+    input_usd, cache_write_usd, cache_read_usd, output_usd
 FROM _nodes;
+
+-- A call that left a count out was not charged for it, which is not to say that it was free.
+CREATE OR REPLACE MACRO _if_counted(usd, tokens, is_lower_bound) AS
+    CASE WHEN tokens IS NOT NULL OR NOT is_lower_bound THEN usd END;
 
 CREATE OR REPLACE VIEW _calls AS
 SELECT
     first_seq, trace_id, node_id, 'model' AS kind, model AS name, started_at, duration_ms, is_error, input_tokens,
-    output_tokens, cache_read_tokens, cache_write_tokens, total_tokens, usd AS cost_usd, seq, note
+    output_tokens, cache_read_tokens, cache_write_tokens, total_tokens, usd AS cost_usd, seq, note,
+    _if_counted(input_usd, coalesce(input_tokens, bare_tokens), is_lower_bound) AS input_usd,
+    _if_counted(cache_write_usd, coalesce(cache_write_tokens, bare_tokens), is_lower_bound) AS cache_write_usd,
+    _if_counted(cache_read_usd, coalesce(cache_read_tokens, bare_tokens), is_lower_bound) AS cache_read_usd,
+    _if_counted(output_usd, coalesce(output_tokens, bare_tokens), is_lower_bound) AS output_usd
 FROM _usage
 WHERE is_call
 UNION ALL BY NAME

@@ -5,6 +5,7 @@ SELECT
     sum(calls)::BIGINT AS calls,
     sum(COLUMNS('^(input|output|cache_read|cache_write|total)_tokens$')),
     coalesce(sum(usd), 0) + coalesce(sum(search_usd), 0) AS usd,
+    sum(COLUMNS('^(input|cache_write|cache_read|output)_usd$')),
     sum(usd) FILTER (category = 'advisor') AS advisor_usd,
     coalesce(sum(greatest(calls, 1)) FILTER (usd IS NULL), 0)::BIGINT AS unpriced_calls,
     list(DISTINCT model) FILTER (usd IS NULL AND model IS NOT NULL AND total_tokens > 0 AND bare_tokens IS NULL)

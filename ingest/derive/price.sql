@@ -53,7 +53,11 @@ charged AS (
     FROM rated
 ),
 
-priced AS (SELECT *, total_of(by_class) AS usd FROM charged)
+-- One class with no rate leaves the whole call unpriced, so that the classes always add up to `usd`.
+priced AS (
+    SELECT * REPLACE (CASE WHEN total_of(by_class) IS NOT NULL THEN by_class END AS by_class), total_of(by_class) AS usd
+    FROM charged
+)
 
 SELECT
     trace_id, first_seq, node_id, seq, is_call, calls, category, started_at, spent_at, duration_ms, is_error,

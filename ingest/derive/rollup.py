@@ -14,6 +14,8 @@ from burnline.sql import Row, utc_now
 from ingest.derive.batch import Derived
 from ingest.derive.reconcile import Reconciliation
 
+_CLASS_COSTS = ("input_usd", "cache_write_usd", "cache_read_usd", "output_usd")
+
 
 @dataclass
 class _Sum:
@@ -50,9 +52,10 @@ def node_rows(
         tokens = _Sum(usage.get("total_tokens") or 0, usage["total_tokens"] is None if usage else node.is_unrecorded)
         is_short = node.is_unrecorded or node.is_short or usage.get("shortens_total", False)
         usd = _Sum(usage.get("usd", Decimal(0)), is_short)
+        by_class = [_Sum(usage.get(column) or Decimal(0)) for column in _CLASS_COSTS]
         if node.node_id == ROOT:
             usd.known += sum(charge["usd"] for charge in settled.charges)
-        sums[node.node_id] = calls, tokens, usd
+        sums[node.node_id] = calls, tokens, usd, *by_class
         rows[node.node_id] = {
             "trace_id": trace.trace_id,
             "node_id": node.node_id,
@@ -78,9 +81,11 @@ def node_rows(
             calls.add(_Sum(others["calls"] or 0, bool(others["lacks_calls"])))
             tokens.add(_Sum(others["total_tokens"] or 0, bool(others["lacks_tokens"])))
             usd.add(_Sum(others["usd"] or 0, bool(others["lacks_usd"])))
+            for column, part in zip(_CLASS_COSTS, by_class, strict=True):
+                part.known += others[column] or 0
 
     for node, _ in reversed(ordered):
-        calls, tokens, usd = sums[node.node_id]
+        calls, tokens, usd, *by_class = sums[node.node_id]
         row = rows[node.node_id]
         row["is_lower_bound"] |= usd.has_unknown
         cost = None if row["is_lower_bound"] and not usd.known else usd.known
@@ -89,6 +94,7 @@ def node_rows(
             "total_tokens": tokens.value,
             "cost_usd": cost,
             "shortens_parent": usd.has_unknown,
+            **_class_costs(by_class, row["is_lower_bound"]),
         }
         if node.parent_id:
             for whole, part in zip(sums[node.parent_id], sums[node.node_id], strict=True):
@@ -97,7 +103,19 @@ def node_rows(
                 rows[node.parent_id]["gate_rounds"] = (rows[node.parent_id]["gate_rounds"] or 0) + row["gate_rounds"]
     rows[ROOT]["is_lower_bound"] = _is_lower_bound(trace, own, settled)
     rows[ROOT]["cost_usd"] = _Sum(sums[ROOT][2].known, rows[ROOT]["is_lower_bound"]).value
+    if rows[ROOT]["is_lower_bound"] or _unattributed(settled):
+        rows[ROOT] |= _class_costs(list(sums[ROOT][3:]), is_short=True)
     return list(rows.values())
+
+
+def _class_costs(by_class: list[_Sum], is_short: bool) -> Row:
+    """The four are known or unknown together, so that they can be added up."""
+    is_known = not is_short or any(each.known for each in by_class)
+    return {column: each.known if is_known else None for column, each in zip(_CLASS_COSTS, by_class, strict=True)}
+
+
+def _unattributed(settled: Reconciliation) -> Decimal:
+    return sum((row["usd"] for row in settled.charges if row["category"] == "unattributed"), Decimal(0))
 
 
 def _is_lower_bound(trace: Trace, own: dict[str, Row], settled: Reconciliation) -> bool:
@@ -141,11 +159,11 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
         "calls": root["calls"],
         **{column: total(column) if usages else root["total_tokens"] for column in TOKEN_CLASSES},
         "total_tokens": root["total_tokens"],
-        "cost_usd": root["cost_usd"],
+        **{column: root[column] for column in ("cost_usd", *_CLASS_COSTS)},
         "reported_usd": settled.reported_usd,
         "reported_by": settled.reported_by,
         "has_unknown_tokens": root["is_lower_bound"] and (_lacks_usage(trace) or bool(total("has_unfinished"))),
-        "unattributed_usd": sum(row["usd"] for row in settled.charges if row["category"] == "unattributed"),
+        "unattributed_usd": _unattributed(settled),
         "advisor_usd": total("advisor_usd") if has_advisor else 0,
         "budget_usd": trace.caps[-1].usd if trace.caps else None,
         "unpriced_calls": total("unpriced_calls") or 0,

@@ -6,7 +6,8 @@ children AS (
     SELECT
         parent_id AS node_id, count(*) AS other_nodes, sum(calls) AS calls, bool_or(calls IS NULL) AS lacks_calls,
         sum(total_tokens) AS total_tokens, bool_or(total_tokens IS NULL) AS lacks_tokens, sum(cost_usd) AS usd,
-        bool_or(shortens_parent) AS lacks_usd, sum(gate_rounds) AS gate_rounds, max(ended_at) AS others_ended_at
+        bool_or(shortens_parent) AS lacks_usd, sum(gate_rounds) AS gate_rounds, max(ended_at) AS others_ended_at,
+        sum(COLUMNS('^(input|cache_write|cache_read|output)_usd$'))
     FROM nodes WHERE NOT is_read GROUP BY parent_id
 ),
 rounds AS (
