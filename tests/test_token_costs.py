@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+from burnline.present.token_costs import token_bar
+from burnline.queries.token_costs import token_costs
 from ingest.edits.assumptions import Assumption
 from ingest.samples import SAMPLE_FOLDERS
 from tests.support.events import (
@@ -78,3 +80,32 @@ def test_classes_and_other_charges_add_up_on_the_samples(store):
     """)
     assert sum(row["cost_usd"] or 0 for row in rows) > 10
     assert [row["parts"] for row in rows] == [row["cost_usd"] for row in rows]
+
+
+def bar_of(store, node_id=None):
+    with store.store.read() as db:
+        return token_bar(token_costs(db, "sesn_01", node_id))
+
+
+def parts_of(store, node_id=None):
+    return {part.name: (float(part.usd), part.tokens) for part in bar_of(store, node_id).parts}
+
+
+def test_a_bar_adds_up_to_the_total_and_a_subtree_leaves_out_its_siblings(store):
+    threads = [LEAD, thread("sthr_a", agent()), thread("sthr_b", agent())]
+    work = [*on_feed("sthr_a", call(1, MILLION)), *on_feed("sthr_b", call(2, out=MILLION))]
+    store.load_records([session(), *threads, *work, snapshot(3, 2000, total(MILLION, MILLION, searches=10))])
+    assert parts_of(store, "sthr_a") == {"Uncached input": (3, MILLION)}
+    assert parts_of(store, "sthr_b") == {"Output": (15, MILLION)}
+    assert parts_of(store, "sthr_lead") == {"Uncached input": (3, MILLION), "Output": (15, MILLION)}
+    rest = {"Searches and running time": (0.1, None), "Unattributed": (1.9, None)}
+    assert parts_of(store) == parts_of(store, "sthr_lead") | rest
+    assert bar_of(store, "no such node") is None
+
+
+def test_a_bar_keeps_unpriced_tokens_apart(store):
+    turbo = thread("sthr_turbo", agent("claude-sonnet-4-6-turbo"))
+    store.load_records([session(), LEAD, turbo, *call(1, MILLION), *on_feed("sthr_turbo", call(2, 500))])
+    assert parts_of(store) == {"Uncached input": (3, MILLION)}
+    assert (bar_of(store).is_lower_bound, bar_of(store).unpriced_tokens) == (True, 500)
+    assert bar_of(store, "sthr_turbo") is None
