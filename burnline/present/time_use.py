@@ -1,7 +1,11 @@
-"""The causes that a trace's time is put down to."""
+"""The causes that a trace's time is put down to, and what a stretch of it cost."""
+
+from heapq import nlargest
 
 from burnline.present import palette
-from burnline.present.tables import Column, Table
+from burnline.present.phrases import plural
+from burnline.present.tables import Column, Table, cost_column, node_link, seq_link
+from burnline.queries.stretch import Share, Stretch, total
 from burnline.queries.time_use import Span, time_by_cause
 
 CAUSES = {
@@ -13,6 +17,8 @@ CAUSES = {
     "pause": "Budget pause",
     "idle": "Idle",
 }
+_CHARGES = {"runtime": "Running time", "web_search": "Web searches", "unattributed": "Unattributed"}
+_MOST_ROWS = 7
 
 
 def cause_table(path: list[Span]) -> Table:
@@ -31,3 +37,38 @@ def cause_table(path: list[Span]) -> Table:
         Column("bar", "", "bar"),
     )
     return Table(columns, rows, "This trace records no times.")
+
+
+def longest_table(trace_id: str, path: list[Span], names: dict[str, str]) -> Table:
+    """The pieces of the path that held the trace up most."""
+    rows = [
+        {
+            "name": CAUSES[span.kind] if span.kind == "model" or not span.label else span.label,
+            "colour": palette.TIME[span.kind],
+            "where": names.get(span.node_id),
+            "duration_ms": span.end - span.start,
+            "link": seq_link(trace_id, span.seq),
+        }
+        for span in nlargest(_MOST_ROWS, path, key=lambda span: span.end - span.start)
+    ]
+    columns = (Column("name", "What", "name"), Column("where", "In"), Column("duration_ms", "Time", "duration"))
+    return Table(columns, rows)
+
+
+def share_table(trace_id: str, stretch: Stretch, names: dict[str, str]) -> Table:
+    def row(share: Share) -> dict[str, object]:
+        if share.charge or not share.node_id:
+            return share._asdict() | {"name": _CHARGES.get(share.charge or "", share.charge)}
+        return share._asdict() | {"name": names[share.node_id], "link": node_link(trace_id, share.node_id)}
+
+    shown = _MOST_ROWS if len(stretch.shares) <= _MOST_ROWS else _MOST_ROWS - 1
+    rows = [row(share) for share in stretch.shares[:shown]]
+    if rest := stretch.shares[shown:]:
+        rows.append(total(rest)._asdict() | {"name": plural(len(rest), "other")})
+    return Table((Column("name", "Spent by", "name"), Column("total_tokens", "Tokens", "tokens"), cost_column()), rows)
+
+
+def counting_rule(stretch: Stretch) -> str:
+    under_way = stretch.spent.under_way
+    left_out = f", so this leaves out {under_way:,} still running" if under_way else ""
+    return f"A call counts whole where it ends{left_out}."

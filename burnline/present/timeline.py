@@ -1,111 +1,123 @@
-"""What a timeline draws: a bounded number of bars on its lanes, the quiet gaps, and how much ran at once."""
+"""What a timeline draws: its lanes, every bar as columns of numbers, and the quiet gaps that can be folded away."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from datetime import datetime
-from itertools import accumulate
+from datetime import UTC
+from itertools import count
+from typing import Any, Literal, NamedTuple
 
+from burnline.present import palette, phrases
+from burnline.present.time_use import CAUSES
 from burnline.queries.nodes import Node
 from burnline.queries.summary import Summary
-from burnline.queries.time_use import Span
+from burnline.queries.time_use import WORK, Span
 
-_MOST_BARS = 1200
-_MOST_POINTS = 500
 _MOST_FOLDS = 20
-_WORK = ("model", "tool", "gate")
-
-Stretch = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Timeline:
-    trace_id: str
-    start: datetime
-    window: Stretch
-    lanes: list[Node]
-    bars: list[Span]
-    path: list[Span]
-    folds: list[Stretch]
-    at_once: list[tuple[float, int]]
-    uncounted: list[Stretch]  # where more worked at once than were measured
-    is_merged: bool
+class Style(NamedTuple):
+    name: str
+    colour: str
+    shape: Literal["bar", "diamond", "triangle", "square", "cross", "dot"] = "bar"
+    height: float = 0.62  # of a lane
+    is_work: bool = False
 
 
-def timeline(
-    trace: Summary, shown: list[Node], spans: list[Span], path: list[Span], window: Stretch | None, is_folded: bool
-) -> Timeline:
+def _cause(kind: str, height: float = 0.62) -> Style:
+    return Style(CAUSES[kind], palette.TIME[kind], "bar", height, kind in WORK)
+
+
+# In the order of drawing. Tools are thinner than models, so both show where many share a pixel.
+STYLES = {
+    "phase": Style("Run, phase or step", palette.TIME["phase"]),
+    "delegated": Style("Waiting for a thread", palette.TIME["delegated"], height=0.3),
+    "idle": _cause("idle", 0.12),
+    "user": _cause("user"),
+    "guessed": Style("Work, start not logged", palette.translucent(palette.TIME["model"], 0.35)),
+    "unrecorded": Style("Work, calls not recorded", palette.translucent(palette.TIME["model"], 0.6), is_work=True),
+    "model": _cause("model"),
+    "gate": Style("Gate check", palette.TIME["gate"], is_work=True),
+    "tool": _cause("tool", 0.36),
+    "failed": Style("Failed call", "#a83a5b", height=0.36, is_work=True),
+    "person": _cause("person"),
+    "retry": _cause("retry"),
+    "pause": _cause("pause"),
+    "usage": Style("Usage with no length", palette.BLUE, "dot"),
+    "verdict": Style("Gate verdict", palette.TIME["gate"], "diamond"),
+    "handoff": Style("Hand-off", palette.GREY, "triangle"),
+    "compaction": Style("Compaction", palette.PINK, "diamond"),
+    "interrupt": Style("Interrupt", palette.WARNING, "square"),
+    "clamp": Style("Clamped label", palette.WARNING, "square"),
+    "error": Style("Error", palette.BAD, "cross"),
+}
+
+
+def timeline(trace: Summary, nodes: list[Node], spans: list[Span], path: list[Span]) -> dict[str, Any]:
+    """A bar gives its times in microseconds, which are quick to write, and its lane, style and label by number."""
     assert trace.started_at
-    left, right = window or (0, trace.wall_ms)
-    ids = {lane.node_id for lane in shown}
-    in_window = [span for span in spans if span.end >= left and span.start <= right]
-    bars = [span._replace(kind="guessed") if span.is_guessed else span for span in in_window if span.node_id in ids]
-    guessed = [Span("", "", span.start, span.end) for span in in_window if span.is_guessed and span.end > span.start]
-    busy = _merged([span._replace(node_id="", kind="", label=None) for span in in_window if span.kind in _WORK], 0)
-    folds = _quiet_gaps(busy, left, right) if is_folded else []
-    drawn_ms = right - left - sum(end - start for start, end in folds)
-    fewer = _at_most(bars, _MOST_BARS, drawn_ms)
-    on_path = [
-        span._replace(kind="path") for span in path if span.node_id in ids and left <= span.end and span.start <= right
-    ]
-    return Timeline(
-        trace.trace_id,
-        trace.started_at,
-        (left, right),
-        shown,
-        fewer,
-        _at_most(_merged(on_path, drawn_ms / 1000), _MOST_BARS, drawn_ms),
-        folds,
-        _at_once([span for span in in_window if not span.is_guessed], drawn_ms / _MOST_POINTS),
-        [(span.start, span.end) for span in _at_most(_merged(guessed, 0), _MOST_POINTS, drawn_ms)],
-        len(fewer) < len(bars),
-    )
+    lanes = {node.node_id: number for number, node in enumerate(nodes)}
+    bars = [span for span in spans if span.node_id in lanes]
+    kinds = {"bars": list(map(_style_of, bars)), "path": [span.kind for span in path]}
+    used = {*kinds["bars"], *kinds["path"]}
+    styles = dict(zip((kind for kind in STYLES if kind in used), count()))
+    labels = dict(zip({span.label: None for span in bars + path}, count()))
+
+    def columns(rows: list[Span], kinds: list[str]) -> dict[str, list[Any]]:
+        return {
+            "lane": [lanes.get(span.node_id, -1) for span in rows],
+            "style": [styles[kind] for kind in kinds],
+            "start": [int(span.start * 1000 + 0.5) for span in rows],
+            "end": [int(span.end * 1000 + 0.5) for span in rows],
+            "seq": [span.seq or 0 for span in rows],
+            "label": [labels[span.label] for span in rows],
+        }
+
+    figures = {
+        "tokens": [span.tokens for span in bars],
+        "usd": [span.usd and round(span.usd, 8) for span in bars],
+        "price": [0 if span.is_lower_bound is None else 1 + span.is_lower_bound for span in bars],  # none, all, part
+    }
+    return {
+        "origin": trace.started_at.replace(tzinfo=UTC).timestamp() * 1000,
+        "length": trace.wall_ms,
+        "lanes": [_lane(node, lanes) for node in nodes],
+        "styles": [STYLES[kind]._asdict() | {"kind": kind} for kind in styles],
+        "labels": [label and phrases.clip(label, 80) for label in labels],
+        "bars": columns(bars, kinds["bars"]) | figures,
+        "path": columns(path, kinds["path"]),
+        "gaps": quiet_gaps(spans, trace.wall_ms),
+    }
 
 
-def _at_most(bars: list[Span], most: int, drawn_ms: float) -> list[Span]:
-    gap = max(drawn_ms, 1) / 2000
-    while len(bars) > most and gap <= max(drawn_ms, 1) * 2:
-        bars, gap = _merged(bars, gap), gap * 3
-    return bars
+def _style_of(span: Span) -> str:
+    if span.is_guessed or span.is_unrecorded:
+        return "guessed" if span.is_guessed else "unrecorded"
+    if span.is_error and span.kind in WORK:
+        return "failed"
+    return "verdict" if span.kind == "gate" and span.start == span.end else span.kind
 
 
-def _merged(spans: list[Span], gap: float) -> list[Span]:
-    """Joins the spans of one lane and kind that lie within `gap` of each other."""
-    runs: defaultdict[tuple[str, str], list[list[float]]] = defaultdict(list)
-    firsts: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
-    for span in sorted(spans, key=lambda span: span.start):
-        run = runs[span.node_id, span.kind]
-        if run and span.start - run[-1][0] <= gap:
-            run[-1][:] = max(run[-1][0], span.end), 1
-        else:
-            run.append([span.end, 0])
-            firsts[span.node_id, span.kind].append(span)
-    return [
-        first._replace(end=end, label="several, drawn as one") if is_joined else first
-        for key, run in runs.items()
-        for first, (end, is_joined) in zip(firsts[key], run, strict=True)
-    ]
+def _lane(node: Node, lanes: dict[str, int]) -> dict[str, Any]:
+    return {
+        "id": node.node_id,
+        "parent": lanes.get(node.parent_id or "", -1),
+        "depth": node.depth,
+        "name": phrases.clip(node.name, 90) if node.depth else f"Whole {node.kind}",
+        "kind": node.kind.replace("_", " "),
+        "ms": node.duration_ms,
+        "tokens": node.total_tokens,
+        "usd": None if node.cost_usd is None else float(node.cost_usd),
+        "price": 1 + node.is_lower_bound,
+    }
 
 
-def _quiet_gaps(busy: list[Span], left: float, right: float) -> list[Stretch]:
+def quiet_gaps(spans: list[Span], length: float) -> list[tuple[float, float]]:
     """Gaps of over a minute in which nothing worked, less a margin that shows what was being waited for."""
-    margin = max(sum(span.end - span.start for span in busy) / 100, 1)
-    gaps = zip([left, *(span.end for span in busy)], [*(span.start for span in busy), right], strict=True)
+    gaps, busy_from = [], length
+    for span in reversed(spans):  # from the last to end
+        if span.kind in WORK:
+            if span.end < busy_from:
+                gaps.append((span.end, busy_from))
+            busy_from = min(busy_from, span.start)
+    gaps.append((0, busy_from))
+    margin = max((length - sum(end - start for start, end in gaps)) / 100, 1)
     long = [(start + margin, end - margin) for start, end in gaps if end - start > max(60_000, margin * 6)]
     return sorted(sorted(long, key=lambda gap: gap[0] - gap[1])[:_MOST_FOLDS])
-
-
-def _at_once(spans: list[Span], step: float) -> list[tuple[float, int]]:
-    """How many threads were working: the most within each step."""
-    working = _merged([Span(s.node_id, "", s.start, s.end) for s in spans if s.kind in _WORK and s.end > s.start], step)
-    changes = sorted([(span.start, 1) for span in working] + [(span.end, -1) for span in working])
-    points: list[tuple[float, int]] = []
-    level = 0
-    for (moment, _), count in zip(changes, accumulate(change for _, change in changes), strict=True):
-        if points and moment - points[-1][0] < step:
-            points[-1] = points[-1][0], max(points[-1][1], count)
-        else:
-            if points and level != points[-1][1]:
-                points.append((min(points[-1][0] + step, moment), level))
-            points.append((moment, count))
-        level = count
-    return [*points, (changes[-1][0], 0)] if changes else []

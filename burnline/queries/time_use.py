@@ -8,6 +8,7 @@ from typing import NamedTuple
 from burnline.queries.summary import Summary
 from burnline.sql import Connection, fetch_records, sql_beside
 
+WORK = ("model", "tool", "gate")  # the kinds of span that are no waiting
 _CAUSE_OF = {"model": "model", "gate": "model", "tool": "tool", "person": "person", "retry": "retry"}
 
 
@@ -22,6 +23,10 @@ class Span(NamedTuple):
     label: str | None = None
     is_guessed: bool = False  # it may have started later
     is_unrecorded: bool = False  # a thread's whole life, for want of its calls
+    is_error: bool = False
+    tokens: int | None = None
+    usd: float | None = None  # to be shown, never added up
+    is_lower_bound: bool | None = None  # None for what has no price, such as a tool call
 
 
 def spans(db: Connection, trace: Summary) -> list[Span]:
@@ -64,7 +69,7 @@ def critical_path(everything: list[Span], length: float) -> list[Span]:
         if span.end < now:
             path.append(Span("", "idle", span.end, now))
         if span.kind != "idle":
-            piece = Span(span.node_id, _CAUSE_OF[span.kind], span.start, min(span.end, now), span.seq)
+            piece = Span(span.node_id, _CAUSE_OF[span.kind], span.start, min(span.end, now), span.seq, span.label)
             earlier = bisect_left(ends, piece.end)
             if span.is_guessed and earlier and (freed := ends[earlier - 1]) > span.start:
                 # It may have queued until another ended, so the time before that is on nobody's lane.
@@ -101,6 +106,12 @@ def _overlaid(path: list[Span], pause: Span) -> list[Span]:
     last = bisect_left(path, pause.end, key=lambda span: span.end)
     edges = [path[first]._replace(end=pause.start), pause, path[last]._replace(start=pause.end)]
     return [*path[:first], *(span for span in edges if span.end > span.start), *path[last + 1 :]]
+
+
+def within(path: list[Span], start: float, end: float) -> list[Span]:
+    """The part of a path that lies between two moments."""
+    first, last = bisect_right(path, start, key=lambda span: span.end), bisect_left(path, end, key=lambda s: s.start)
+    return [span._replace(start=max(span.start, start), end=min(span.end, end)) for span in path[first:last]]
 
 
 def time_by_cause(path: list[Span]) -> dict[str, float]:

@@ -16,18 +16,4 @@ async function drawChart(element, figure) {
   const modeBarButtons = [["zoom2d", "pan2d", "autoScale2d", "toImage"]];
   const config = { responsive: true, displaylogo: false, modeBarButtons };
   await Plotly.react(element, figure.data, { ...figure.layout, template }, config);
-  if (!figure.layout.xaxis?.rangebreaks?.length) return;
-  element.removeAllListeners("plotly_afterplot");
-  element.on("plotly_afterplot", () => hideCrowdedTicks(element));
-  hideCrowdedTicks(element);
-}
-
-// Plotly draws the ticks on either side of a folded gap on top of each other.
-function hideCrowdedTicks(element) {
-  let taken = -Infinity;
-  const ticks = [...element.querySelectorAll(".xtick")].map((tick) => [tick, tick.getBoundingClientRect()]);
-  for (const [tick, box] of ticks.sort((a, b) => a[1].left - b[1].left)) {
-    tick.style.visibility = box.left < taken ? "hidden" : "";
-    if (box.left >= taken) taken = box.right + 6;
-  }
 }
