@@ -33,7 +33,7 @@ _DRAWN = {
     "Nodes": ".st-key-tools .bl table",
     "Gates": ".st-key-history .card",
     "Budget": ".st-key-burn .scatterlayer .trace",
-    "Time": ".st-key-context .barlayer .point",
+    "Time": ".bl-timeline[data-drawn]",
     "Events": ".st-key-transcript .entry",
     "Compare": ".st-key-item_changes table",
 }

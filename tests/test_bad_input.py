@@ -19,12 +19,10 @@ from burnline.export.recording import recording_lines
 from burnline.export.review import html_review
 from burnline.model.period import Period
 from burnline.model.trace import ROOT, Node, Trace
-from burnline.present import compare, nodes, timeline
-from burnline.present.charts.timeline import timeline_chart
+from burnline.present import compare, nodes
 from burnline.present.phrases import money
-from burnline.queries import time_use
 from burnline.queries.compare import node_changes
-from burnline.queries.nodes import node_figures, tree
+from burnline.queries.nodes import node_figures
 from burnline.queries.review.scope import Scope
 from burnline.queries.summary import trace_summary
 from ingest.derive import pipeline
@@ -95,9 +93,6 @@ def assert_everything_opens(store, most=6):
         largest = db.execute("SELECT trace_id FROM _traces ORDER BY events DESC LIMIT ?", [most]).fetchall()
         for (trace_id,) in largest:
             trace = trace_summary(db, trace_id)
-            spans = time_use.spans(db, trace)
-            if path := time_use.critical_path(spans, trace.wall_ms):
-                timeline_chart(timeline.timeline(trace, tree(db, trace_id)[:40], spans, path, None, True), UTC, "")
             cost = money(trace.cost_usd, trace.is_lower_bound)
             assert f'<div class="value">{escape(cost)}</div>' in html_report(db, trace_id, UTC, FORMATS)
             assert f"- Cost: {cost} (" in markdown_report(db, trace_id, UTC).replace("\\", "")

@@ -28,12 +28,6 @@ def test_from_a_finding_to_its_event_and_on_to_a_report(page, store, tmp_path):
         page.get_by_role("button", name="Next page").click()
         expect(page.get_by_text("From the primary")).to_have_count(0)
 
-        go_to(page, "Time")
-        wait = page.locator(".js-plotly-plot .point path[style*='rgb(217, 147, 13)']").first
-        wait.click(force=True)
-        page.wait_for_url("**/events?*event=*")
-        expect(page.locator(".raw")).to_contain_text('"evaluated_permission": "ask"')
-
         go_to(page, "Overview")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the report").click()

@@ -8,12 +8,11 @@ from random import Random
 import pytest
 
 from burnline.export.post_mortem import html_report, markdown_report
-from burnline.present import compare, timeline
+from burnline.present import compare
 from burnline.present.header import trust
 from burnline.present.transcript import transcript
 from burnline.queries import events, time_use
 from burnline.queries.compare import item_changes, node_changes
-from burnline.queries.nodes import tree
 from burnline.queries.summary import trace_summary
 from burnline.queries.time_use import Span, critical_path
 from burnline.queries.verdict import Code, judge
@@ -55,37 +54,6 @@ def test_the_parts_of_any_path_add_up_to_the_whole(seed):
     path = critical_path(spans, 100_000)
     assert [span.start for span in path] == [0, *(span.end for span in path[:-1])]
     assert path[-1].end == 100_000
-
-
-def test_a_timeline_is_bounded_and_counts_who_works_at_once(store):
-    store.load_records([session(), *(record for n in range(3000) for record in call(n + 1, 10))])
-    with store.store.read() as db:
-        trace = summary(db)
-        spans, lanes = time_use.spans(db, trace), tree(db, trace.trace_id)
-    whole = timeline.timeline(trace, lanes, spans, [], None, is_folded=True)
-    assert whole.is_merged
-    assert len(whole.bars) <= 1200
-    assert max(span.end for span in whole.bars) == 2_999_500
-    assert max(count for _, count in whole.at_once) == 1
-    assert len(timeline.timeline(trace, lanes, spans, [], (0, 99_900), is_folded=True).bars) == 100
-
-
-@pytest.mark.parametrize(
-    ("length", "usage", "most", "uncounted"),
-    [
-        ({"ms": 4000}, {"tokens": 5}, 2, []),
-        ({}, {"tokens": 5}, 0, [(0, 12_000)]),
-        ({"ms": 4000}, {}, 2, [(0, 12_000)]),  # the step's total is not a third worker
-    ],
-)
-def test_only_measured_work_counts_as_at_once(store, length, usage, most, uncounted):
-    pool_of_two = [line("draft", "worker_done", 4 + n // 2 * 4, ticket=f"T-{n}", **length, **usage) for n in range(6)]
-    store.load_records([line("draft", "node_start"), *pool_of_two, line("draft", "node_end", 12, tokens=30)])
-    with store.store.read() as db:
-        trace = summary(db)
-        spans, lanes = time_use.spans(db, trace), tree(db, trace.trace_id)
-    drawn = timeline.timeline(trace, lanes, spans, [], None, is_folded=False)
-    assert (max((count for _, count in drawn.at_once), default=0), drawn.uncounted) == (most, uncounted)
 
 
 def test_the_path_is_on_a_workers_lane_only_once_it_must_have_started():

@@ -11,6 +11,7 @@ from burnline.present.header import header, headline, trust
 from burnline.present.overview import overview
 from burnline.present.tables import Table, clock
 from burnline.present.time_use import cause_table
+from burnline.present.timeline import offline_timeline
 from burnline.present.traces import in_words
 from burnline.present.transcript import transcript
 from burnline.queries import events, spend
@@ -29,7 +30,8 @@ _ENTRIES_AT_ONCE = 2000
 def html_report(db: Connection, trace_id: str, zone: tzinfo, content: Formats | None = None) -> str:
     """With `content`, the formats that put events in words, it holds the transcript and the gates' reports."""
     trace = trace_summary(db, trace_id)
-    burned, path = burn(db, trace), critical_path(spans(db, trace), trace.wall_ms)
+    burned, timed = burn(db, trace), spans(db, trace)
+    path = critical_path(timed, trace.wall_ms)
     items = [gates.item_row(trace_id, each, bool(content)) for each in histories(db, trace_id)]
     return document(
         "post_mortem.html",
@@ -39,6 +41,7 @@ def html_report(db: Connection, trace_id: str, zone: tzinfo, content: Formats | 
         trace_id=trace_id,
         notes=notes(db, trace_id),
         burn=burn_chart(burned, zone) if burned.series else None,
+        timeline=offline_timeline(trace, tree(db, trace_id), timed, path, bool(content)),
         tables={
             "Budget stops": budget.stop_table(burned.stops),
             "Advisor": budget.consultation_table(trace_id, spend.consultations(db, trace_id)),

@@ -29,7 +29,6 @@ TIME = {
     "phase": "rgba(138,148,163,0.45)",
     "delegated": "rgba(138,148,163,0.25)",
 }
-PATH = "rgba(247,226,74,0.9)"
 
 TONE = {"good": GOOD, "warning": WARNING, "bad": BAD, "neutral": GREY, "active": BLUE}
 

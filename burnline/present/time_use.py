@@ -1,10 +1,11 @@
 """The causes that a trace's time is put down to, and what a stretch of it cost."""
 
+from datetime import datetime, timedelta, tzinfo
 from heapq import nlargest
 
 from burnline.present import palette
 from burnline.present.phrases import plural
-from burnline.present.tables import Column, Table, cost_column, node_link, seq_link
+from burnline.present.tables import Column, Table, cost_column, local, node_link, seq_link
 from burnline.queries.stretch import Share, Stretch, total
 from burnline.queries.time_use import Span, time_by_cause
 
@@ -66,6 +67,14 @@ def share_table(trace_id: str, stretch: Stretch, names: dict[str, str]) -> Table
     if rest := stretch.shares[shown:]:
         rows.append(total(rest)._asdict() | {"name": plural(len(rest), "other")})
     return Table((Column("name", "Spent by", "name"), Column("total_tokens", "Tokens", "tokens"), cost_column()), rows)
+
+
+def edge_times(origin: datetime, stretch: Stretch, zone: tzinfo) -> tuple[str, ...]:
+    """As exact as it takes to tell them apart."""
+    length = stretch.end - stretch.start
+    shown = slice(0 if length >= 86_400_000 else 11, 23 if length < 10_000 else 19)
+    edges = (local(origin + timedelta(milliseconds=ms), zone) for ms in (stretch.start, stretch.end))
+    return tuple(edge.isoformat(" ", "milliseconds")[shown] for edge in edges)
 
 
 def counting_rule(stretch: Stretch) -> str:

@@ -1,16 +1,20 @@
 """What a timeline draws: its lanes, every bar as columns of numbers, and the quiet gaps that can be folded away."""
 
+import json
 from datetime import UTC
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
-from burnline.present import palette, phrases
+from markupsafe import Markup
+
+from burnline.present import markup, palette, phrases
 from burnline.present.time_use import CAUSES
 from burnline.queries.nodes import Node
 from burnline.queries.summary import Summary
 from burnline.queries.time_use import WORK, Span
 
 _MOST_FOLDS = 20
+_QUOTING = ("error", "retry", "clamp")
 
 
 class Style(NamedTuple):
@@ -50,8 +54,8 @@ STYLES = {
 }
 
 
-def timeline(trace: Summary, nodes: list[Node], spans: list[Span], path: list[Span]) -> dict[str, Any]:
-    """A bar gives its times in microseconds, which are quick to write, and its lane, style and label by number."""
+def timeline(trace: Summary, nodes: list[Node], spans: list[Span], path: list[Span]) -> str:
+    """As JSON. A bar gives its times in whole microseconds, and its lane, style and label by number."""
     assert trace.started_at
     lanes = {node.node_id: number for number, node in enumerate(nodes)}
     bars = [span for span in spans if span.node_id in lanes]
@@ -75,7 +79,7 @@ def timeline(trace: Summary, nodes: list[Node], spans: list[Span], path: list[Sp
         "usd": [span.usd and round(span.usd, 8) for span in bars],
         "price": [0 if span.is_lower_bound is None else 1 + span.is_lower_bound for span in bars],  # none, all, part
     }
-    return {
+    model = {
         "origin": trace.started_at.replace(tzinfo=UTC).timestamp() * 1000,
         "length": trace.wall_ms,
         "lanes": [_lane(node, lanes) for node in nodes],
@@ -85,6 +89,20 @@ def timeline(trace: Summary, nodes: list[Node], spans: list[Span], path: list[Sp
         "path": columns(path, kinds["path"]),
         "gaps": quiet_gaps(spans, trace.wall_ms),
     }
+    return json.dumps(model, separators=(",", ":"))
+
+
+def offline_timeline(
+    trace: Summary, nodes: list[Node], spans: list[Span], path: list[Span], with_content: bool
+) -> dict[str, str] | None:
+    """For timeline_report.html. An error's message may quote a prompt or a payload."""
+    if not (path and trace.started_at):
+        return None
+    if not with_content:
+        spans, path = (
+            [span._replace(label=None) if span.kind in _QUOTING else span for span in each] for each in (spans, path)
+        )
+    return {"model": timeline(trace, nodes, spans, path), "script": Markup(markup.timeline_script())}
 
 
 def _style_of(span: Span) -> str:

@@ -41,7 +41,8 @@ stretches AS (
     UNION ALL BY NAME
     SELECT marks.node_id, CASE WHEN kind IN ('work', 'open_call') THEN 'model' ELSE kind END AS kind, started_at,
         -- A call that was left open in a trace that went on says nothing about how long it took.
-        CASE WHEN kind = 'open_call' AND NOT $is_open THEN started_at ELSE ended_at END AS ended_at, marks.seq, label,
+        CASE WHEN kind = 'open_call' AND NOT $is_open THEN started_at ELSE ended_at END AS ended_at, marks.seq,
+        CASE WHEN kind <> 'work' THEN label END AS label,
         -- A step's total does not say when it worked beside its workers, if it did at all.
         is_guessed OR kind = 'work'
             AND marks.node_id IN (SELECT parent_id FROM nodes WHERE trace_id = $trace AND kind = 'worker')

@@ -1,10 +1,7 @@
-from datetime import timedelta
-
 import streamlit as st
 
 from burnline.present import time_use
 from burnline.present.phrases import digits_for
-from burnline.present.tables import local
 from burnline.queries.nodes import tree
 from burnline.queries.stretch import stretch
 from burnline.queries.time_use import within
@@ -32,7 +29,7 @@ panel(
     "stretch",
     stretch=shown,
     is_chosen=bool(chosen),
-    edges=tuple(f"{local(trace.started_at + timedelta(milliseconds=ms), context.zone()):%H:%M:%S}" for ms in edges),
+    edges=time_use.edge_times(trace.started_at, shown, context.zone()),
     digits=digits_for([shown.spent.cost_usd]),
     rule=time_use.counting_rule(shown) if chosen else "Drag over a stretch of the timeline to see what it cost.",
     causes=causes,

@@ -49,6 +49,11 @@ def chart_script() -> str:
 
 
 @cache
+def timeline_script() -> str:
+    return "\n".join(file.read_text(encoding="utf-8") for file in sorted(_FOLDER.glob("timeline/*.js")))
+
+
+@cache
 def stylesheet() -> str:
     sheets = sorted(_FOLDER.glob("*.css"), key=lambda sheet: (sheet.name != "style.css", sheet.name))
     tones = "".join(f".bl .{name}{{--tone:{colour}}}" for name, colour in palette.TONE.items())

@@ -1,10 +1,7 @@
 """The timeline: a canvas that is sent every bar once, and zooms, pans and folds without the server."""
 
-import json
 from datetime import datetime
-from functools import cache
 from math import isfinite
-from pathlib import Path
 
 import streamlit as st
 
@@ -15,10 +12,8 @@ from burnline.queries.nodes import Node
 from burnline.queries.summary import Summary
 from dashboard.components import context
 from dashboard.components.navigation import select_node
-from dashboard.components.panel import Action, mount
+from dashboard.components.panel import Action, mount, script_beside
 from dashboard.components.time_use import spans_and_path
-
-_FILES = ("words", "axis", "model", "paint", "lanes", "hover", "input", "main")
 
 
 def chosen_stretch(trace: Summary) -> tuple[float, float] | None:
@@ -56,14 +51,9 @@ def show_timeline(trace: Summary, nodes: list[Node]) -> None:
         "stretch": chosen_stretch(trace),
         "isFolded": st.query_params.get("fold", "").lower() != "false",
     }
-    mount("bl-timeline", _script(), "timeline", data, act)
+    mount("bl-timeline", markup.timeline_script() + script_beside("timeline.js"), "timeline", data, act)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
 def _model(trace_id: str, derived_at: datetime, _trace: Summary, _nodes: list[Node]) -> str:
-    return json.dumps(timeline(_trace, _nodes, *spans_and_path(_trace)), separators=(",", ":"))
-
-
-@cache
-def _script() -> str:
-    return "\n".join(Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8") for name in _FILES)
+    return timeline(_trace, _nodes, *spans_and_path(_trace))

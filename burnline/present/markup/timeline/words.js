@@ -16,6 +16,15 @@ function money(usd, isLowerBound) {
   return `${isLowerBound ? "at least " : ""}$${usd.toLocaleString("en-US", digits)}`;
 }
 
+// The server may know a zone by a name that the browser does not.
+function knownZone(timeZone) {
+  try {
+    return new Intl.DateTimeFormat("en-US", { timeZone }) && timeZone;
+  } catch {
+    return "UTC";
+  }
+}
+
 // Gives a function from the trace's milliseconds to a Date whose UTC fields are the zone's wall clock.
 function wallClock(origin, timeZone) {
   const names = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });

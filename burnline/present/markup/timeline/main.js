@@ -1,14 +1,8 @@
-// The files of this folder are joined into one module. Streamlit calls it again whenever the page has run.
-export default function ({ parentElement, data, setTriggerValue }) {
-  const root = parentElement.querySelector(".bl-timeline");
-  root.timeline ??= new Timeline(root, data.frame);
-  root.timeline.send = (action) => setTriggerValue("action", action);
-  root.timeline.update(data);
-}
-
+// The files of this folder are joined into one script, which brings timeline.html to life.
 class Timeline {
-  constructor(root, frame) {
-    root.innerHTML = frame;
+  send = null; // takes an action to the dashboard. A report has none
+
+  constructor(root) {
     const [canvas, scroller, tipBox] = ["canvas", ".names", ".tip"].map((part) => root.querySelector(part));
     Object.assign(this, { root, canvas, scroller, tipBox, told: {} });
     listen(this);
@@ -32,7 +26,8 @@ class Timeline {
       this.axis = new Axis(model.length, data.isFolded ? model.gaps : [], view);
       model.placeOn(this.axis);
     }
-    this.clock = wallClock(model.origin, data.zone);
+    this.zone = knownZone(data.zone);
+    this.clock = wallClock(model.origin, this.zone);
     if (has("trace")) this.scroller.scrollTop = view.scrollTop;
     if (has("stretch") || has("trace")) this.stretch = data.stretch;
     if (has("node") || has("trace")) this.lanes.reveal((this.node = data.node));
@@ -85,7 +80,7 @@ class Timeline {
     this.lanes.list(this.node);
     paint(this);
     const [first, last] = [axis.timeAt(0), axis.timeAt(Infinity)];
-    root.querySelector(".zone").textContent = `${clockText(this.clock(first), Infinity)}, ${this.told.zone}`;
+    root.querySelector(".zone").textContent = `${clockText(this.clock(first), Infinity)}, ${this.zone}`;
     root.querySelector(".chosen").hidden = !this.stretch;
     root.dataset.drawn = `${Math.round(first)} ${Math.round(last)}`;
   }

@@ -21,7 +21,7 @@ const COMMANDS = {
   down: ({ scroller }) => scroller.scrollBy(0, LANE * 3),
   whole: ({ axis }) => axis.show(0, axis.extent),
   stretch: ({ axis, stretch }) => stretch && axis.show(...stretch.map((time) => axis.place(time))),
-  measure: (timeline) => timeline.choose([timeline.axis.timeAt(0), timeline.axis.timeAt(Infinity)]),
+  measure: (timeline) => timeline.send && timeline.choose([timeline.axis.timeAt(0), timeline.axis.timeAt(Infinity)]),
   clear: (timeline) => timeline.stretch && timeline.choose(null),
   fold: ({ lanes, model }) => lanes.fold(model.lanes.filter((lane) => lane.depth > 0), true),
   unfold: ({ lanes, model }) => lanes.fold(model.lanes, false),
@@ -46,7 +46,10 @@ function listen(timeline) {
       board.focus({ preventScroll: true });
     };
   }
-  root.querySelector(".gaps input").onchange = ({ target }) => timeline.send({ fold: target.checked });
+  root.querySelector(".gaps input").onchange = ({ target }) => {
+    if (timeline.send) timeline.send({ fold: target.checked });
+    else timeline.update({ ...timeline.told, isFolded: target.checked });
+  };
   board.onpointerleave = () => {
     timeline.pointerX = undefined;
     timeline.hover(null);
@@ -64,7 +67,7 @@ function listen(timeline) {
     if (!lane) return;
     if (target.matches("button.fold")) timeline.lanes.fold([lane], !timeline.lanes.isFolded(lane));
     else if (target.matches(".details")) timeline.send({ details: lane.id });
-    else timeline.send({ node: (timeline.node = lane.id) });
+    else timeline.send?.({ node: (timeline.node = lane.id) });
     timeline.redraw();
   };
   canvas.addEventListener("wheel", (event) => turnWheel(timeline, event), { passive: false });
@@ -72,6 +75,8 @@ function listen(timeline) {
 }
 
 function turnWheel(timeline, event) {
+  // A report is read by scrolling, so there the wheel zooms only after a click.
+  if (!timeline.send && !event.ctrlKey && !timeline.root.contains(document.activeElement)) return;
   event.preventDefault();
   const [across, down] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? LANE : 1));
   if (event.shiftKey || Math.abs(across) > Math.abs(down)) timeline.axis.pan(across || down);
@@ -85,7 +90,7 @@ function followPointer(timeline) {
   canvas.onpointerdown = (event) => {
     if (event.button > 1) return;
     canvas.setPointerCapture(event.pointerId);
-    const isPan = event.shiftKey || event.button === 1 || event.offsetY < ROWS.path;
+    const isPan = !timeline.send || event.shiftKey || event.button === 1 || event.offsetY < ROWS.path;
     drag = { isPan, x: event.offsetX, y: event.offsetY, time: timeline.axis.timeAt(event.offsetX), hasMoved: false };
   };
   canvas.onpointermove = (event) => {
@@ -94,7 +99,7 @@ function followPointer(timeline) {
     if (!drag) {
       const bar = barAt(timeline, x, y);
       const isAtOnce = y >= ROWS.atOnce && y < ROWS.lanes;
-      canvas.style.cursor = y < ROWS.path ? "grab" : bar?.columns.seq[bar.index] ? "pointer" : "crosshair";
+      canvas.style.cursor = y < ROWS.path || !timeline.send ? "grab" : bar ? "pointer" : "crosshair";
       return timeline.hover(bar, bar ? describeBar(timeline, bar) : isAtOnce && describeAtOnce(timeline, x), event);
     }
     if (!(drag.hasMoved ||= Math.hypot(x - drag.x, y - drag.y) > REACH)) return;
