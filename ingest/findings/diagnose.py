@@ -6,7 +6,7 @@ from burnline.errors import is_a_traces_fault
 from burnline.model.trace import ROOT
 from burnline.present.phrases import clip
 from burnline.sql import Row, insert_rows
-from ingest.findings import context, errors, gates, loops, spending, waiting
+from ingest.findings import cold_start, context, errors, gates, loops, spending, waiting
 from ingest.findings.base import Batch, Finding
 
 _MOST_EVIDENCE = 12
@@ -14,6 +14,7 @@ _MOST_EVIDENCE = 12
 # Where two rules would count the same dollar, the earlier one gets it.
 RULES: dict[str, Callable[[Batch], Iterable[Finding]]] = {
     "cache_rewrite": context.cache_rewrite,
+    "cold_start": cold_start.cold_start,
     "tool_loop": loops.tool_loop,
     "errors": errors.errors,
     "gate_stuck": gates.gate_stuck,
