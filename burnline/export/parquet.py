@@ -26,6 +26,7 @@ _MOMENTS = {
     "notes": "written_at",
     "problems": "NULL",
 }
+_CONTENT = {("events", "raw"), ("problems", "raw"), ("items", "title")}  # an outcome's title is its prompt
 
 
 @dataclass
@@ -61,7 +62,9 @@ def _export_view(
     db: Connection, view: str, folder: Path, known: dict[str, str], is_redacted: bool, counts: Exported
 ) -> dict[str, str]:
     names = [column[0] for column in db.execute(f"SELECT * FROM {view} LIMIT 0").description]
-    columns = ", ".join("NULL::VARCHAR AS raw" if is_redacted and name == "raw" else name for name in names)
+    columns = ", ".join(
+        f"NULL::VARCHAR AS {name}" if is_redacted and (view, name) in _CONTENT else name for name in names
+    )
     starts = f"LEFT JOIN (SELECT trace_id, started_at AS {_TRACE_START} FROM traces) USING (trace_id)"
     source = f"{view} {starts}" if _MOMENTS[view] == _TRACE_START else view
     rows = f"SELECT {columns}, coalesce(({_MOMENTS[view]})::DATE::VARCHAR, 'none') AS day FROM {source}"

@@ -17,6 +17,7 @@ from burnline.present.transcript import transcript
 from burnline.queries import events, spend
 from burnline.queries.burn import burn
 from burnline.queries.gates import histories
+from burnline.queries.labels import with_content
 from burnline.queries.nodes import node_figures, tree
 from burnline.queries.overview import findings, notes, take_off
 from burnline.queries.summary import Summary, trace_summary
@@ -29,7 +30,7 @@ _ENTRIES_AT_ONCE = 2000
 
 def html_report(db: Connection, trace_id: str, zone: tzinfo, content: Formats | None = None) -> str:
     """With `content`, the formats that put events in words, it holds the transcript and the gates' reports."""
-    trace = trace_summary(db, trace_id)
+    trace = trace_summary(with_content(db, bool(content)), trace_id)
     burned, timed = burn(db, trace), spans(db, trace)
     path = critical_path(timed, trace.wall_ms)
     items = [gates.item_row(trace_id, each, bool(content)) for each in histories(db, trace_id)]

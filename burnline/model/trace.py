@@ -116,6 +116,9 @@ class Node:
     is_short: bool = False  # it may have used more than the recording shows
     is_guest: bool = False  # it is from a second format that uses the trace's id, so no reported total covers it
     repairs: dict[Repair, str] = field(default_factory=dict)  # each with any detail for its words
+    agent: str | None = None  # what it has in common with others of its sort, if that is not its recorded name
+    is_unnamed: bool = False  # its name is a default, which says nothing of its work
+    label: str | None = None  # says more than its name, and is content
 
 
 @dataclass(slots=True)
@@ -303,3 +306,5 @@ class Activity:
     answered_at: datetime | None  # when a model call last succeeded
     has_replies: bool  # the model said or did something, whether or not its calls are recorded
     has_unread_lines: bool  # in a file that its events came from
+    prompt: str | None  # how the first one starts
+    source: str | None  # of that prompt

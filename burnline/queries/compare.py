@@ -33,8 +33,8 @@ class ItemChange(NamedTuple):
 # A thread stands for its own work, since what it delegated has rows of its own.
 _PARTS = """
     SELECT
-        CASE WHEN n.kind IN ('worker', 'phase') THEN parent.name END,
-        n.name,
+        CASE WHEN n.kind IN ('worker', 'phase') THEN parent.agent END,
+        n.agent,
         n.kind,
         sum(CASE WHEN n.kind = 'thread' THEN n.own_usd ELSE n.cost_usd END) AS cost_usd,
         sum(n.duration_ms) AS duration_ms,

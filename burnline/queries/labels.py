@@ -1,4 +1,4 @@
-"""What the user has called a trace, and how it is tagged."""
+"""What a trace is called, and how it is tagged."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,11 @@ class Labels(NamedTuple):
     title: str | None  # if the user gave it one
     tags: dict[str, str]
     recorded: dict[str, str]  # the recording's own metadata, less what a tag stands in for
+
+
+def with_content(db: Connection, is_wanted: bool = True) -> Connection:
+    """From now on this connection's views show the titles and names that quote a prompt."""
+    return db.execute(f"SET VARIABLE with_content = {is_wanted}")
 
 
 def own_tags(db: Connection, trace_id: str) -> dict[str, str]:

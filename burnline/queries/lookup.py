@@ -5,13 +5,14 @@ from burnline.sql import Connection
 
 
 def find_trace(db: Connection, name: str) -> str:
-    """The trace with this id, former id, thread id or title, or the only one whose id starts this way."""
+    """The trace with this id, former id, thread id or title, or the only one of this agent or start of an id."""
     matches = db.execute(
         """
         WITH candidates AS (
             SELECT trace_id, 1 AS rank FROM _traces WHERE trace_id = $name
             UNION ALL SELECT trace_id, 2 FROM _aliases SEMI JOIN _traces USING (trace_id) WHERE alias = $name
-            UNION ALL SELECT trace_id, 3 FROM _traces WHERE title = $name OR starts_with(trace_id, $name)
+            UNION ALL SELECT trace_id, 3 FROM _traces WHERE $name IN (title, label) OR starts_with(trace_id, $name)
+            UNION ALL SELECT trace_id, 4 FROM _traces WHERE agent = $name
         )
         SELECT DISTINCT trace_id FROM candidates WHERE rank = (SELECT min(rank) FROM candidates) ORDER BY 1
         """,

@@ -25,7 +25,7 @@ facts AS (
 )
 
 SELECT
-    CASE WHEN $grouping = 'node' THEN node_id WHEN $grouping = 'agent' THEN n.name
+    CASE WHEN $grouping = 'node' THEN node_id WHEN $grouping = 'agent' THEN n.agent
         WHEN is_charge IS NULL THEN coalesce(own_model, n.model)
     END AS group_key,
     coalesce(is_charge, false) AS is_charges,

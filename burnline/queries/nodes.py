@@ -18,6 +18,7 @@ class Node(NamedTuple):
     depth: int
     kind: str
     name: str
+    agent: str | None  # its name, less what tells it from others of its sort
     model: str | None
     status: str | None
     started_at: datetime | None

@@ -30,6 +30,7 @@ CREATE OR REPLACE TABLE _events (
     model VARCHAR,
     provider VARCHAR,
     tools STRUCT(id VARCHAR, name VARCHAR, digest UBIGINT, is_error BOOLEAN)[],
+    prompt VARCHAR,  -- the start of what a person, or the thread's caller, asked for
     detail VARCHAR USING COMPRESSION zstd,  -- JSON for the format's Python reader; null on bulk events
     fault VARCHAR
 );
@@ -184,6 +185,8 @@ CREATE OR REPLACE TABLE _nodes (
     parent_id VARCHAR,
     kind VARCHAR,
     name VARCHAR,
+    label VARCHAR,  -- content, which `_shown` puts in the name's place
+    agent VARCHAR,
     model VARCHAR,
     status VARCHAR,
     position INTEGER,
@@ -232,6 +235,7 @@ CREATE OR REPLACE TABLE _traces (
     trace_id VARCHAR,
     source VARCHAR,
     title VARCHAR,
+    label VARCHAR,  -- as in _nodes
     status VARCHAR,
     stop_reason VARCHAR,
     agent VARCHAR,

@@ -11,7 +11,7 @@ from burnline.errors import BurnlineError
 STAGES = {
     "views": 2,  # views.sql. Nothing follows from it.
     "tables": 2,  # derived.sql, and the tables that the migrations make
-    "events": 1,  # each format's events.sql, and the SQL that it uses
+    "events": 2,  # each format's events.sql, and the SQL that it uses
     "figures": 2,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
 }
 

@@ -9,6 +9,7 @@ import typer
 from burnline.export.outline import outline
 from burnline.model.zones import zone_named
 from burnline.present.phrases import plural
+from burnline.queries.labels import with_content
 from burnline.queries.lookup import find_trace
 from burnline_cli.options import Db, TraceName, Zone
 from burnline_cli.reading import reading
@@ -26,7 +27,7 @@ def run(
 ) -> None:
     zone = zone_named(tz)
     with reading(db) as connection:
-        heading, findings, tables = outline(connection, find_trace(connection, trace), zone)
+        heading, findings, tables = outline(with_content(connection), find_trace(connection, trace), zone)
     for line in heading:
         say(line)
     most = sys.maxsize if is_all else _MOST_ROWS

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from burnline.model.trace import TITLE_TAG
-from burnline.queries.labels import labels, own_tags
+from burnline.queries.labels import labels, own_tags, with_content
 from burnline.queries.lookup import find_trace
 from burnline.queries.summary import trace_summary
 from burnline.store.database import Store
@@ -28,7 +28,7 @@ def run(trace: TraceName, pairs: Pairs = None, db: Db = None) -> None:
     if changes:
         tag(store, trace_id, changes)
     with reading(store) as connection:
-        name, now = trace_summary(connection, trace_id).name, labels(connection, trace_id)
+        name, now = trace_summary(with_content(connection), trace_id).name, labels(connection, trace_id)
     for key in (key for key, value in changes.items() if not value and key not in before):
         is_recorded = key in now.recorded or key == TITLE_TAG
         warn(f"Its {key} comes from the recording, so it stays." if is_recorded else f"It has no tag {key}.")

@@ -12,6 +12,7 @@ from burnline.errors import BurnlineError
 from burnline.model.zones import zone_named
 from burnline.present.tables import Link
 from burnline.progress import Progress
+from burnline.queries.labels import with_content
 from burnline.queries.lookup import find_trace
 from burnline.queries.trace_list import has_traces, newest_trace
 from burnline.sql import Connection
@@ -66,8 +67,9 @@ def is_on_samples() -> bool:
 
 @contextmanager
 def reading() -> Iterator[Connection]:
+    """For what is on screen. A file to download is made by `report_button`, whose names quote no prompt."""
     with store().read() as db:
-        yield db
+        yield with_content(db)
 
 
 def zone() -> tzinfo:

@@ -10,7 +10,9 @@ SELECT
     count(*) FILTER (kind = 'model_end' OR call_id IS NOT NULL) AS model_calls,
     max(occurred_at) FILTER (kind = 'model_end' AND NOT is_error) AS answered_at,
     bool_or(kind IN ('reply', 'thinking', 'tool_use')) AS has_replies,
-    bool_or(unread.source IS NOT NULL) AS has_unread_lines
+    bool_or(unread.source IS NOT NULL) AS has_unread_lines,
+    arg_min(prompt, (occurred_at, seq)) FILTER (prompt IS NOT NULL) AS prompt,
+    arg_min(source, (occurred_at, seq)) FILTER (prompt IS NOT NULL) AS source
 FROM trace_events
 LEFT JOIN (SELECT DISTINCT trace_id, source FROM _unread_lines) AS unread USING (trace_id, source)
 LEFT JOIN (SELECT trace_id, appended_seq AS new_seq FROM batch_traces SEMI JOIN batch_scope USING (trace_id))

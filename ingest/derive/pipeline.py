@@ -15,6 +15,7 @@ from burnline.sql import Connection, Row, fetch_rows, insert_rows, run_script, s
 from burnline.store.schema import derived_tables
 from ingest.derive import appended, rollup
 from ingest.derive.batch import Derived, set_variable, take_batch
+from ingest.derive.names import give_names
 from ingest.derive.price import price_usage
 from ingest.derive.read import read_traces
 from ingest.derive.reconcile import reconcile_all
@@ -70,8 +71,12 @@ def clear(db: Connection, batch: list[Derived], keep: tuple[str, ...] = ()) -> N
 
 def _store_figures(db: Connection, batch: list[Derived], prices: PriceBook, with_findings: bool) -> dict[str, Row]:
     traces = [each.trace for each in batch]
-    trees = [arrange(d.trace, [pair for seen in d.activity.values() for pair in seen.items()], d.stored) for d in batch]
     _add_tags(db, traces)
+    trees = []
+    for each in batch:
+        activity = [pair for seen in each.activity.values() for pair in seen.items()]
+        trees.append(arrange(each.trace, activity, each.stored))
+        give_names(each.trace, activity)
     _store_calls(db, traces)
     price_usage(db, traces, prices, has_splits=apply_totals(db, traces))
     settled = reconcile_all(db, traces)

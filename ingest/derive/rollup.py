@@ -62,6 +62,8 @@ def node_rows(
             "parent_id": node.parent_id,
             "kind": node.kind,
             "name": node.name,
+            "label": node.label,
+            "agent": node.agent,
             "model": usage.get("model") or (node.served[-1].model if node.served else None),
             "status": node.status,
             "position": position,
@@ -144,7 +146,8 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
     return {
         "trace_id": trace.trace_id,
         "source": derived.format,
-        "title": trace.title or trace.agent,
+        "title": trace.title,
+        "label": root["label"],
         "status": root["status"],
         "stop_reason": trace.stop_reason,
         "agent": trace.agent,

@@ -144,14 +144,10 @@ class Agents:
     def _link(self, node: Node) -> None:
         meta, call = self.metas.get(node.node_id, {}), self._spawning_call.get(node.node_id)
         event, spawn = self._spawns[call] if call and call in self._spawns else (None, {})
-        names = (
-            meta.get("description"),
-            spawn.get("description"),
-            meta.get("name"),
-            spawn.get("type"),
-            meta.get("agentType"),
-        )
-        node.name = node.name or next(filter(None, map(text, names)), "agent")
+        if not node.name:
+            node.agent = text(meta.get("name")) or text(spawn.get("type")) or text(meta.get("agentType"))
+            node.name = text(meta.get("description")) or text(spawn.get("description")) or node.agent or "agent"
+            node.is_unnamed = node.name in ("agent", "general-purpose", "workflow-subagent")
         if event:
             node.parent_id = self.caller_of(call)
             self._trace.marks.append(Mark(node.parent_id, "handoff", event.at, event.at, event.seq, None, node.node_id))

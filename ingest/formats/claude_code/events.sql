@@ -89,6 +89,11 @@ SELECT
             coalesce(json_extract(raw, 'usage'), '{}'), as_passes(json_extract(raw, 'modelUsage'), 'model')
         )::VARCHAR
     END AS usage,
+    -- The client puts blocks of its own, such as <ide_selection>, beside what was typed.
+    CASE WHEN kind = 'message' THEN left(list_filter(
+        CASE WHEN e.message.content IS NULL THEN [words] ELSE raw ->> '$.message.content[*].text' END,
+        lambda part: NOT regexp_matches(part, '^\s*(<[a-z]+[-_]|\[Request interrupted|$)')
+    )[1], 200) END AS prompt,
     -- Only what the reader needs, since these lines can be large.
     CASE
         WHEN is_side OR kind = 'error' OR e.type IN ('result', 'ai-title', 'custom-title', 'cost-state')

@@ -87,9 +87,9 @@ def _read_names(trace: Trace, events: list[Event]) -> None:
         trace.agent_version = trace.agent_version or text(
             event.data.get("version") or event.data.get("claude_code_version")
         )
-    untitled = " ".join(filter(None, (trace.metadata.get("project"), trace.workflow, trace.trace_id[:13])))
-    trace.title = titles.get("customTitle") or titles.get("aiTitle") or untitled
-    trace.root.name = clip(trace.title, 200)
+    trace.title = titles.get("customTitle") or titles.get("aiTitle")
+    untitled = " in ".join(filter(None, (trace.workflow or "Claude Code", trace.metadata.get("project"))))
+    trace.root.name, trace.root.agent = clip(trace.title or untitled, 200), "session"
 
 
 def _read_ending(trace: Trace, events: list[Event]) -> None:

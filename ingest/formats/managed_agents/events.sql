@@ -61,6 +61,11 @@ SELECT
     CASE WHEN ends_with(e.type, 'status_idle')
         THEN refusal_in(raw ->> '$.stop_reason.type', raw ->> 'stop_details')
     END AS refusal,
+    -- What a child receives from the primary names no sender.
+    CASE WHEN e.type = 'user.message'
+        OR e.type = 'agent.thread_message_received' AND (raw ->> 'from_agent_name') IS NULL
+        THEN left((raw ->> '$.content[*].text')[1], 200)
+    END AS prompt,
     CASE
         WHEN kind IN ('object', 'status', 'gate', 'error') THEN raw
         WHEN starts_with(e.type, 'agent.thread_message_') THEN json_merge_patch(raw, '{"content": null}')::VARCHAR

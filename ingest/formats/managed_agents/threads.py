@@ -159,6 +159,7 @@ class Threads:
             "advisor" if is_advisor else "thread",
             "advisor" if is_advisor else name,
             served=[served] if served else [],
+            is_unnamed=thread_id not in self._names,
         )
 
     def _follow_events(self) -> None:

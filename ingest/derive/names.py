@@ -1,0 +1,62 @@
+"""Names that tell traces and threads apart.
+
+A name quotes no prompt, so findings, reports and exports can use it. A label may, and is shown in its place only on a
+connection that asks for content: see `_shown` in store/views.sql.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+
+from burnline.model.trace import ROOT, Activity, Node, Trace
+from burnline.present.phrases import clip
+
+# A step's name is its id, and a worker or a phase is told by what it is a part of.
+_NUMBERED = ("thread", "advisor", "grader", "workflow_run")
+
+
+def give_names(trace: Trace, activity: Iterable[tuple[str, Activity]]) -> None:
+    """Once the tree is arranged, and the user's own title is known."""
+    prompted = {trace.placements.get(key, key): seen for key, seen in activity if seen.prompt}
+    nodes = sorted(trace.nodes.values(), key=lambda node: (node.started_at or datetime.max, node.node_id))
+    for node in nodes:
+        node.agent = node.agent or node.name
+    if not trace.title:
+        own = (node.node_id for node in nodes if node.parent_id == ROOT and node.node_id in prompted)
+        _name_trace(trace, prompted.get(next(own, "")))
+    _name_nodes([node for node in nodes if node.kind in _NUMBERED], prompted)
+
+
+def _name_trace(trace: Trace, first: Activity | None) -> None:
+    root = trace.root
+    when = f"{root.started_at.day} {root.started_at:%b %Y %H:%M} UTC" if root.started_at else trace.trace_id
+    trace.title = root.name = f"{root.name}, {when}"
+    texts = (*(item.title for item in trace.items), first.prompt if first else None)
+    label = next(filter(_says_something, texts), None) or (first and _file_name(first.source, trace.trace_id))
+    root.label = clip(label, 80) if label else None
+
+
+def _name_nodes(nodes: list[Node], prompted: dict[str, Activity]) -> None:
+    """Those of one name are numbered as they started. A label has the number in front, where no chart cuts it off."""
+    repeats, numbers = Counter(node.name for node in nodes), Counter[str]()
+    for node in nodes:
+        name, number = node.name, ""
+        while repeats[node.name] > 1 or (number and repeats[node.name]):
+            numbers[name] += 1
+            node.name = f"{clip(name, 50)} {(number := f'#{numbers[name]}')}"
+        repeats[node.name] = 1
+        prompt = prompted[node.node_id].prompt if node.node_id in prompted else None
+        if (number or node.is_unnamed) and _says_something(prompt):
+            node.label = clip(f"{number} {prompt}" if node.is_unnamed else f"{node.name}: {prompt}", 60)
+
+
+def _says_something(text: str | None) -> bool:
+    """One word, such as "hi" or what redaction leaves, does not. Some scripts have no spaces."""
+    return bool(text and re.search(r"\S\s+\S|[^\x00-\x7f]{4}", text) and not text.startswith("[redacted "))
+
+
+def _file_name(source: str | None, trace_id: str) -> str | None:
+    """Where someone chose it, rather than a program."""
+    found = re.search(r"([^\\/]+)\.jsonl?(\.gz)?$", source or "")
+    return found[1] if found and trace_id not in found[1] else None
