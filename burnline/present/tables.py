@@ -62,6 +62,8 @@ class Column:
             return self.unknown
         if self.kind == "usd":
             return phrases.money(value, bool(self.at_least and row.get(self.at_least)), digits=digits)
+        if self.kind == "change" and isinstance(value, Decimal):
+            return phrases.signed_money(value, digits)
         if self.kind == "time":
             return clock(value, zone)
         return _FORMATS.get(self.kind, str)(value)

@@ -11,6 +11,7 @@ from burnline.queries.review.filters import days_with_spend, filter_choices
 from burnline.queries.review.scope import Scope
 from burnline.sql import utc_now
 from dashboard.components import context
+from dashboard.components.panel import panel
 from ingest.edits.tags import parse_pairs
 
 _MOST_PERIODS = 120
@@ -34,19 +35,35 @@ def choose_scope() -> Scope:
         st.query_params.update(period=period.name, tz=str(zone))
 
     st.session_state.update(scope_kind=period.kind, scope_zone=str(zone), scope_filters=filters)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(key="scope", horizontal=True, vertical_alignment="center", gap="xsmall"):
+        panel("review_title.html", "review_title", period=period)
         anchor = max(period.first, min(period.last, last))
         st.segmented_control(
-            "Period", KINDS, required=True, key="scope_kind", on_change=_set_kind, args=(period, anchor)
+            "Period",
+            KINDS,
+            required=True,
+            key="scope_kind",
+            on_change=_set_kind,
+            args=(period, anchor),
+            label_visibility="collapsed",
         )
         _choose_period(period, first, max(last, today))
         zones = list(dict.fromkeys([str(zone), *_zones()]))
-        st.selectbox("Time zone", zones, key="scope_zone", on_change=_to_url, args=("tz", "scope_zone"), width=220)
+        st.selectbox(
+            "Time zone",
+            zones,
+            key="scope_zone",
+            on_change=_to_url,
+            args=("tz", "scope_zone"),
+            width=170,
+            label_visibility="collapsed",
+        )
         st.multiselect(
             "Filters",
             list(dict.fromkeys([*choices, *filters])),
             format_func=lambda pair: pair.replace("=", ": ", 1),
-            placeholder="All spend",
+            placeholder="Filter: all spend",
+            label_visibility="collapsed",
             key="scope_filters",
             on_change=_to_url,
             args=("filter", "scope_filters"),
@@ -64,7 +81,8 @@ def _choose_period(period: Period, first: date, last: date) -> None:
             key=key,
             on_change=_set_days,
             args=(key,),
-            width=240,
+            width=210,
+            label_visibility="collapsed",
         )
         return
     periods = [Period.around(max(last, period.first), period.kind)]
@@ -74,7 +92,14 @@ def _choose_period(period: Period, first: date, last: date) -> None:
     st.session_state["scope_period"] = period.name
     label, remember = period.kind.capitalize(), ("period", "scope_period")
     st.selectbox(
-        label, titles, format_func=titles.__getitem__, key="scope_period", on_change=_to_url, args=remember, width=200
+        label,
+        titles,
+        format_func=titles.__getitem__,
+        key="scope_period",
+        on_change=_to_url,
+        args=remember,
+        width=165,
+        label_visibility="collapsed",
     )
 
 

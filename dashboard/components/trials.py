@@ -1,63 +1,95 @@
-"""The inputs of a review's trial cap and what-ifs, kept in the URL."""
+"""A review's trial cap and what-ifs. Their inputs are kept in the URL."""
 
-from dataclasses import dataclass
 from decimal import ROUND_UP, Decimal
+from itertools import islice
 
 import streamlit as st
 
 from burnline.present.review import trials
-from burnline.present.tables import Table
-from burnline.present.traces import Fact
+from burnline.present.review.tabs import Place
 from burnline.pricing.book import PriceBook
 from burnline.pricing.rates import CENT
+from burnline.queries.review.burn import burn
 from burnline.queries.review.results import rework
-from burnline.queries.review.summary import Review
-from burnline.queries.review.trials import on_card, over_cap
-from burnline.sql import Connection
+from burnline.queries.review.spend import lines
+from burnline.queries.review.summary import Outline
+from burnline.queries.review.trials import on_cards, over_cap, run_costs
+from burnline.settings import ReviewSettings
+from dashboard.components import context
+from dashboard.components.choose import choose
+from dashboard.components.panel import facts, panel
+from dashboard.components.tables import show_table
 
 _DEFAULT_REWRITES = 1
-_PARAMETERS = ("cap_agent", "cap", "agent_on", "advisor_on", "rewrites")
+_MODELS_LISTED = 6
 
 
-@dataclass(frozen=True)
-class Trials:
-    cap: Decimal
-    cap_sentence: str
-    stopped: Table | None
-    estimates: list[Fact]
+def caps(place: Place) -> None:
+    with context.reading() as db:
+        costs = run_costs(db, place.scope)
+    table, named = trials.cap_table(costs, place), st.query_params.get("cap_agent")
+    at = next((n for n, each in enumerate(costs) if each.name == named), 0)
+    show_table(table, "caps", page_rows=8, selected=table.rows[at] if costs else None)
+    if not costs:
+        return
+    st.caption(trials.CAP_METHOD)
+    chosen = costs[at]
+    if chosen.median_usd is None:
+        st.caption(context.plain(f"No run of {chosen.name} has a price, so no cap can be tried on it."))
+        return
+    usual = chosen.cap_usd or (chosen.median_usd * 3 / 2).quantize(CENT, ROUND_UP)
+    cap = usual if (asked := _number("cap", 1e9)) is None else Decimal(str(asked))
+    with context.reading() as db:
+        sentence, stopped = trials.trial_cap(over_cap(db, place.scope, chosen.name, cap), chosen.name, cap)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _number_in_url("Trial cap, in list dollars", "cap", float(cap), 1e9, 0.25)
+        panel("sentence.html", "cap_sentence", text=sentence)
+    if stopped.rows:
+        show_table(stopped, "stopped", page_rows=5)
 
 
-def run_trials(db: Connection, review: Review, prices: PriceBook) -> Trials:
-    """Inputs are read before they are drawn, so that the page needs only one connection."""
-    caps = {each.name: ((each.median_usd or Decimal(0)) * 3 / 2).quantize(CENT, ROUND_UP) for each in review.run_costs}
-    agent = named if (named := st.query_params.get("cap_agent")) in caps else next(iter(caps), None)
-    cap = caps.get(agent or "", Decimal(0)) if (asked := _number("cap", 1e9)) is None else Decimal(str(asked))
-    sentence, stopped = trials.trial_cap(over_cap(db, review.scope, agent, cap), agent, cap) if agent else ("", None)
-    estimates = []
+def what_if(place: Place, settings: ReviewSettings, has: Outline) -> None:
+    scope, prices = place.scope, PriceBook(context.store().settings_path)
+    rewrites = _DEFAULT_REWRITES if (number := _number("rewrites", 100)) is None else int(number)
+    discount, day = _number("discount", 100), min(scope.period.last, scope.today)
+    with context.reading() as db:
+        spent, own, beyond = lines(db, scope, scope.bounds), burn(db, scope, settings), rework(db, scope, rewrites)
+    models = {model: model for model in prices.models()}
+    estimates = (
+        [] if own.is_unknown else [trials.at_discount(own, None if discount is None else Decimal(str(discount)))]
+    )
+    with st.container(horizontal=True):
+        _number_in_url("Discount, in percent", "discount", discount, 100.0, 1.0)
+        choose("Agents on", "agent_on", models, nothing="Their own models", width=260)
+        if has.has_advisor:
+            choose("The advisor on", "advisor_on", models, nothing="Its own model", width=260)
+        if has.has_items:
+            _number_in_url("Rewrites allowed", "rewrites", rewrites, 100, 1)
     for category in ("agent", "advisor"):
         if model := st.query_params.get(f"{category}_on"):
-            card = prices.card(model, min(review.scope.period.last, review.scope.today))
-            estimates.append(trials.on_model(category, model, card, *on_card(review.lines, category, card)))
-    estimates.append(trials.with_fewer_rounds(rework(db, review.scope, rewrites()), rewrites()))
-    return Trials(cap, sentence, stopped, estimates)
+            card = prices.card(model, day)
+            usd, tried = on_cards(spent, category, [card] if card else [])
+            estimates.append(trials.on_model(category, model, card, usd, tried[0] if tried else None))
+    facts(estimates + ([trials.with_fewer_rounds(beyond, rewrites)] if has.has_items else []), "estimates")
+    newest = dict(islice(((model, card) for model in models if (card := prices.card(model, day))), _MODELS_LISTED))
+    priced = {category: on_cards(spent, category, list(newest.values())) for category in ("agent", "advisor")}
+    show_table(trials.model_table(list(newest), priced, place), "models")
+    st.caption(
+        "These are estimates for the calls that have a price, at each model's plain rates, and change nothing that is "
+        "stored. Another model would not use the same tokens."
+    )
 
 
-def in_url() -> dict[str, str]:
-    return {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
-
-
-def rewrites() -> int:
-    return _DEFAULT_REWRITES if (number := _number("rewrites", 100)) is None else int(number)
-
-
-def number_in_url(label: str, parameter: str, value: float, most: float, step: float) -> None:
+def _number_in_url(label: str, parameter: str, value: float | None, most: float, step: float) -> None:
     key = f"trial_{parameter}"
     st.session_state[key] = value
 
     def remember() -> None:
-        st.query_params[parameter] = str(st.session_state[key])
+        st.query_params.pop(parameter, None)
+        if st.session_state[key] is not None:
+            st.query_params[parameter] = str(st.session_state[key])
 
-    st.number_input(label, step * 0, most, step=step, key=key, on_change=remember, width=200)
+    st.number_input(label, step * 0, most, None, step=step, key=key, on_change=remember, width=200)
 
 
 def _number(parameter: str, most: float) -> float | None:

@@ -5,48 +5,44 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from burnline.model.period import DAY
+from burnline.model.period import DAY, Period
 from burnline.present import palette
 from burnline.present.charts.style import figure_of, label
 from burnline.present.phrases import money, signed_money
 from burnline.present.review.headline import earlier_title
 from burnline.present.review.spend import FACTOR_NAMES
-from burnline.queries.review.burn import Forecast
-from burnline.queries.review.summary import Review
+from burnline.queries.review.burn import Burn, Forecast
+from burnline.queries.review.change import Waterfall
+from burnline.queries.review.scope import Scope
 
 _DOLLARS = {"tickformat": "$,.4~f", "hoverformat": "$,.2f", "rangemode": "tozero"}
 
 
-def period_chart(review: Review) -> Figure:
-    burn, period = review.burn, review.scope.period
+def period_chart(burn: Burn, period: Period, height: int = 380, has_days: bool = True) -> Figure:
     basis = "after discount" if burn.is_discounted else "at list price"
     daily = [float(usd) for usd in burn.daily]
-    series: list[dict[str, Any]] = [
-        {
-            "type": "bar",
-            "name": "Each day",
-            "x": burn.days,
-            "y": daily,
-            "yaxis": "y2",
-            "marker": {"color": palette.translucent(palette.BLUE, 0.6)},
-        },
-        _line(f"So far, {basis}", burn.days, list(accumulate(daily)), color=palette.BLUE, width=3),
-    ]
+    series = [_line(f"So far, {basis}", burn.days, list(accumulate(daily)), color=palette.BLUE, width=3)]
+    if len(daily) == 1:
+        series[0]["mode"] = "markers"
     if burn.forecast:
         series += _forecast(burn.forecast, sum(daily[: burn.days.index(burn.forecast.days[0])]))
     if burn.plan:
         planned = [float(burn.plan.usd)] * period.length.days
         series.append(_line("Plan", period.days, planned, color=palette.BAD, dash="dash", width=2))
     edges = [f"{period.first - DAY} 12:00", f"{period.last} 12:00"]
-    return figure_of(
-        series,
-        height=400,
-        hovermode="x unified",
-        uirevision=period.name,
-        xaxis={"type": "date", "range": edges, "anchor": "y2", "tickformat": "%-d %b"},
-        yaxis=_DOLLARS | {"domain": [0.32, 1]},
-        yaxis2=_DOLLARS | {"domain": [0, 0.25], "nticks": 3},
-    )
+    days = {"type": "date", "range": edges, "tickformat": "%-d %b"}
+    if period.length.days < 10:
+        days["dtick"] = "D1"
+    axes: dict[str, Any] = {"xaxis": days, "yaxis": _DOLLARS, "margin": {"l": 10, "r": 10, "t": 26, "b": 10}}
+    if has_days:
+        bars = {"type": "bar", "name": "Each day", "x": burn.days, "y": daily, "yaxis": "y2"}
+        series.append(bars | {"marker": {"color": palette.translucent(palette.BLUE, 0.6)}})
+        axes = {
+            "xaxis": days | {"anchor": "y2"},
+            "yaxis": _DOLLARS | {"domain": [0.32, 1]},
+            "yaxis2": _DOLLARS | {"domain": [0, 0.25], "nticks": 3},
+        }
+    return figure_of(series, height, hovermode="x unified", uirevision=period.name, showlegend=True, **axes)
 
 
 def _line(name: str, days: list[Any], totals: list[float], **style: Any) -> dict[str, Any]:
@@ -63,9 +59,8 @@ def _forecast(ahead: Forecast, until_yesterday: float) -> list[dict[str, Any]]:
     ]
 
 
-def waterfall_chart(review: Review) -> Figure:
-    steps, scope = review.waterfall, review.scope
-    ends = money(steps.before, steps.was_short), money(steps.now, review.burn.is_short)
+def waterfall_chart(steps: Waterfall, scope: Scope) -> Figure:
+    ends = money(steps.before, steps.was_short), money(steps.now, steps.is_short)
     levels = [0, *map(float, accumulate(steps.parts.values(), initial=steps.before))]
     room = (max(levels) - min(levels)) * 0.12 or 1  # for the labels, above and below the bars
     series = {

@@ -1,22 +1,27 @@
-"""A review in words and tables, as the page and the report both show it."""
+"""A review's first page, as the dashboard and the report both show it."""
 
-from burnline.present.review import headline, plans, rates, results, spend, trials
+from burnline.present.review import actions, headline, spend
+from burnline.present.review.tabs import Place
 from burnline.queries.review.summary import Review
 
+_MOST_PLANS = 3
 
-class ReviewPage:
-    def __init__(self, review: Review) -> None:
-        self.scope, self.burn, self.waterfall = review.scope, review.burn, review.waterfall
-        self.basis = headline.basis(review)
+
+class FirstPage:
+    def __init__(self, review: Review, place: Place) -> None:
+        scope, burn, steps = review.scope, review.burn, review.waterfall
+        self.place, self.has_runs = place, bool(review.runs)
         self.headline = headline.headline(review)
-        self.certainty = headline.certainty(review)
-        self.method = headline.method(review)
-        self.plans = plans.plan_table(review.plans)
-        self.why = spend.why_it_changed(review.waterfall)
-        self.results = results.result_facts(review)
-        self.objections = results.objection_table(review)
-        self.waste = results.waste_table(review)
-        self.advisor = results.advisor_facts(review)
-        self.caps = trials.cap_table(review)
-        self.rates = rates.rate_table(review)
-        self.unpriced = rates.unpriced_table(review)
+        self.certainty = headline.certainty(burn, review.lines)
+        self.has_chart = bool(burn.list_usd)
+        self.method = headline.method(scope, burn) if review.runs else "Nothing was spent in this period."
+        self.why = spend.why_it_changed(steps)
+        # With no change to explain, the room is better used on where the money went.
+        self.is_change = steps.is_known or not review.runs
+        self.bars = spend.factor_bars(steps) if steps.is_known else spend.owner_bars(review.owners)
+        self.actions = [actions.action(each, place) for each in review.savings[: actions.MOST_ACTIONS]]
+        self.actions_note = actions.actions_note(review)
+        troubled = [each for each in review.plans if each is not burn and each.status != "within_plan"]
+        troubled.sort(key=lambda each: ("exceeded", "forecast_over", "undecided").index(each.status))
+        self.other_plans = [(each.plan.name, each.status) for each in troubled[:_MOST_PLANS] if each.plan]
+        self.more_plans = len(troubled) - len(self.other_plans)

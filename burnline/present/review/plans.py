@@ -1,6 +1,9 @@
 """How each plan stands, and what makes a period's total doubtful."""
 
+from dataclasses import replace
+
 from burnline.present.phrases import clip, money, plural
+from burnline.present.review.tabs import Place
 from burnline.present.tables import Column, Table
 from burnline.present.verdict import Code, Reason
 from burnline.queries.review.burn import Burn
@@ -34,7 +37,8 @@ def amount(plan: Plan) -> str:
     return money(plan.usd) + (" after discount" if plan.is_discounted else "")
 
 
-def plan_table(burns: list[Burn]) -> Table:
+def plan_table(burns: list[Burn], place: Place) -> Table:
+    """A row opens the spend that counts against its plan."""
     rows = [
         {
             "name": each.plan.name,
@@ -46,6 +50,7 @@ def plan_table(burns: list[Burn]) -> Table:
             "forecast_usd": each.forecast.likely[-1] if each.forecast else None,
             "runs_out_on": each.runs_out_on,
             "status": each.status,
+            "link": replace(place, scope=replace(place.scope, filters=each.plan.filters)).link("spend"),
         }
         for each in burns
         if each.plan
@@ -56,10 +61,10 @@ def plan_table(burns: list[Burn]) -> Table:
         Column("basis", "Prices"),
         Column("plan_usd", "Planned", "usd"),
         Column("spent_usd", "Spent", "usd", at_least="is_short", unknown="unpriced"),
-        Column("forecast_usd", "Forecast", "usd", at_least="is_short"),
-        Column("runs_out_on", "Runs out on"),
     )
-    return Table(columns, rows, "No plan covers this period. Add a [[plan]] to the settings file.")
+    later = (Column("forecast_usd", "Forecast", "usd", at_least="is_short"), Column("runs_out_on", "Runs out on"))
+    filled = [column for column in later if any(row[column.key] is not None for row in rows)]
+    return Table([*columns, *filled], rows, "No plan covers this period. Add a [[plan]] to the settings file.")
 
 
 def plan_reason(burn: Burn, period: str) -> Reason:

@@ -2,19 +2,18 @@
 
 from burnline.present.phrases import UNKNOWN, compact, money, number, percent, plural
 from burnline.present.review.spend import linked
-from burnline.present.tables import Column, Table
+from burnline.present.tables import Column, Table, cost_column
 from burnline.present.traces import Fact, in_words
-from burnline.queries.review.spend import known_sum, total
-from burnline.queries.review.summary import Review
+from burnline.queries.review.results import GatedRun, Objection, Results, Rework, Waste
+from burnline.queries.review.spend import Line, known_sum, total
 
-CORRELATION = (
+_CORRELATION = (
     "This is a correlation, not the advisor's effect: agents tend to consult it on harder work, "
     "and differ in other ways too."
 )
 
 
-def result_facts(review: Review) -> list[Fact]:
-    got, later = review.results, review.rework
+def result_facts(got: Results, later: Rework) -> list[Fact]:
     unknown = "unpriced" if later.total_tokens else UNKNOWN
     rework = money(later.usd or (None if later.is_short else 0), later.is_short, unknown)
     tokens = f", {compact(later.total_tokens)} tokens" if later.total_tokens else ""
@@ -26,12 +25,27 @@ def result_facts(review: Review) -> list[Fact]:
         ),
         _rate_fact("Passed first time", got.good_drafts, got.first_drafts, "first draft"),
         Fact("Rework", rework, plural(later.rewrites, "rewrite") + tokens),
-        Fact("Waste that findings name", money(review.waste.usd), f"in {plural(review.waste.runs, 'run')}"),
     ]
 
 
-def waste_table(review: Review) -> Table:
-    rows = [linked(run._asdict()) | {"cause": in_words(rule)} for run, rule in review.waste.worst]
+def gated_table(runs: list[GatedRun]) -> Table:
+    columns = (
+        Column("name", "Dearest runs with a gate", "name"),
+        Column("items", "Items", "count"),
+        Column("accepted", "Accepted", "count"),
+        cost_column("usd"),
+    )
+    return Table(columns, [linked(run._asdict(), "gates") for run in runs], "No run of this period has a gate.")
+
+
+def waste_sentence(waste: Waste) -> str:
+    if not waste.runs:
+        return "No finding names waste in the runs that started in this period."
+    return f"Findings name {money(waste.usd)} of waste, in {plural(waste.runs, 'run')}."
+
+
+def waste_table(waste: Waste) -> Table:
+    rows = [linked(run._asdict()) | {"cause": in_words(rule)} for run, rule in waste.worst]
     columns = (
         Column("name", "Most wasteful runs", "name"),
         Column("cause", "Mainly"),
@@ -41,8 +55,8 @@ def waste_table(review: Review) -> Table:
     return Table(columns, rows, "No finding names waste in this period.")
 
 
-def objection_table(review: Review) -> Table:
-    rows = [linked(each._asdict()) for each in review.objections]
+def objection_table(objections: list[Objection]) -> Table:
+    rows = [linked(each._asdict(), "gates") for each in objections]
     columns = (
         Column("name", "Commonest objections", "name"),
         Column("checks", "Times", "count"),
@@ -51,20 +65,29 @@ def objection_table(review: Review) -> Table:
     return Table(columns, rows, "No gate objected in this period.")
 
 
-def advisor_facts(review: Review) -> list[Fact]:
-    got, lines = review.results, [line for line in review.lines if line.category == "advisor"]
+def advisor_facts(got: Results, every: list[Line]) -> list[Fact]:
+    lines = [line for line in every if line.category == "advisor"]
     if not lines:
         return []
     usd, premium = known_sum(line.usd for line in lines), known_sum(line.premium_usd for line in lines)
     is_short, count = any(line.is_short for line in lines), got.consultations
-    passed, judged, whole = got.accepted_with_advisor, got.judged_with_advisor, total(review.lines)
-    return [
+    passed, judged, whole = got.accepted_with_advisor, got.judged_with_advisor, total(every)
+    facts = [
         Fact("Share of spend", percent(usd / whole if whole and usd is not None else None), money(usd, is_short)),
         Fact("Consultations", number(count), f"{money(usd / count, is_short)} each" if usd and count else ""),
         Fact("Premium", money(premium, unknown=UNKNOWN), "over its callers' rates"),
+    ]
+    rates = [
         _rate_fact("Passed with it", passed, judged, "judged item"),
         _rate_fact("Passed without it", got.accepted - passed, got.judged - judged, "judged item"),
     ]
+    return facts + rates if got.judged else facts
+
+
+def advisor_caveat(got: Results) -> str:
+    return (
+        _CORRELATION if got.judged else "No gate judged an item in this period, so there are no pass rates to compare."
+    )
 
 
 def _rate_fact(label: str, part: int, whole: int, noun: str) -> Fact:

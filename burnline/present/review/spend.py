@@ -1,13 +1,16 @@
 """Whose a period's spend was, and why it changed."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from burnline.present import palette
 from burnline.present.budget import CATEGORY_NAMES
 from burnline.present.phrases import clip, money, signed_money
+from burnline.present.review.tabs import Place
 from burnline.present.tables import Column, Link, Table
+from burnline.pricing.rates import CENT
 from burnline.queries.review.change import FACTORS, Waterfall
-from burnline.queries.review.scope import Scope
+from burnline.queries.review.scope import NOT_SET
 from burnline.queries.review.spend import Group, Run, total
 from burnline.sql import Row
 
@@ -31,19 +34,47 @@ def why_it_changed(steps: Waterfall) -> str:
     )
 
 
-def breakdown(groups: list[tuple[Group, Group]], scope: Scope, key: str, kept: Row | None = None) -> Table:
-    """Each row links to the review narrowed to it, with the `kept` URL parameters."""
-    rows, whole = [], total(now for now, _ in groups)
+def factor_bars(steps: Waterfall) -> list[Row]:
+    """Each factor that moved spend, with its stretch of a scale that has the falls to the left of the rises."""
+    parts = {factor: usd for factor, usd in steps.parts.items() if abs(usd) >= CENT / 2}
+    least, most = min([0, *parts.values()]), max([0, *parts.values()])
+    return [
+        {
+            "name": FACTOR_NAMES[factor],
+            "figure": signed_money(usd),
+            "bar": [float((edge - least) / Decimal(most - least)) for edge in sorted((Decimal(0), usd))],
+            "colour": palette.BAD if usd > 0 else palette.GOOD,
+        }
+        for factor, usd in parts.items()
+    ]
+
+
+def owner_bars(owners: list[tuple[Group, Group]]) -> list[Row]:
+    shown = [now for now, _ in owners if now.runs][: len(FACTORS) - 1]
+    most = max((now.usd or 0 for now in shown), default=0)
+    return [
+        {
+            "name": now.value or NOT_SET,
+            "figure": money(now.usd, now.is_short),
+            "bar": (0, float(now.usd / most)) if now.usd and now.usd > 0 else None,
+            "colour": palette.BLUE,
+        }
+        for now in shown
+    ]
+
+
+def breakdown(groups: list[tuple[Group, Group]], key: str, place: Place) -> Table:
+    """Each row links to the spend narrowed to it."""
+    rows, whole, has_before = [], total(now for now, _ in groups), any(before.runs for _, before in groups)
     for now, before in (pair for pair in groups if pair[0].runs or pair[1].usd):
         value, share = now.value or "", now.usd / whole if whole and now.usd is not None else None
-        filters = ["=".join(pair) for pair in sorted(scope.filters | {(key, value)})]
-        only = " priced" if now.is_short or before.is_short else ""
         row = now._asdict() | {
             "name": value,
-            "change": None if now.usd is None else signed_money(now.usd - total([before])) + only,
+            "change": None if now.usd is None else now.usd - total([before]),
+            "only": "priced spend only" if now.usd is not None and (now.is_short or before.is_short) else "",
             "share": share,
             "bar": (0, min(max(float(share), 0), 1)) if share else None,
-            "link": Link("review", {"period": scope.period.name, "by": key, "filter": filters, **(kept or {})}),
+            "link": place.only(key, value).link("spend", by=key),
         }
         if key == "category":
             row |= {"name": CATEGORY_NAMES[value], "colour": palette.CATEGORY[value]}
@@ -53,22 +84,22 @@ def breakdown(groups: list[tuple[Group, Group]], scope: Scope, key: str, kept: R
         Column("runs", "Runs", "count"),
         Column("total_tokens", "Tokens", "tokens"),
         Column("usd", "Cost", "usd", at_least="is_short", unknown="unpriced"),
-        Column("change", "Change", "change"),
+        *([Column("change", "Change", "change", detail="only")] if has_before else []),
         Column("share", "Share", "percent"),
         Column("bar", "", "bar"),
     )
     return Table(columns, rows, "Nothing was spent in this period.")
 
 
-def run_table(runs: Sequence[Run]) -> Table:
+def run_table(runs: Sequence[Run], label: str = "Dearest runs", page: str = "overview") -> Table:
     columns = (
-        Column("name", "Trace", "name"),
+        Column("name", label, "name"),
         Column("status", "Status", "status"),
         Column("started_at", "Started", "time"),
         Column("usd", "Counted here", "usd", at_least="is_lower_bound", unknown="unpriced"),
     )
-    return Table(columns, [linked(run._asdict()) for run in runs], "No trace has spend in this period.")
+    return Table(columns, [linked(run._asdict(), page) for run in runs], "No trace has spend in this period.")
 
 
-def linked(row: Row) -> Row:
-    return row | {"link": Link("overview", {"trace": row["trace_id"]})}
+def linked(row: Row, page: str = "overview") -> Row:
+    return row | {"link": Link(page, {"trace": row["trace_id"]})}

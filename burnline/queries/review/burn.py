@@ -130,3 +130,10 @@ def forecast(scope: Scope, daily: dict[date, Decimal], first_recorded: date) -> 
 
 def plan_burns(db: Connection, scope: Scope, settings: ReviewSettings) -> list[Burn]:
     return [burn(db, replace(scope, filters=plan.filters), settings) for plan in settings.plans_for(scope.period)]
+
+
+def burns(db: Connection, scope: Scope, settings: ReviewSettings) -> tuple[Burn, list[Burn]]:
+    """The scope's own, and every plan's."""
+    plans = plan_burns(db, scope, settings)
+    own = next((each for each in plans if each.plan and each.plan.filters == scope.filters), None)
+    return own or burn(db, scope, settings), plans

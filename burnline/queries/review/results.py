@@ -74,6 +74,15 @@ class Objection(NamedTuple):
     trace_id: str  # one that has it
 
 
+class GatedRun(NamedTuple):
+    trace_id: str
+    name: str
+    items: int
+    accepted: int
+    usd: Decimal | None
+    is_lower_bound: bool
+
+
 class Waste(NamedTuple):
     runs: int
     usd: Decimal
@@ -103,7 +112,17 @@ def objections(db: Connection, scope: Scope) -> list[Objection]:
     return [Objection(*row) for row in scope.fetch(db, query)]
 
 
-def waste(db: Connection, scope: Scope) -> Waste:
+def gated_runs(db: Connection, scope: Scope) -> list[GatedRun]:
+    """The dearest of the runs that the cost of an accepted item is made from."""
+    query = f"""{RUNS}
+        SELECT trace_id, name, count(*), count(CASE WHEN items.status = 'pass' THEN 1 END), period_usd, is_lower_bound
+        FROM items JOIN runs USING (trace_id) GROUP BY trace_id, name, period_usd, is_lower_bound
+        ORDER BY period_usd DESC NULLS LAST, name, trace_id LIMIT {_MOST_LISTED}
+    """
+    return [GatedRun(*row) for row in scope.fetch(db, query)]
+
+
+def waste(db: Connection, scope: Scope, offset: int = 0, limit: int = _MOST_LISTED) -> Waste:
     """A finding has no one moment, so it counts in the period in which its run started."""
     query = f"""{RUNS},
         wasted AS (
@@ -111,8 +130,9 @@ def waste(db: Connection, scope: Scope) -> Waste:
             FROM findings WHERE is_waste AND usd > 0 GROUP BY trace_id
         )
         SELECT count(*) OVER (), sum(wasted_usd) OVER (), cause, {RUN_COLUMNS}, wasted_usd
-        FROM wasted JOIN runs USING (trace_id) WHERE is_new ORDER BY wasted_usd DESC, name LIMIT {_MOST_LISTED}
+        FROM wasted JOIN runs USING (trace_id) WHERE is_new
+        ORDER BY wasted_usd DESC, name, trace_id LIMIT $limit OFFSET $offset
     """
-    rows = scope.fetch(db, query)
+    rows = scope.fetch(db, query, limit=limit, offset=offset)
     runs, usd = rows[0][:2] if rows else (0, Decimal(0))
     return Waste(runs, usd, [(Run(*row[3:]), row[2]) for row in rows])

@@ -1,7 +1,7 @@
 """Which spend a review covers, and the SQL that its questions start from."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, tzinfo
 from typing import Any
 
@@ -40,7 +40,8 @@ RUNS = f"""{SPENT},
     runs AS (
         SELECT trace_id, coalesce(title, trace_id) AS name, status, started_at, last_event_at, cost_usd,
             is_lower_bound, period_usd, coalesce(agent, workflow, '{NOT_SET}') AS owner,
-            coalesce(advisor_usd <> 0, true) AS has_advisor, started_at >= $start AND started_at < $end AS is_new
+            coalesce(advisor_usd <> 0, true) AS has_advisor, started_at >= $start AND started_at < $end AS is_new,
+            status IN ('failed', 'needs_human', 'paused', 'stopped') AS is_unsuccessful
         FROM traces JOIN (SELECT trace_id, sum(usd) AS period_usd FROM spent GROUP BY trace_id) AS sums USING (trace_id)
     )
 """
@@ -70,6 +71,9 @@ class Scope:
         """A period that is under way is set against as much of the one before."""
         start, end = midnight(self.period.before().first, self.zone), self.bounds["start"]
         return {"start": start, "end": min(end, start + (self.now - end)) if self.is_under_way else end}
+
+    def only(self, key: str, value: str) -> "Scope":
+        return replace(self, filters=frozenset({(key, value), *(each for each in self.filters if each[0] != key)}))
 
     def fetch(self, db: Connection, query: str, **values: object) -> list[tuple[Any, ...]]:
         return execute(db, query, self.filters, self.bounds | values).fetchall()

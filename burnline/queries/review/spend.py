@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from burnline.pricing.rates import RATE_NAMES
 from burnline.queries.review.scope import MATCHES, RUNS, SPENT, Scope, execute, value_sql
+from burnline.queries.token_costs import TokenCosts
 from burnline.sql import Connection, Row
 
 Number = TypeVar("Number", int, Decimal)
@@ -65,6 +66,23 @@ def lines(db: Connection, scope: Scope, bounds: Row) -> list[Line]:
     ]
 
 
+def by_class(lines: list[Line]) -> TokenCosts:
+    """The four classes, searches and running time, and a remainder, which together are the lines' total."""
+    priced = [line for line in lines if line.certainty != "unpriced"]
+    sums: Row = {}
+    for name, rate in zip(_CLASSES, RATE_NAMES, strict=True):
+        whole = "cache_write" if name.startswith("cache_write") else name
+        for at, unit in enumerate(("tokens", "usd")):
+            sums[f"{whole}_{unit}"] = sums.get(f"{whole}_{unit}", 0) + sum(line.by_rate[rate][at] for line in priced)
+    return TokenCosts(
+        total(lines),
+        any(line.is_short for line in lines),
+        other_usd=total(line for line in lines if line.category in ("web_search", "runtime")),
+        unpriced_tokens=known_sum(line.total_tokens for line in lines if line.certainty == "unpriced"),
+        **sums,
+    )
+
+
 def groups(db: Connection, scope: Scope, key: str | None) -> list[tuple[Group, Group]]:
     """Each value's spend now and in the period before, dearest first. With no key, by agent or else workflow."""
     values: Row = {}
@@ -88,6 +106,16 @@ def dearest_runs(db: Connection, scope: Scope, offset: int, limit: int) -> list[
         ORDER BY period_usd DESC NULLS LAST, name, trace_id LIMIT $limit OFFSET $offset
     """
     return [Run(*row) for row in scope.fetch(db, query, limit=limit, offset=offset)]
+
+
+def short_runs(db: Connection, scope: Scope, limit: int) -> tuple[list[Run], int]:
+    """The dearest runs whose cost is not fully known, and how many there are."""
+    query = f"""{RUNS}
+        SELECT {RUN_COLUMNS}, period_usd, count(*) OVER () FROM runs WHERE is_lower_bound
+        ORDER BY period_usd DESC NULLS LAST, name, trace_id LIMIT $limit
+    """
+    rows = scope.fetch(db, query, limit=limit)
+    return [Run(*row[:-1]) for row in rows], rows[0][-1] if rows else 0
 
 
 def spend_rows(db: Connection, scope: Scope) -> tuple[list[str], Iterator[Sequence[tuple[Any, ...]]]]:

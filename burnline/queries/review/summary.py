@@ -1,76 +1,64 @@
-"""All the figures that a review shows before anything is chosen on its page."""
+"""What heads every part of a review, and the figures of its first page."""
 
-from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from burnline.pricing.book import PriceBook
-from burnline.pricing.rates import Card
-from burnline.queries.review import burn, change, filters, results, spend, trials
+from burnline.queries.review import burn, change, filters, savings, spend
 from burnline.queries.review.scope import SPENT, Scope
 from burnline.settings import ReviewSettings
 from burnline.sql import Connection
 
+_CONTENTS = f"""{SPENT}
+    SELECT count(DISTINCT trace_id), count(usd) > 0, count(CASE WHEN category = 'advisor' THEN 1 END) > 0,
+        count(CASE WHEN trace_id IN (SELECT trace_id FROM items) THEN 1 END) > 0,
+        count(CASE WHEN trace_id IN (SELECT trace_id FROM findings WHERE {savings.AVOIDABLE}) THEN 1 END) > 0
+    FROM (SELECT trace_id, category, nullif(sum(usd), 0) AS usd FROM spent GROUP BY trace_id, category) AS sums
+"""
 
-class Unpriced(NamedTuple):
-    model: str | None
+
+class Outline(NamedTuple):
+    scope: Scope
+    discounts: list[Decimal]  # percentages
+    unmatched: list[filters.Unmatched]
+    has_plans: bool
     runs: int
-    calls: int
-    total_tokens: int | None
+    has_prices: bool
+    has_advisor: bool
+    has_items: bool
+    has_findings: bool
 
 
 class Review(NamedTuple):
     scope: Scope
-    discounts: list[Decimal]  # percentages
-    unmatched: list[filters.Unmatched]
+    runs: int
     burn: burn.Burn
     plans: list[burn.Burn]
-    runs: int
     lines: list[spend.Line]
+    owners: list[tuple[spend.Group, spend.Group]]
     waterfall: change.Waterfall
-    results: results.Results
-    rework: results.Rework
-    objections: list[results.Objection]
-    waste: results.Waste
-    run_costs: list[trials.RunCosts]
-    first_used: dict[tuple[str, Card], date]  # a model whose price changed within the period has a card for each
-    unpriced: list[Unpriced]  # in the whole store, since a missing price is worth knowing of in any period
+    savings: list[savings.Saving]
 
 
-def review(db: Connection, scope: Scope, settings: ReviewSettings, prices: PriceBook) -> Review:
-    lines, owners = spend.lines(db, scope, scope.bounds), spend.groups(db, scope, None)
-    plans = burn.plan_burns(db, scope, settings)
-    own = next((each for each in plans if each.plan and each.plan.filters == scope.filters), None)
-    unpriced = """
-        SELECT model, count(DISTINCT trace_id), sum(calls), sum(total_tokens) FROM spend_slots
-        WHERE certainty = 'unpriced' GROUP BY model ORDER BY sum(total_tokens) DESC NULLS LAST, model
-    """
-    return Review(
+def outline(db: Connection, scope: Scope, settings: ReviewSettings) -> Outline:
+    return Outline(
         scope,
         sorted({(1 - settings.share_paid(day)) * 100 for day in scope.period.days} - {0}),
         filters.unmatched(db, scope.filters),
-        own or burn.burn(db, scope, settings),
-        plans,
-        sum(group.runs for group, _ in owners),
-        lines,
-        change.waterfall(spend.lines(db, scope, scope.earlier_bounds), lines, owners),
-        results.results(db, scope),
-        results.rework(db, scope),
-        results.objections(db, scope),
-        results.waste(db, scope),
-        trials.run_costs(db, scope),
-        _first_used(db, scope, prices),
-        [Unpriced(*row) for row in scope.fetch(db, unpriced)],
+        bool(settings.plans_for(scope.period)),
+        *scope.fetch(db, _CONTENTS)[0],
     )
 
 
-def _first_used(db: Connection, scope: Scope, prices: PriceBook) -> dict[tuple[str, Card], date]:
-    query = f"""{SPENT}
-        SELECT DISTINCT model, CAST(slot AS DATE) FROM spent
-        WHERE model IS NOT NULL AND certainty <> 'unpriced' ORDER BY 1, 2
-    """
-    days: dict[tuple[str, Card], date] = {}
-    for model, day in scope.fetch(db, query):
-        if card := prices.card(model, day):
-            days.setdefault((model, card), day)
-    return days
+def review(db: Connection, scope: Scope, settings: ReviewSettings) -> Review:
+    lines, owners = spend.lines(db, scope, scope.bounds), spend.groups(db, scope, None)
+    own, plans = burn.burns(db, scope, settings)
+    return Review(
+        scope,
+        sum(group.runs for group, _ in owners),
+        own,
+        plans,
+        lines,
+        owners,
+        change.waterfall(spend.lines(db, scope, scope.earlier_bounds), lines, owners),
+        savings.savings(db, scope),
+    )

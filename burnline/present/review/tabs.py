@@ -1,0 +1,70 @@
+"""A review's tabs, and links between them that keep its period, filters and trials."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from burnline.present.tables import Link
+from burnline.queries.review.scope import Scope
+from burnline.queries.review.summary import Outline
+
+TABS = {
+    "summary": "Summary",
+    "forecast": "Plans and forecast",
+    "change": "Change",
+    "spend": "Spend",
+    "results": "Results",
+    "waste": "Waste",
+    "advisor": "Advisor",
+    "caps": "Caps",
+    "what_if": "What if",
+    "finance": "Finance",
+}
+
+# An address that names no tab opens the one that its first parameter from here belongs to.
+PARAMETERS = {
+    "by": "spend",
+    "cap": "caps",
+    "cap_agent": "caps",
+    "agent_on": "what_if",
+    "advisor_on": "what_if",
+    "rewrites": "what_if",
+    "discount": "what_if",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    scope: Scope
+    kept: Mapping[str, str] = field(default_factory=dict)
+
+    def only(self, key: str, value: str) -> "Place":
+        return replace(self, scope=self.scope.only(key, value))
+
+    def link(self, tab: str, **params: str | None) -> Link:
+        """None drops a kept parameter."""
+        filters = ["=".join(pair) for pair in sorted(self.scope.filters)]
+        scope = {"period": self.scope.period.name, "tz": str(self.scope.zone), "filter": filters}
+        return Link(
+            "review", {name: value for name, value in {"tab": tab, **scope, **self.kept, **params}.items() if value}
+        )
+
+
+def open_tab(params: Mapping[str, str]) -> str:
+    if (named := params.get("tab", "")) in TABS:
+        return named
+    return next((tab for name, tab in PARAMETERS.items() if name in params), "summary")
+
+
+def tab_links(outline: Outline, place: Place, current: str) -> dict[str, tuple[str, Link]]:
+    """A tab with nothing to show is left out, unless it is the open one."""
+    has = {
+        "forecast": outline.has_prices or outline.has_plans,
+        "change": outline.has_prices,
+        "spend": outline.runs,
+        "results": outline.has_items,
+        "waste": outline.has_findings,
+        "advisor": outline.has_advisor,
+        "caps": outline.has_prices,
+        "what_if": outline.has_prices,
+    }
+    return {tab: (name, place.link(tab)) for tab, name in TABS.items() if has.get(tab, True) or tab == current}

@@ -1,0 +1,189 @@
+"""The review's tabs. Only the open one asks the store anything."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import streamlit as st
+
+from burnline.export.review import html_review, spend_csv
+from burnline.present.charts.review import period_chart, waterfall_chart
+from burnline.present.review import actions, headline, plans, rates, results, spend
+from burnline.present.review.page import FirstPage
+from burnline.present.review.tabs import Place
+from burnline.present.tables import Table
+from burnline.present.token_costs import token_bar
+from burnline.pricing.book import PriceBook
+from burnline.queries.review import rates as rates_of
+from burnline.queries.review import results as results_of
+from burnline.queries.review import spend as spend_of
+from burnline.queries.review.burn import burn, burns
+from burnline.queries.review.change import waterfall
+from burnline.queries.review.filters import keys
+from burnline.queries.review.savings import found_in, savings
+from burnline.queries.review.scope import Scope
+from burnline.queries.review.summary import Outline, review
+from burnline.settings import ReviewSettings
+from dashboard.components import context, trials
+from dashboard.components.charts import show_chart
+from dashboard.components.choose import choose
+from dashboard.components.downloads import report_button
+from dashboard.components.panel import facts, panel
+from dashboard.components.tables import page_start, pager, show_table
+
+PAGE_ROWS = 8
+_MOST_KEYS = 10
+
+
+class Tab(NamedTuple):
+    scope: Scope
+    settings: ReviewSettings
+    has: Outline
+    place: Place
+
+    def key(self, *parts: str) -> str:
+        """A table's page belongs to one period and one set of filters."""
+        return context.key_for(*parts, self.scope.period.name, repr(sorted(self.scope.filters)))
+
+
+def summary(tab: Tab) -> None:
+    with context.reading() as db:
+        whole = review(db, tab.scope, tab.settings)
+    first = FirstPage(whole, tab.place)
+    panel("review_page.html", "headline", part="headline", first=first)
+    left, right = st.columns([3, 2], gap="medium")
+    with left, st.container(gap=None):
+        panel("review_page.html", "burn", part="burn", first=first)
+        if first.has_chart:
+            height = 185 if first.other_plans else 205
+            show_chart(period_chart(whole.burn, tab.scope.period, height, has_days=False), "running_total")
+    with right:
+        panel("review_page.html", "why", part="why", first=first)
+    panel("review_page.html", "actions", part="actions", first=first)
+
+
+def forecast(tab: Tab) -> None:
+    with context.reading() as db:
+        own, planned = burns(db, tab.scope, tab.settings)
+    if own.list_usd:
+        show_chart(period_chart(own, tab.scope.period, 320), "period_burn")
+    st.caption(context.plain(headline.method(tab.scope, own)))
+    show_table(plans.plan_table(planned, tab.place), "plans", page_rows=10)
+
+
+def change(tab: Tab) -> None:
+    scope = tab.scope
+    with context.reading() as db:
+        earlier, current = (spend_of.lines(db, scope, bounds) for bounds in (scope.earlier_bounds, scope.bounds))
+        steps = waterfall(earlier, current, spend_of.groups(db, scope, None))
+        by_agent = spend_of.groups(db, scope, "agent")
+    panel("sentence.html", "change_sentence", text=spend.why_it_changed(steps))
+    if steps.is_known:
+        show_chart(waterfall_chart(steps, scope), "waterfall")
+        by_agent.sort(key=lambda pair: -abs(spend_of.total(pair[:1]) - spend_of.total(pair[1:])))
+        show_table(spend.breakdown(by_agent, "agent", tab.place), "changes", page_rows=PAGE_ROWS)
+
+
+def spending(tab: Tab) -> None:
+    scope, key = tab.scope, tab.key("runs")
+    with context.reading() as db:
+        dimensions = keys(db)
+        by = named if (named := st.query_params.get("by")) in dimensions else dimensions[0]
+        groups, lines = spend_of.groups(db, scope, by), spend_of.lines(db, scope, scope.bounds)
+        runs = spend_of.dearest_runs(db, scope, page_start(key, PAGE_ROWS, tab.has.runs), PAGE_ROWS)
+    if bar := token_bar(spend_of.by_class(lines)):
+        panel("token_costs.html", "classes", bar=bar)
+    offered = {name: tab.place.link("spend", by=name) for name in dict.fromkeys([*dimensions[:_MOST_KEYS], by])}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        panel("review_keys.html", "keys", links=offered, current=by)
+        if len(dimensions) > _MOST_KEYS:
+            choose("Any key", "by", {name: name for name in dimensions}, width=240)
+    with st.container(key="breakdown"):
+        show_table(spend.breakdown(groups, by, tab.place), tab.key("groups", by), page_rows=PAGE_ROWS)
+    _paged(spend.run_table(runs), "runs", key, tab.has.runs)
+
+
+def bought(tab: Tab) -> None:
+    with context.reading() as db:
+        got, later = results_of.results(db, tab.scope), results_of.rework(db, tab.scope)
+        runs, objections = results_of.gated_runs(db, tab.scope), results_of.objections(db, tab.scope)
+    if runs:
+        facts(results.result_facts(got, later), "results")
+    show_table(results.gated_table(runs), "gated")
+    if objections:
+        show_table(results.objection_table(objections), "objections")
+
+
+def waste(tab: Tab) -> None:
+    scope, named = tab.scope, (st.query_params.get("cause", ""), st.query_params.get("owner", ""))
+    key = tab.key("waste", *named)
+    with context.reading() as db:
+        found = savings(db, scope)
+        if chosen := next((each for each in found if (each.cause, each.owner) == named and not each.costs), None):
+            sentence, count = actions.found_sentence(chosen), chosen.runs
+            runs = actions.found_table(found_in(db, scope, chosen, page_start(key, PAGE_ROWS, count), PAGE_ROWS))
+        else:
+            wasted = results_of.waste(db, scope, page_start(key, PAGE_ROWS), PAGE_ROWS)
+            sentence, runs, count = results.waste_sentence(wasted), results.waste_table(wasted), wasted.runs
+    panel("sentence.html", "waste_sentence", text=sentence)
+    _paged(runs, "waste", key, count)
+    if found:
+        table = actions.saving_table(found, tab.place)
+        show_table(table, "savings", page_rows=PAGE_ROWS, selected=table.rows[found.index(chosen)] if chosen else None)
+
+
+def advisor(tab: Tab) -> None:
+    with context.reading() as db:
+        got, lines = results_of.results(db, tab.scope), spend_of.lines(db, tab.scope, tab.scope.bounds)
+        runs = spend_of.dearest_runs(db, tab.scope.only("category", "advisor"), 0, PAGE_ROWS)
+    if shown := results.advisor_facts(got, lines):
+        facts(shown, "advisor")
+        st.caption(results.advisor_caveat(got))
+        show_table(spend.run_table(runs, "Runs that spent most on it", "budget"), "consulted")
+    else:
+        st.caption("No advisor was consulted in this period.")
+
+
+def finance(tab: Tab) -> None:
+    scope, store = tab.scope, context.store()
+    with context.reading() as db:
+        own, lines = burn(db, scope, tab.settings), spend_of.lines(db, scope, scope.bounds)
+        short, count = spend_of.short_runs(db, scope, PAGE_ROWS)
+        used, unpriced = rates_of.first_used(db, scope, PriceBook(store.settings_path)), rates_of.unpriced(db)
+    with st.container(horizontal=True):
+        report_button("Download the review", f"{scope.period.name}.html", lambda db: html_review(db, store, scope))
+        report_button("Spend rows as CSV", f"{scope.period.name}.csv", lambda db: "".join(spend_csv(db, scope)))
+    if shortfall := plans.csv_shortfall(own):
+        st.caption(context.plain(shortfall))
+    if lines:
+        st.subheader("How sure it is", anchor=False)
+        panel("review_trust.html", "certainty", certainty=headline.certainty(own, lines))
+        st.caption(headline.CERTAINTY_METHOD)
+    if short:
+        more = f" ({len(short)} of {count:,})" if count > len(short) else ""
+        show_table(spend.run_table(short, f"Runs whose cost is not fully known{more}"), "short")
+    if used or unpriced:
+        st.subheader("Prices", anchor=False)
+    for name, table in (("rates", rates.rate_table(used)), ("unpriced", rates.unpriced_table(unpriced))):
+        if table.rows:
+            show_table(table, name, page_rows=20)
+    st.caption(context.plain(f"Plans, discounts and price overrides are read from {store.settings_path}."))
+
+
+def _paged(table: Table, name: str, key: str, total: int) -> None:
+    if table.rows:
+        show_table(table, name)
+        pager(key, PAGE_ROWS, total)
+
+
+SHOW: dict[str, Callable[[Tab], None]] = {
+    "summary": summary,
+    "forecast": forecast,
+    "change": change,
+    "spend": spending,
+    "results": bought,
+    "waste": waste,
+    "advisor": advisor,
+    "caps": lambda tab: trials.caps(tab.place),
+    "what_if": lambda tab: trials.what_if(tab.place, tab.settings, tab.has),
+    "finance": finance,
+}
