@@ -29,7 +29,6 @@ PAGES = {
         visibility="visible" if name in PLACES else "hidden",
     )
     for name in (*PLACES, *VIEWS)
-    if (HERE / "app_pages" / f"{name}.py").exists()
 }
 page = st.navigation(list(PAGES.values()), position="top")
 st.session_state["page"] = page.url_path or "traces"

@@ -40,7 +40,7 @@ def outline(db: Connection, trace_id: str, zone: tzinfo) -> Outline:
     }
     extras = {
         "Advisor": budget.consultation_table(trace_id, spend.consultations(db, trace_id)),
-        "Budget stops": budget.stop_table(stops(db, trace_id)),
+        "Budget stops": budget.stop_table(trace_id, stops(db, trace_id)),
     }
     found = [f"{each.severity}, {each.rule}: {each.message}" for each in findings(db, trace)]
     return Outline(heading, found, tables | {title: table for title, table in extras.items() if table.rows})

@@ -12,9 +12,10 @@ from burnline.present.overview import overview
 from burnline.present.tables import Table, clock
 from burnline.present.time_use import cause_table
 from burnline.present.timeline import offline_timeline
+from burnline.present.token_costs import token_bar
 from burnline.present.traces import in_words
 from burnline.present.transcript import transcript
-from burnline.queries import events, spend
+from burnline.queries import spend
 from burnline.queries.burn import burn
 from burnline.queries.gates import histories
 from burnline.queries.labels import with_content
@@ -22,10 +23,12 @@ from burnline.queries.nodes import node_figures, tree
 from burnline.queries.overview import findings, notes, take_off
 from burnline.queries.summary import Summary, trace_summary
 from burnline.queries.time_use import critical_path, spans
+from burnline.queries.token_costs import token_costs
+from burnline.queries.turns import Filter, page_of_turns, turns
 from burnline.sql import Connection, Row
 
 _MOST_CHARACTERS = 20_000
-_ENTRIES_AT_ONCE = 2000
+_TURNS_AT_ONCE = 500
 
 
 def html_report(db: Connection, trace_id: str, zone: tzinfo, content: Formats | None = None) -> str:
@@ -33,18 +36,19 @@ def html_report(db: Connection, trace_id: str, zone: tzinfo, content: Formats | 
     trace = trace_summary(with_content(db, bool(content)), trace_id)
     burned, timed = burn(db, trace), spans(db, trace)
     path = critical_path(timed, trace.wall_ms)
-    items = [gates.item_row(trace_id, each, bool(content)) for each in histories(db, trace_id)]
+    items = gates.item_rows(trace_id, histories(db, trace_id), bool(content))
     return document(
         "post_mortem.html",
         zone,
         **header(trace),
         **overview(trace, findings(db, trace), spend.by_category(db, trace), path, take_off(db, trace), zone),
         trace_id=trace_id,
+        bar=token_bar(token_costs(db, trace_id)),
         notes=notes(db, trace_id),
         burn=burn_chart(burned, zone) if burned.series else None,
         timeline=offline_timeline(trace, tree(db, trace_id), timed, path, bool(content)),
         tables={
-            "Budget stops": budget.stop_table(burned.stops),
+            "Budget stops": budget.stop_table(trace_id, burned.stops),
             "Advisor": budget.consultation_table(trace_id, spend.consultations(db, trace_id)),
             "Reconciliation": budget.reconciliation_table(trace, spend.reconciliation(db, trace)),
             "Tree": nodes.tree_table(trace_id, tree(db, trace_id)),
@@ -53,14 +57,14 @@ def html_report(db: Connection, trace_id: str, zone: tzinfo, content: Formats | 
         items=items,
         numbers=gates.round_numbers(items),
         selected=None,
-        entries=_entries(db, trace, content) if content else None,
+        turns=_turns(db, trace, content) if content else None,
     )
 
 
-def _entries(db: Connection, trace: Summary, formats: Formats) -> list[Row]:
-    seqs = events.matching(db, trace, events.Filter())
-    pages = (seqs[start : start + _ENTRIES_AT_ONCE] for start in range(0, len(seqs), _ENTRIES_AT_ONCE))
-    return [entry for page in pages for entry in transcript(events.entries(db, page), formats, _MOST_CHARACTERS)]
+def _turns(db: Connection, trace: Summary, formats: Formats) -> list[Row]:
+    listed = page_of_turns(db, trace, Filter()).turns
+    pages = (listed[start : start + _TURNS_AT_ONCE] for start in range(0, len(listed), _TURNS_AT_ONCE))
+    return [turn for page in pages for turn in transcript(turns(db, page), formats, _MOST_CHARACTERS)]
 
 
 def markdown_report(db: Connection, trace_id: str, zone: tzinfo) -> str:

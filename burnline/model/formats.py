@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 
 @dataclass(frozen=True)
 class Content:
-    """An event in words, for a transcript."""
+    """A part of an event in words, for a transcript. A tool's call and its result share a `tool_id`."""
 
     title: str
     text: str = ""
+    kind: Literal["words", "reply", "thinking", "call", "result"] = "words"
+    tool_id: str | None = None
+    is_error: bool = False
 
 
 class Redaction(Protocol):
@@ -19,7 +22,7 @@ class Redaction(Protocol):
 
 class Format(Protocol):
     @property
-    def describe(self) -> Callable[[dict[str, Any]], Content]: ...
+    def describe(self) -> Callable[[dict[str, Any]], list[Content]]: ...
     @property
     def redaction(self) -> Redaction: ...
     def recording_line(self, trace_id: str, feed: str | None, record_id: str, record: str) -> str: ...

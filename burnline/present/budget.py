@@ -2,7 +2,7 @@
 
 from burnline.present import palette
 from burnline.present.phrases import UNKNOWN, compact, duration, money, number, percent, plural
-from burnline.present.tables import Column, Table, cost_column, node_link
+from burnline.present.tables import Column, Table, cost_column, node_link, seq_link
 from burnline.present.traces import Fact, Tone
 from burnline.queries.burn import Pace, Stop
 from burnline.queries.spend import CategorySpend, Consultation, Reconciliation, Snapshot
@@ -19,7 +19,7 @@ CATEGORY_NAMES = {
 }
 
 
-def stop_table(stops: list[Stop]) -> Table:
+def stop_table(trace_id: str, stops: list[Stop]) -> Table:
     columns = (
         Column("started_at", "Stopped", "time"),
         Column("cap_usd", "Cap", "usd"),
@@ -28,7 +28,7 @@ def stop_table(stops: list[Stop]) -> Table:
         Column("paused_ms", "Paused for", "duration", unknown="not resumed"),
         Column("next_cap_usd", "Cap moved to", "usd"),
     )
-    return Table(columns, [stop._asdict() for stop in stops], "It never stopped at a cap.")
+    return Table(columns, [stop._asdict() | {"link": seq_link(trace_id, stop.seq)} for stop in stops])
 
 
 def category_table(spent: list[CategorySpend]) -> Table:
@@ -51,7 +51,8 @@ def category_table(spent: list[CategorySpend]) -> Table:
 def consultation_table(trace_id: str, consultations: list[Consultation]) -> Table:
     rows = [
         each._asdict()
-        | {"link": node_link(trace_id, each.node_id), "next_step": f"called {each.next_tool or 'no more tools'}"}
+        | {"link": seq_link(trace_id, each.seq) or node_link(trace_id, each.node_id)}
+        | {"next_step": f"called {each.next_tool or 'no more tools'}"}
         for each in consultations
     ]
     columns = (
@@ -64,7 +65,7 @@ def consultation_table(trace_id: str, consultations: list[Consultation]) -> Tabl
         Column("premium_usd", "Premium", "usd"),
         Column("next_step", "What the caller did next"),
     )
-    return Table(columns, rows, "No advisor was consulted.")
+    return Table(columns, rows)
 
 
 def pace_facts(trace: Summary, pace: Pace | None) -> list[Fact]:
@@ -132,4 +133,4 @@ def snapshot_table(snapshots: list[Snapshot]) -> Table:
         Column("placed_tokens", "Our tokens", "count"),
         Column("status", "", "status", unknown=""),
     )
-    return Table(columns, rows, "The platform reported no totals in this recording.")
+    return Table(columns, rows)

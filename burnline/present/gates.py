@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from burnline.present.phrases import UNKNOWN, compact, money, number, percent, plural
-from burnline.present.tables import Column, Link, Table
+from burnline.present.phrases import UNKNOWN, compact, digits_for, money, number, percent, plural
+from burnline.present.tables import Column, Link, Table, seq_link
 from burnline.present.traces import Fact
 from burnline.queries.gates import History, Rework, Spent, rework
 from burnline.sql import Row
@@ -18,11 +18,18 @@ _REASONS = {
 }
 
 
-def item_row(trace_id: str, history: History, with_content: bool = True) -> Row:
+def item_rows(trace_id: str, items: list[History], with_content: bool = True) -> list[Row]:
     """An outcome's title is its prompt, and a report may quote the work, so both are content."""
+    spent = [each.spent for each in items] + [check.spent for each in items for check in each.checks]
+    digits = digits_for(each.cost_usd for each in spent)
+    return [_item_row(trace_id, each, with_content, digits) for each in items]
+
+
+def _item_row(trace_id: str, history: History, with_content: bool, digits: int) -> Row:
     item, checks, by_round = history.item, [], defaultdict(list)
     for check in history.checks:
-        row = check._asdict() | check.round._asdict() | {"cost": _cost(check.spent)}
+        row = check._asdict() | check.round._asdict() | {"cost": _cost(check.spent, digits)}
+        row["link"] = seq_link(trace_id, check.round.seq)
         checks.append(row if with_content else row | {"report": None})
         by_round[check.round.round].append(check.round)
     reason = _REASONS.get(item.exit or "", item.stop or "No verdict yet")
@@ -32,15 +39,15 @@ def item_row(trace_id: str, history: History, with_content: bool = True) -> Row:
         "name": (item.title if with_content else item.short_name) or item.item,
         "reason": reason + (" (inferred from the log)" if item.is_inferred else ""),
         "link": Link("gates", {"trace": trace_id, "item": item.item}),
-        "cost": _cost(history.spent),
+        "cost": _cost(history.spent, digits),
         "checks": checks,
         "by_round": dict(by_round),
     }
 
 
-def _cost(spent: Spent) -> str:
+def _cost(spent: Spent, digits: int = 2) -> str:
     """Only tokens with no price are unpriced; usage that nobody recorded is unknown."""
-    return money(spent.cost_usd, spent.is_lower_bound, "unpriced" if spent.total_tokens else UNKNOWN)
+    return money(spent.cost_usd, spent.is_lower_bound, "unpriced" if spent.total_tokens else UNKNOWN, digits)
 
 
 def round_numbers(rows: list[Row]) -> list[int]:
@@ -58,7 +65,7 @@ def item_table(trace_id: str, items: list[History]) -> Table:
         Column("total_tokens", "Tokens", "tokens"),
         Column("cost", "Cost", "change"),
     )
-    return Table(columns, [item_row(trace_id, each) for each in items], "Nothing in this trace went through a gate.")
+    return Table(columns, item_rows(trace_id, items), "Nothing in this trace went through a gate.")
 
 
 def gate_facts(items: list[History]) -> list[Fact]:

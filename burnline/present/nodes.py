@@ -1,6 +1,7 @@
 """Tables of a trace's tree, nodes, tools and calls."""
 
-from burnline.present.tables import Column, Table, node_link, seq_link
+from burnline.present import palette
+from burnline.present.tables import Column, Table, call_link, node_link
 from burnline.queries.calls import Call
 from burnline.queries.nodes import Grouping, Node, NodeFigures, ToolFigures
 from burnline.sql import Row
@@ -16,8 +17,6 @@ TREE_COLUMNS = (
     Column("bar", "When", "bar"),
 )
 
-_CALL_KINDS = {"model": "model call", "total": "usage total", "tool": "tool call"}
-
 
 def tree_table(trace_id: str, nodes: list[Node]) -> Table:
     start, end = nodes[0].started_at, nodes[0].ended_at
@@ -32,32 +31,37 @@ def node_table(trace_id: str, figures: list[NodeFigures], grouping: Grouping = "
     is_by_node, rows = grouping == "node", [each._asdict() for each in figures]
     for row in rows:
         if is_by_node:
-            row["link"] = node_link(trace_id, row["group_key"])
+            row |= {"link": node_link(trace_id, row["group_key"]), "node_id": row["group_key"]}
         else:
             unnamed = "not for tokens" if row["is_charges"] else "no model named"
             row |= {"name": unnamed if row["group_key"] is None else row["group_key"], "depth": 0, "kind": None}
+
+    def with_subtree(own: Column, subtree: Column) -> list[Column]:
+        return [own, subtree] if is_by_node else [own]
+
     columns = [
         Column("name", grouping.capitalize(), "name"),
         *([] if is_by_node else [Column("nodes", "Nodes", "count")]),
-        Column("own_calls", "Model calls", "count"),
+        *with_subtree(Column("own_calls", "Own calls", "count"), Column("calls", "Subtree calls", "count")),
+        *with_subtree(Column("own_tokens", "Own tokens", "tokens"), Column("total_tokens", "Subtree tokens", "tokens")),
+        *with_subtree(
+            Column("own_usd", "Own cost", "usd", at_least="is_own_lower_bound"),
+            Column("cost_usd", "Subtree cost", "usd", at_least="is_lower_bound"),
+        ),
+        Column("duration_ms", "Duration", "duration"),
+        Column("gate_rounds", "Gate rounds", "count"),
         Column("tool_calls", "Tool calls", "count"),
         Column("errors", "Errors", "count"),
         Column("input_tokens", "Input", "tokens"),
         Column("output_tokens", "Output", "tokens"),
         Column("cache_read_tokens", "Cache read", "tokens"),
         Column("cache_write_tokens", "Cache write", "tokens"),
-        Column("own_tokens", "Own tokens", "tokens"),
         Column("cache_hit_rate", "Cache hits", "percent"),
-        Column("duration_ms", "Duration", "duration"),
         Column("median_ms", "Median call", "duration"),
         Column("p95_ms", "p95 call", "duration"),
         Column("max_ms", "Longest call", "duration"),
-        Column("gate_rounds", "Gate rounds", "count"),
-        Column("own_usd", "Own cost", "usd", at_least="is_own_lower_bound"),
-        *([Column("total_tokens", "Subtree tokens", "tokens")] if is_by_node else []),
-        *([Column("cost_usd", "Subtree cost", "usd", at_least="is_lower_bound")] if is_by_node else []),
     ]
-    return Table(columns, rows)
+    return Table(columns, rows, csv_only=("node_id", "parent_id", "depth", "kind") if is_by_node else ())
 
 
 def without_empty_columns(table: Table) -> Table:
@@ -78,25 +82,33 @@ def tool_table(tools: list[ToolFigures]) -> Table:
         Column("max_ms", "Longest", "duration"),
         Column("total_ms", "Total time", "duration"),
     )
-    return Table(columns, rows, "This trace records no tool calls.")
+    return Table(columns, rows)
 
 
-def call_table(trace_id: str, calls: list[Call]) -> Table:
-    rows: list[Row] = [call._asdict() | {"link": seq_link(trace_id, call.seq)} for call in calls]
-    for row in rows:
-        kind = row.pop("kind")  # a table would show it as a node's kind
-        row |= {"what": _CALL_KINDS[kind], "status": "failed" if row["is_error"] else None}
-        if kind != "tool":
-            row["started_at"] = row["started_at"] or row["ended_at"]
-    columns = (
-        Column("started_at", "Started", "time"),
-        Column("what", "What", "name"),
-        Column("name", "Model or tool"),
-        Column("status", "", "status", unknown=""),
-        Column("duration_ms", "Duration", "duration"),
-        Column("context_tokens", "Context", "tokens", unknown=""),
-        Column("output_tokens", "Output", "tokens", unknown=""),
-        Column("total_tokens", "Tokens", "tokens", unknown=""),
-        Column("cost_usd", "Cost", "usd", at_least="is_lower_bound", unknown=""),
-    )
-    return Table(columns, rows, "No calls are recorded here.")
+def call_rows(trace_id: str, node: Node, calls: dict[int, Call], count: int, selected: int) -> list[Row]:
+    """For the tree: some of a node's calls by their numbers, with a row for each end that is left out."""
+
+    def row(number: int, **cells: object) -> Row:
+        link, back = call_link(trace_id, node.node_id, number), node_link(trace_id, node.node_id)
+        return {"depth": node.depth + 1, "link": link, "left": back, "is_selected": number == selected, **cells}
+
+    rows = [
+        row(
+            number,
+            name=call_name(call),
+            status="failed" if call.is_error else None,
+            colour=palette.TIME["tool" if call.kind == "tool" else "model"],
+            duration_ms=call.duration_ms,
+            **({} if call.kind == "tool" else {"cost_usd": call.cost_usd, "is_lower_bound": call.is_lower_bound}),
+        )
+        for number, call in calls.items()
+    ]
+    if calls and (earlier := min(calls) - 1):
+        rows.insert(0, row(earlier, name=f"{earlier:,} earlier"))
+    if calls and (later := count - max(calls)):
+        rows.append(row(max(calls) + 1, name=f"{later:,} later"))
+    return rows
+
+
+def call_name(call: Call) -> str:
+    return {"model": "Model call", "total": "Usage total"}.get(call.kind) or call.name or "Tool call"

@@ -31,7 +31,7 @@ def overview(
 ) -> Row:
     """What overview.html shows."""
     return {
-        "findings": [_finding(trace.trace_id, each) for each in found],
+        "findings": [finding_row(trace.trace_id, each) for each in found],
         "waste": _waste(trace, found),
         "categories": category_table(spent).without("basis"),
         "causes": cause_table(path),
@@ -39,7 +39,7 @@ def overview(
     }
 
 
-def _finding(trace_id: str, found: Finding) -> Row:
+def finding_row(trace_id: str, found: Finding) -> Row:
     links = [(each["label"], event_link(trace_id, each["event_id"])) for each in found.evidence[:5]]
     figure = money(found.usd) if found.usd else duration(found.duration_ms) if found.duration_ms else ""
     return found._asdict() | {"links": [*links, ("in the tree", node_link(trace_id, found.node_id))], "figure": figure}

@@ -30,7 +30,9 @@ TIME = {
     "delegated": "rgba(138,148,163,0.25)",
 }
 
-TONE = {"good": GOOD, "warning": WARNING, "bad": BAD, "neutral": GREY, "active": BLUE}
+TONE = {"good": GOOD, "warning": WARNING, "bad": BAD, "neutral": GREY, "active": BLUE, "advisor": VIOLET}
+
+SEVERITY_TONE = {"error": "bad", "warning": "warning", "info": "neutral"}
 
 STATUS_TONE = {
     "completed": "good",

@@ -13,7 +13,10 @@ from typing import Any, Literal
 from burnline.present import phrases
 from burnline.sql import Row
 
-Kind = Literal["text", "name", "status", "count", "tokens", "usd", "duration", "percent", "time", "bar", "change"]
+Kind = Literal[
+    "text", "name", "status", "count", "tokens", "usd", "duration", "percent", "time", "bar", "change",
+    "pick", "finding"
+]  # fmt: skip
 
 _FORMATS: dict[Kind, Callable[[Any], str]] = {
     "count": phrases.number,
@@ -32,6 +35,10 @@ class Link:
 
 def node_link(trace_id: str, node_id: str) -> Link:
     return Link("threads", {"trace": trace_id, "node": node_id})
+
+
+def call_link(trace_id: str, node_id: str, number: int) -> Link:
+    return Link("threads", {"trace": trace_id, "node": node_id, "call": str(number)})
 
 
 def event_link(trace_id: str, event_id: str) -> Link:

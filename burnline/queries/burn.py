@@ -25,6 +25,7 @@ class Series(NamedTuple):
 
 
 class Stop(NamedTuple):
+    seq: int | None
     started_at: datetime | None
     ended_at: datetime | None
     paused_ms: int | None
@@ -39,6 +40,7 @@ class Burn(NamedTuple):
 
     is_in_tokens: bool
     moments: list[datetime]
+    seqs: list[int | None]  # for each moment, the last call by then
     series: dict[Series, list[Decimal]]
     caps: list[tuple[datetime | None, Decimal | None]]
     reports: list[tuple[datetime, Decimal]]
@@ -61,13 +63,25 @@ def burn(db: Connection, trace: Summary, stacking: Stacking = "category") -> Bur
         added[Series(*series)][moment] = amount
     moments = sorted({each for each in (trace.started_at, trace.last_event_at) if each}.union(*added.values()))
     totals = {key: list(accumulate(each.get(at, Decimal(0)) for at in moments)) for key, each in added.items()}
+    seqs = _last_calls(db, trace_id, moments)
     if in_tokens:
-        return Burn(True, moments, totals, [], [], stops(db, trace_id))
+        return Burn(True, moments, seqs, totals, [], [], stops(db, trace_id))
     query = "SELECT set_at, usd FROM _caps WHERE trace_id = ? ORDER BY set_at NULLS FIRST"
     reports = [(each.taken_at, each.reported_usd) for each in snapshots(db, trace_id) if each.taken_at]
     # Thinned from the end, so that the last report is always drawn.
     reports = reports[:: -(len(reports) // _MOST_STEPS + 1)][::-1]
-    return Burn(False, moments, totals, db.execute(query, [trace_id]).fetchall(), reports, stops(db, trace_id))
+    caps = db.execute(query, [trace_id]).fetchall()
+    return Burn(False, moments, seqs, totals, caps, reports, stops(db, trace_id))
+
+
+def _last_calls(db: Connection, trace_id: str, moments: list[datetime]) -> list[int | None]:
+    query = """
+        SELECT seq FROM (SELECT unnest(string_split($moments, ','))::TIMESTAMP AS moment)
+        ASOF LEFT JOIN (SELECT spent_at, seq FROM _rows_of(_usage, $trace) WHERE seq IS NOT NULL) ON moment >= spent_at
+        ORDER BY moment
+    """
+    values = {"trace": trace_id, "moments": ",".join(map(str, moments)) or None}
+    return [seq for (seq,) in db.execute(query, values).fetchall()]
 
 
 def stops(db: Connection, trace_id: str) -> list[Stop]:

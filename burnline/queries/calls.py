@@ -27,6 +27,15 @@ class Call(NamedTuple):
     cost_usd: Decimal | None
     is_lower_bound: bool | None
     note: str | None
+    input_usd: Decimal | None
+    cache_write_usd: Decimal | None
+    cache_read_usd: Decimal | None
+    output_usd: Decimal | None
+
+
+class Latency(NamedTuple):
+    median_ms: float | None
+    max_ms: float | None
 
 
 class Prompt(NamedTuple):
@@ -35,6 +44,14 @@ class Prompt(NamedTuple):
     context_tokens: int
     usd: Decimal | None
     is_compacted: bool  # since the call before
+    input_tokens: int | None
+    output_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    input_usd: Decimal | None
+    output_usd: Decimal | None
+    cache_read_usd: Decimal | None
+    cache_write_usd: Decimal | None
 
 
 _CALLS = """
@@ -60,11 +77,22 @@ def counted_calls(db: Connection, trace_id: str) -> list[Call]:
     return fetch_records(db, Call, query, {"trace": trace_id})
 
 
-def page_of_calls(db: Connection, trace_id: str, nodes: list[str], offset: int, limit: int) -> tuple[list[Call], int]:
-    """One page of these nodes' calls and totals, and how many there are."""
-    query, values = f"{_CALLS} WHERE node_id IN (SELECT unnest($nodes))", {"trace": trace_id, "nodes": nodes}
-    page = fetch_records(db, Call, f"{query} ORDER BY listed_at, seq LIMIT {limit:d} OFFSET {offset:d}", values)
-    return page, fetch_value(db, f"SELECT count(*) {query}", values)
+def calls_around(db: Connection, trace_id: str, node_id: str, number: int, reach: int) -> tuple[dict[int, Call], int]:
+    """A node's own calls and totals by their numbers from 1, within `reach` of one, and how many there are."""
+    query, values = f"{_CALLS} WHERE node_id = $node", {"trace": trace_id, "node": node_id}
+    first = max(number - reach, 1)
+    order = f"ORDER BY listed_at, seq, kind, name LIMIT {2 * reach + 1:d} OFFSET {first - 1:d}"
+    found = fetch_records(db, Call, f"{query} {order}", values)
+    return dict(enumerate(found, first)), fetch_value(db, f"SELECT count(*) {query}", values)
+
+
+def latency(db: Connection, trace_id: str, nodes: list[str]) -> Latency:
+    """Of these nodes' model calls."""
+    query = """
+        SELECT median(duration_ms) AS median_ms, max(duration_ms) AS max_ms
+        FROM _rows_of(_usage, $trace) WHERE node_id IN (SELECT unnest($nodes))
+    """
+    return fetch_records(db, Latency, query, {"trace": trace_id, "nodes": nodes})[0]
 
 
 def threads_with_calls(db: Connection, trace_id: str) -> dict[str, str]:
@@ -86,13 +114,14 @@ def prompts(db: Connection, trace_id: str, node_id: str) -> list[Prompt]:
             WHERE trace_id = $trace AND node_id = $node AND kind = 'compaction'
         ),
         numbered AS (
-            SELECT seq, spent_at, context_tokens, usd, row_number() OVER calls AS number,
+            SELECT *, row_number() OVER calls AS number,
                 ntile($most) OVER calls AS stretch, lag(spent_at) OVER calls AS previous_at
             FROM _rows_of(_usage, $trace) WHERE node_id = $node AND context_tokens > 0
             WINDOW calls AS (ORDER BY spent_at, seq)
         )
         SELECT seq, number, context_tokens, usd,
-            EXISTS (FROM compactions WHERE spent_at >= previous_at AND spent_at < numbered.spent_at) AS is_compacted
+            EXISTS (FROM compactions WHERE spent_at >= previous_at AND spent_at < numbered.spent_at) AS is_compacted,
+            COLUMNS('^(input|output|cache_read|cache_write)_(tokens|usd)$')
         FROM numbered
         QUALIFY is_compacted OR row_number() OVER (PARTITION BY stretch ORDER BY usd DESC, context_tokens DESC) = 1
         ORDER BY number

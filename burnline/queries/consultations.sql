@@ -6,8 +6,12 @@ advisors AS (
 ),
 
 at_callers_rate AS (
-    SELECT node_id, sum(caller_usd) AS caller_usd
+    SELECT node_id, sum(caller_usd) AS caller_usd, max(seq) AS seq
     FROM _rows_of(_usage, $trace) WHERE category = 'advisor' GROUP BY node_id
+),
+
+answers AS (
+    SELECT peer_id AS node_id, max(seq) AS seq FROM _marks WHERE trace_id = $trace AND kind = 'handoff' GROUP BY 1
 ),
 
 tools AS (SELECT node_id, name, started_at FROM _rows_of(_tool_calls, $trace))
@@ -22,9 +26,11 @@ SELECT
     advisor.is_lower_bound,
     caller_usd,
     advisor.cost_usd - caller_usd AS premium_usd,
-    tools.name AS next_tool
+    tools.name AS next_tool,
+    coalesce(answers.seq, at_callers_rate.seq) AS seq
 FROM advisors AS advisor
 JOIN all_nodes AS caller ON caller.node_id = advisor.parent_id
 LEFT JOIN at_callers_rate ON at_callers_rate.node_id = advisor.node_id
+LEFT JOIN answers ON answers.node_id = advisor.node_id
 ASOF LEFT JOIN tools ON tools.node_id = advisor.parent_id AND advisor.answered_at <= tools.started_at
 ORDER BY advisor.started_at, advisor.position

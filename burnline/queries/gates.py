@@ -30,6 +30,7 @@ class Round(NamedTuple):
     total_tokens: int | None
     cost_usd: Decimal | None
     is_lower_bound: bool
+    seq: int | None = None
 
 
 class Spent(NamedTuple):

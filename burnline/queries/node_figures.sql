@@ -29,7 +29,7 @@ SELECT
         WHEN is_charge IS NULL THEN coalesce(own_model, n.model)
     END AS group_key,
     coalesce(is_charge, false) AS is_charges,
-    arg_min(COLUMNS('^(kind|name|total_tokens|cost_usd|is_lower_bound|depth)$'), position),
+    arg_min(COLUMNS('^(parent_id|kind|name|calls|total_tokens|cost_usd|is_lower_bound|depth)$'), position),
     sum(nodes) AS nodes,
     sum(model_calls) AS own_calls,
     coalesce(sum(tool_calls), 0) AS tool_calls,

@@ -30,13 +30,17 @@ class Node(NamedTuple):
     is_lower_bound: bool
     note: str | None
     repairs: list[str]
+    own_calls: int | None
+    own_usd: Decimal | None
 
 
 class NodeFigures(NamedTuple):
     group_key: str | None  # a node's id, an agent's name or a model
     is_charges: bool  # among models: the spend that was not for tokens
-    kind: str  # from here to `is_lower_bound`, the group's first node and its subtree
+    parent_id: str | None  # from here to `depth`, the group's first node and its subtree
+    kind: str
     name: str
+    calls: int | None
     total_tokens: int | None
     cost_usd: Decimal | None
     is_lower_bound: bool
@@ -83,6 +87,20 @@ def subtree_ids(nodes: list[Node], node_id: str) -> list[str]:
         if node.parent_id in ids:
             ids.add(node.node_id)
     return list(ids)
+
+
+def speakers(nodes: list[Node], node_id: str | None) -> list[str]:
+    """Whose turns make a node's transcript: a thread's own, or all that are in a step. With none, everyone's."""
+    node = next((each for each in nodes[1:] if each.node_id == node_id), None)
+    if node is None:
+        return []
+    return [node.node_id] if node.kind == "thread" else subtree_ids(nodes, node.node_id)
+
+
+def audience(nodes: list[Node], node_id: str) -> str | None:
+    """The node among whose turns one of this node's makes sense. Advice and verdicts do so only in the whole."""
+    kinds = {each.node_id: each.kind for each in nodes[1:]}
+    return None if kinds.get(node_id) in (None, "advisor", "grader") else node_id
 
 
 def node_figures(db: Connection, trace_id: str, grouping: Grouping = "node") -> list[NodeFigures]:

@@ -1,5 +1,6 @@
 """What went wrong in a trace, when its spending took off, and what people noted on it."""
 
+from collections.abc import Set
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -46,6 +47,16 @@ def findings(db: Connection, trace: Summary) -> list[Finding]:
     """
     is_under_way = bool(trace.gaps) and not trace.real_gaps and trace.agreement not in ("differs", "stale")
     return fetch_records(db, Finding, query, [trace.trace_id, is_under_way])
+
+
+def findings_about(
+    found: list[Finding], node_ids: Set[str] = frozenset(), event_ids: Set[str] = frozenset()
+) -> list[Finding]:
+    return [
+        each
+        for each in found
+        if each.node_id in node_ids or any(evidence["event_id"] in event_ids for evidence in each.evidence)
+    ]
 
 
 def wasted_usd(found: list[Finding]) -> Decimal:

@@ -29,6 +29,7 @@ class Consultation(NamedTuple):
     caller_usd: Decimal | None
     premium_usd: Decimal | None
     next_tool: str | None
+    seq: int | None  # where its caller got the advice
 
 
 class Reconciliation(NamedTuple):

@@ -16,7 +16,7 @@ trace_id = trace.trace_id
 offer_to_assume(trace_id)
 
 with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-    st.header("Token burn" if trace.cost_usd is None else "Budget burn", width="content")
+    st.subheader("Token burn" if trace.cost_usd is None else "Budget burn", anchor=False, width="content")
     stacking = st.segmented_control(
         "Stack by",
         STACKINGS,
@@ -33,24 +33,26 @@ with context.reading() as db:
     reconciliation, snapshots = spend.reconciliation(db, trace), spend.snapshots(db, trace_id)
 
 if burned.series:
-    show_chart(burn_chart(burned, context.zone(), revision=trace_id), "burn")
+    show_chart(burn_chart(burned, context.zone(), trace_id), "burn")
 else:
     st.info("No usage is recorded in this trace yet.")
 shown = [*budget.pace_facts(trace, rate), *budget.stop_facts(burned.stops)]
 facts([*shown, *budget.advisor_facts(trace, consultations)], "budget_facts")
 
-left, right = st.columns(2, gap="large")
-with left:
-    st.header("What it went on")
-    show_table(budget.category_table(categories), "categories")
-with right:
-    st.header("Reconciliation")
-    show_table(budget.reconciliation_table(trace, reconciliation), "reconciliation")
 if burned.stops:
-    st.header("Budget stops")
-    show_table(budget.stop_table(burned.stops), "pauses")
-st.header("Advisor")
-show_table(budget.consultation_table(trace_id, consultations), "consultations", page_rows=15)
+    st.subheader("Budget stops", anchor=False)
+    show_table(budget.stop_table(trace_id, burned.stops), "pauses", page_rows=15)
+if consultations:
+    st.subheader("Advisor", anchor=False)
+    show_table(budget.consultation_table(trace_id, consultations), "consultations", page_rows=15)
+if categories:
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.subheader("What it went on", anchor=False)
+        show_table(budget.category_table(categories), "categories")
+    with right:
+        st.subheader("Reconciliation", anchor=False)
+        show_table(budget.reconciliation_table(trace, reconciliation), "reconciliation")
 if snapshots:
-    st.header("The platform's snapshots")
+    st.subheader("The platform's snapshots", anchor=False)
     show_table(budget.snapshot_table(snapshots), "snapshots", page_rows=10)

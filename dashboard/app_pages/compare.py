@@ -5,7 +5,7 @@ from burnline.present.trace_list import menu_label
 from burnline.queries.compare import item_changes, node_changes
 from burnline.queries.lookup import find_trace
 from burnline.queries.summary import trace_summary
-from burnline.queries.trace_list import likely_twins
+from burnline.queries.trace_list import likely_twins, listed_trace
 from dashboard.components import context
 from dashboard.components.choose import choose
 from dashboard.components.header import trace_header
@@ -14,25 +14,29 @@ from dashboard.components.tables import show_table
 
 trace = trace_header()
 with context.reading() as db:
-    names = {twin.trace_id: menu_label(twin) for twin in likely_twins(db, trace.trace_id)}
+    names = {twin.trace_id: menu_label(twin, context.zone()) for twin in likely_twins(db, trace.trace_id)}
     if named := st.query_params.get("with"):
         st.query_params["with"] = named = find_trace(db, named)
-        names.setdefault(named, named)
+        is_alike = named in names
+        names.setdefault(named, menu_label(listed_trace(db, named), context.zone()))
 if not names:
-    st.info("There is no other trace to compare this one with. Load a second one on the Traces page.")
+    st.info("There is no other run of this agent or workflow. To compare it with any trace, tick both under Traces.")
     st.stop()
 
-other_id = choose("Compared with", "with", names, width=560) or ""
+other_id = choose("Compared with", "with", names, width=640) or ""
+if other_id == named and not is_alike:
+    st.caption("These are not runs of one agent or workflow, so few of their parts will line up.")
 with context.reading() as db:
     other = trace_summary(db, other_id)
     nodes, items = node_changes(db, trace, other), item_changes(db, trace, other)
 panel("sentence.html", "summary", text=compare.summary(nodes, items))
 facts(compare.total_facts(trace, other), "changes")
-st.header("By agent and step")
+st.subheader("By agent and step", anchor=False)
 st.caption(
     "Each figure is this trace less the other. A thread counts its own work; a step or phase, all that is in it. "
     "The largest change comes first, taking all four columns as shares of the traces' totals."
 )
 show_table(compare.node_table(nodes), "node_changes", page_rows=20)
-st.header("By item")
-show_table(compare.item_table(items), "item_changes", page_rows=20)
+if items:
+    st.subheader("By item", anchor=False)
+    show_table(compare.item_table(items), "item_changes", page_rows=20)

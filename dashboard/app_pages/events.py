@@ -2,46 +2,63 @@ import streamlit as st
 
 from burnline.present.transcript import transcript
 from burnline.queries import events
-from burnline.queries.nodes import tree
+from burnline.queries.nodes import audience, speakers, tree
+from burnline.queries.turns import Filter, Page, page_of_turns, turns
 from dashboard.components import context
 from dashboard.components.choose import choose
-from dashboard.components.event import event_in_url, show_event
-from dashboard.components.header import trace_header
+from dashboard.components.event import event_in_url, show_raw
+from dashboard.components.header import open_trace, trace_header
+from dashboard.components.navigation import select_node
 from dashboard.components.panel import panel
 from dashboard.components.tables import page_start, pager, turn_to
 from ingest.formats import FORMATS
 
-PAGE_ROWS = 25
+PAGE_ROWS = 40
 
-trace = trace_header()
-trace_id = trace.trace_id
-if event := event_in_url(trace):
-    show_event(trace, event)
-    if st.session_state.get("opened_event") != event.seq:
-        st.query_params["node"] = event.node_id
-
+trace = open_trace()
+trace_id, event = trace.trace_id, event_in_url(trace)
 with context.reading() as db:
-    names, known_types = {node.node_id: node.name for node in tree(db, trace_id)}, events.event_types(db, trace)
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    node_id = choose("Thread", "node", names, nothing="All threads", width=230)
-    types = st.multiselect("Type", known_types, placeholder="All", key="type", bind="query-params", width=280)
-    search = st.text_input("Search", placeholder="Any text in an event", key="q", bind="query-params").strip()
-    is_everywhere = st.toggle("In all traces", key="everywhere", bind="query-params")
-    errors_only = st.toggle("Errors only", key="errors", bind="query-params")
+    nodes, known_types = tree(db, trace_id), events.event_types(db, trace)
+names = {node.node_id: node.name for node in nodes[1:]}
 
-wanted = events.Filter(node_id, tuple(types), errors_only, search)
-key = context.key_for("events", trace_id, repr(wanted), str(is_everywhere))
-with st.spinner("Searching"), context.reading() as db:
-    if is_everywhere and search:
-        seqs, count = events.search_everywhere(db, search, page_start(key, PAGE_ROWS), PAGE_ROWS)
-    else:
-        matches = events.matching(db, trace, wanted)
-        if event and st.session_state.get("opened_event") != event.seq and event.shown_at in matches:
-            turn_to(key, PAGE_ROWS, matches.index(event.shown_at))
-        start, count = page_start(key, PAGE_ROWS, len(matches)), len(matches)
-        seqs = matches[start : start + PAGE_ROWS]
-    entries = transcript(events.entries(db, seqs), FORMATS, around=search)
+# An event is shown among its own thread's turns. It turns to its page once, so that the reader can page on.
+is_new = st.session_state.get("opened_event") != (event and event.seq)
 st.session_state["opened_event"] = event and event.seq
+if event and is_new:
+    select_node(audience(nodes, event.node_id))
+trace_header(trace)
+if not event and (named := st.query_params.get("event")):
+    st.warning(context.plain(f"This trace has no event {named}."))
 
-pager(key, PAGE_ROWS, count)
-panel("transcript.html", "transcript", entries=entries, selected=event and event.shown_at, show_trace=is_everywhere)
+with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="turn_filters"):
+    node_id = choose("Thread", "node", names, nothing="All threads", width=210, has_label=False)
+    search = st.text_input(
+        "Search", placeholder="Search", key="q", bind="query-params", label_visibility="collapsed"
+    ).strip()
+    types = st.multiselect(
+        "Type", known_types, placeholder="Any type", key="type", bind="query-params", label_visibility="collapsed"
+    )
+    errors_only = st.toggle("Errors only", key="errors", bind="query-params")
+    with_statuses = st.toggle("Status events", key="statuses", bind="query-params")
+    is_everywhere = st.toggle("In all traces", key="everywhere", bind="query-params")
+
+wanted = Filter(speakers(nodes, node_id), types, errors_only, search, with_statuses)
+key = context.key_for("events", trace_id, repr(wanted), str(is_everywhere))
+start = page_start(key, PAGE_ROWS)
+is_held = event and (is_new or st.session_state.get("opened_at") == (key, start))
+with context.reading() as db:
+    if is_everywhere and search:
+        seqs, count = events.search_everywhere(db, search, start, PAGE_ROWS)
+        page = Page([[seq] for seq in seqs], start, count)
+    else:
+        page = page_of_turns(db, trace, wanted, start, PAGE_ROWS, event.seq if event and is_held else None)
+    shown = transcript(turns(db, page.turns), FORMATS, around=search, at=event.seq if event else None)
+turn_to(key, PAGE_ROWS, page.start)
+if is_new:
+    st.session_state["opened_at"] = (key, page.start)
+
+with st.container(key="turns"):
+    panel("transcript.html", "transcript", turns=shown, show_trace=is_everywhere)
+pager(key, PAGE_ROWS, page.total, "turns")
+if event and (st.query_params.get("raw") or event.kind == "object"):
+    show_raw(event)

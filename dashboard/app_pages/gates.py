@@ -19,7 +19,7 @@ if not items:
 selected = next((each for each in items if each.item.item == st.query_params.get("item")), items[0])
 facts(gates.gate_facts(items), "gate_facts")
 start = page_start("items", PAGE_ROWS, len(items))
-shown = [gates.item_row(trace_id, each) for each in items[start : start + PAGE_ROWS]]
+*shown, chosen = gates.item_rows(trace_id, [*items[start : start + PAGE_ROWS], selected])
 panel("gate_grid.html", "grid", items=shown, numbers=gates.round_numbers(shown), selected=selected.item.item)
 pager("items", PAGE_ROWS, len(items))
-panel("gate_history.html", "history", item=gates.item_row(trace_id, selected))
+panel("gate_history.html", "history", item=chosen)

@@ -18,5 +18,6 @@ with context.reading() as db:
 controls.download_button("Download CSV", table.as_csv, f"burnline-{grouping}s.csv", "text/csv", on_click="ignore")
 show_table(nodes.without_empty_columns(table), "nodes", is_sortable=True)
 
-st.header("Tools")
-show_table(tools, "tools", is_sortable=True)
+if tools.rows:
+    st.subheader("Tools", anchor=False)
+    show_table(tools, "tools", is_sortable=True)

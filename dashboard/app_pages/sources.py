@@ -11,7 +11,7 @@ from dashboard.components.tables import page_start, pager, show_table
 
 PAGE_ROWS = 20
 
-st.title("Sources")
+st.header("Sources", anchor=False)
 offer_to_pull()
 chosen = st.query_params.get("source")
 key = context.key_for("problems", chosen or "")
@@ -23,6 +23,7 @@ refresh_on_change(sources.version, version, ages=True)
 selected = next((row for row in table.rows if row["source"] == chosen), None)
 show_table(table, "sources", is_sortable=True, page_rows=PAGE_ROWS, selected=selected)
 
-st.header(f"Problems in {context.plain(selected['name'])}" if selected else "Problems", anchor=False)
-show_table(problem_table(problems), "problems")
-pager(key, PAGE_ROWS, problem_count)
+if problems or selected:
+    st.subheader(f"Problems in {context.plain(selected['name'])}" if selected else "Problems", anchor=False)
+    show_table(problem_table(problems), "problems")
+    pager(key, PAGE_ROWS, problem_count)

@@ -1,39 +1,53 @@
 import streamlit as st
 
-from burnline.present.nodes import call_table, tree_table
+from burnline.present.details import call_details, node_details
+from burnline.present.overview import finding_row
+from burnline.present.tables import Link, seq_link
 from burnline.present.transcript import transcript
-from burnline.queries import events, nodes
-from burnline.queries.calls import page_of_calls
+from burnline.queries.calls import calls_around, latency
+from burnline.queries.nodes import speakers, subtree_ids, tree
+from burnline.queries.overview import findings, findings_about
+from burnline.queries.token_costs import token_costs
+from burnline.queries.turns import Filter, page_of_turns, turns
 from dashboard.components import context
 from dashboard.components.header import trace_header
 from dashboard.components.panel import panel
-from dashboard.components.tables import page_start, pager, show_table, show_tree
+from dashboard.components.tree import show_tree
 from ingest.formats import FORMATS
 
-PAGE_ROWS = 25
+TURNS_SHOWN = 12
+CALLS_AROUND = 8
 
 trace = trace_header()
-trace_id = trace.trace_id
+trace_id, asked = trace.trace_id, st.query_params.get("call", "")
+number = int(asked) if asked.isdecimal() and len(asked) < 10 else 0
 with context.reading() as db:
-    all_nodes = nodes.tree(db, trace_id)
-tree = tree_table(trace_id, all_nodes)
-node = next((row for row in tree.rows if row["node_id"] == st.query_params.get("node")), tree.rows[0])
-with st.container(height=430 if len(tree.rows) > 12 else "content", border=False, key="tree"):
-    show_tree(tree, context.key_for("tree", trace_id), node)
+    nodes, found = tree(db, trace_id), findings(db, trace)
+    node = next((each for each in nodes if each.node_id == st.query_params.get("node")), nodes[0])
+    calls, count = calls_around(db, trace_id, node.node_id, number, CALLS_AROUND) if number else ({}, 0)
+    wanted = Filter(speakers(nodes, node.node_id))
+    if call := calls.get(number):
+        shown = turns(db, page_of_turns(db, trace, wanted, size=1, at=call.seq).turns if call.seq else [])
+        found = findings_about(found, event_ids={event.event_id for turn in shown for event in turn.events})
+        details, link = call_details(node, call), seq_link(trace_id, call.seq)
+        words = "See it among its neighbours"
+    else:
+        below, page = subtree_ids(nodes, node.node_id), page_of_turns(db, trace, wanted, size=TURNS_SHOWN)
+        shown, found, calls = turns(db, page.turns), findings_about(found, node_ids=set(below)), {}
+        details = node_details(trace, node, token_costs(db, trace_id, node.node_id), latency(db, trace_id, below))
+        link = Link("events", {"trace": trace_id, "node": node.node_id}) if page.total > TURNS_SHOWN else None
+        words = f"All {page.total:,} turns"
 
-panel("node.html", "node", node=node)
-calls_key, messages_key = (context.key_for(name, trace_id, node["node_id"]) for name in ("calls", "messages"))
-with context.reading() as db:
-    below = nodes.subtree_ids(all_nodes, node["node_id"])
-    calls, call_count = page_of_calls(db, trace_id, below, page_start(calls_key, PAGE_ROWS), PAGE_ROWS)
-    seqs = events.matching(db, trace, events.Filter(node["node_id"], without_calls=True))
-    start = page_start(messages_key, PAGE_ROWS, len(seqs))
-    said = events.entries(db, seqs[start : start + PAGE_ROWS])
-
-calls_tab, messages_tab = st.tabs(["Calls", "Messages"])
-with calls_tab:
-    show_table(call_table(trace_id, calls), "calls")
-    pager(calls_key, PAGE_ROWS, call_count)
-with messages_tab:
-    panel("transcript.html", "messages", entries=transcript(said, FORMATS), selected=None)
-    pager(messages_key, PAGE_ROWS, len(seqs))
+left, right = st.container(key="beside").columns(2)
+with left:
+    show_tree(trace_id, nodes, node, calls, count, number)
+with right, st.container(key="details"):
+    panel(
+        "details.html",
+        "node",
+        details=details,
+        findings=[finding_row(trace_id, each) for each in found],
+        turns=transcript(shown, FORMATS),
+        more=link and (words, link),
+        unfolded=bool(call),
+    )

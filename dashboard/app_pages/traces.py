@@ -1,28 +1,38 @@
 import streamlit as st
 
+from burnline.present.tables import Link
 from burnline.present.trace_list import trace_table
-from burnline.present.traces import in_words
-from burnline.queries.trace_list import choices, trace_list, version
+from burnline.queries.trace_list import trace_list, version, worst_findings
 from dashboard.components import context
 from dashboard.components.refresh import refresh_on_change
 from dashboard.components.tables import show_table
+from dashboard.components.trace_filters import trace_filters
 from dashboard.components.upload import drop_zone
 
-st.title("Traces")
+picked: list[str] = st.session_state.setdefault("picked_traces", [])
+
+
+def pick(trace_id: str) -> None:
+    picked[:] = [each for each in picked if each != trace_id] if trace_id in picked else [*picked[-1:], trace_id]
+
+
+def compare() -> None:
+    context.request(Link("compare", {"trace": picked[0], "with": picked[1]}))
+    picked.clear()
+
+
+with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+    st.header("Traces", anchor=False, width="content")
+    if picked:
+        is_pair = len(picked) == 2
+        label = "Compare these two" if is_pair else "Tick one more to compare"
+        st.button(label, type="primary", disabled=not is_pair, on_click=compare, key="compare_picked")
 if context.is_on_samples():
     st.info("Your store is empty, so these are synthetic samples. Drop a file below, or run `burnline load PATH`.")
 drop_zone(page_to_open="budget")
 
+wanted = trace_filters()
 with context.reading() as db:
-    shown = version(db)
-    statuses, sources = choices(db, "status"), choices(db, "source")
-with st.container(horizontal=True):
-    search = st.text_input("Search", placeholder="Title, id, agent or metadata", key="search", bind="query-params")
-    chosen = st.multiselect("Status", statuses, format_func=in_words, key="status", bind="query-params")
-    source = st.selectbox(
-        "Source", sources, index=None, format_func=in_words, placeholder="All", key="source", bind="query-params"
-    )
-with context.reading() as db:
-    table = trace_table(trace_list(db, search, chosen, source))
+    shown, table = version(db), trace_table(trace_list(db, **wanted), worst_findings(db), picked)
 refresh_on_change(version, shown, ages=any(row["activity"] == "live" for row in table.rows))
-show_table(table, "traces", is_sortable=True)
+show_table(table, "traces", is_sortable=True, on_pick=pick)

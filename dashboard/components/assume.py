@@ -26,6 +26,9 @@ def offer_to_assume(trace_id: str) -> None:
             share = int(DEFAULT_INPUT_SHARE * 100)
             if state.has_bare_totals:
                 share = st.number_input("Share of tokens that are input, in %", 0, 100, share, step=5, width=260)
-            if st.form_submit_button("Price it", type="primary") and model:
-                assume(context.store(), trace_id, Assumption(model, Decimal(share) / 100))
-                st.rerun()
+            is_sent = st.form_submit_button("Price it", type="primary")
+        if is_sent and model:
+            assume(context.store(), trace_id, Assumption(model, Decimal(share) / 100))
+            st.rerun()
+        elif is_sent:
+            st.warning("Choose a model first: its rates are what the tokens will be priced at.")

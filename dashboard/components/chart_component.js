@@ -16,11 +16,11 @@ export default function ({ parentElement, data, setTriggerValue }) {
     element.shown = shown;
     await drawChart(element, JSON.parse(element.wanted));
     element.removeAllListeners("plotly_click");
-    element.on("plotly_click", ({ points: [point] }) => {
-      const link = point.data.meta; // where a click leads, but for the one value that each point holds
-      if (link?.page && point.customdata) {
-        element.report({ page: link.page, params: { ...link.params, [link.key]: point.customdata } });
-      }
+    element.on("plotly_click", ({ points }) => {
+      // A mark is drawn after the areas that it stands on, and is what was aimed at.
+      const point = points.filter((each) => each.customdata).sort((a, b) => b.curveNumber - a.curveNumber)[0];
+      const link = point?.data.meta; // where a click leads, but for the one value that each point holds
+      if (link?.page) element.report({ page: link.page, params: { ...link.params, [link.key]: point.customdata } });
     });
   });
 }

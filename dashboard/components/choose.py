@@ -1,6 +1,7 @@
 """Choosing one of a trace's nodes, or another trace, by name while the URL holds its id."""
 
 from collections import Counter
+from typing import Literal
 
 import streamlit as st
 
@@ -9,7 +10,12 @@ from dashboard.components import context
 
 
 def choose(
-    label: str, parameter: str, names: dict[str, str], nothing: str | None = None, width: int = 320
+    label: str,
+    parameter: str,
+    names: dict[str, str],
+    nothing: str | None = None,
+    width: int = 320,
+    has_label: bool = True,
 ) -> str | None:
     """With `nothing`, none need be chosen. Otherwise the first is, until the URL names another."""
     options = [*([""] if nothing else []), *names]
@@ -27,4 +33,8 @@ def choose(
             return nothing or ""
         return clip(names[option], 80) + (f" ({option[-8:]})" if repeats[names[option]] > 1 else "")
 
-    return st.selectbox(label, options, format_func=name_of, key=key, on_change=remember, width=width) or None
+    shown: Literal["visible", "collapsed"] = "visible" if has_label else "collapsed"
+    chosen = st.selectbox(
+        label, options, format_func=name_of, key=key, on_change=remember, width=width, label_visibility=shown
+    )
+    return chosen or None

@@ -7,10 +7,11 @@ from burnline.present import header
 from burnline.present.tables import Link
 from burnline.present.trace_list import menu_label
 from burnline.queries.summary import Summary, trace_summary
-from burnline.queries.trace_list import trace_list, version
+from burnline.queries.trace_list import has_twin, trace_list, version
 from burnline.queries.views import contents
 from dashboard.components import context
 from dashboard.components.downloads import report_button
+from dashboard.components.labels import edit_labels
 from dashboard.components.panel import panel
 from dashboard.components.refresh import refresh_on_change
 from ingest.formats import FORMATS
@@ -18,12 +19,16 @@ from ingest.formats import FORMATS
 _MOST_OFFERED = 12
 
 
-def trace_header() -> Summary:
-    current, node_id = st.session_state["page"], st.query_params.get("node")
+def open_trace() -> Summary:
     with context.reading() as db:
-        trace = trace_summary(db, context.chosen_trace(db))
+        return trace_summary(db, context.chosen_trace(db))
+
+
+def trace_header(opened: Summary | None = None) -> Summary:
+    trace, current, node_id = opened or open_trace(), st.session_state["page"], st.query_params.get("node")
+    with context.reading() as db:
         has = contents(db, trace.trace_id, node_id)
-        views = header.views(has, True, current)
+        views = header.views(has, has_twin(db, trace.trace_id), current)
     st.session_state["last_view"] = (trace.name, Link(current, {"trace": trace.trace_id}))
     refresh_on_change(lambda db: version(db, trace.trace_id), trace.derived_at, trace.status == "open")
     with st.container(key="trace_header", gap=None):
@@ -31,6 +36,7 @@ def trace_header() -> Summary:
         panel("trace_bar.html", "header", **header.header(trace), **place)
         with st.container(horizontal=True, key="trace_actions", width="content"):
             _switcher(trace, current)
+            edit_labels(trace)
             _reports(trace)
     return trace
 
@@ -45,10 +51,11 @@ def _switcher(trace: Summary, current: str) -> None:
     with st.popover("Switch", icon=":material/swap_horiz:", type="tertiary", key=key, on_change="rerun") as menu:
         if not menu.open:
             return
-        search = st.text_input("Find a trace", placeholder="Title, id, agent or tag", width=460)
+        search = st.text_input("Find a trace", placeholder="Title, id, agent or tag", width=560)
         with context.reading() as db:
             others = [each for each in trace_list(db, search) if each.trace_id != trace.trace_id]
-        links = [(menu_label(each), Link(current, {"trace": each.trace_id})) for each in others[:_MOST_OFFERED]]
+        offered, zone = others[:_MOST_OFFERED], context.zone()
+        links = [(menu_label(each, zone), Link(current, {"trace": each.trace_id})) for each in offered]
         panel("menu.html", "switcher", links=links, more=len(others) - len(links))
 
 

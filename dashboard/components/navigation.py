@@ -26,5 +26,9 @@ def follow_link(pages: Mapping[str, Page]) -> None:
     st.query_params.from_dict(params)
 
 
-def select_node(node_id: str) -> None:
-    st.query_params["node"] = st.session_state["last_node"] = node_id
+def select_node(node_id: str | None) -> None:
+    st.session_state["last_node"] = node_id
+    if node_id:
+        st.query_params["node"] = node_id
+    else:
+        st.query_params.pop("node", None)

@@ -15,6 +15,8 @@ def notes_on(trace_id: str, event_id: str | None = None) -> None:
     def save() -> None:
         if text := st.session_state[key].strip():
             add_note(store, trace_id, event_id, text)
+        else:
+            st.session_state[f"{key}_is_empty"] = True
 
     with context.reading() as db:
         notes = [note for note in overview.notes(db, trace_id) if event_id in (None, note.event_id)]
@@ -26,3 +28,5 @@ def notes_on(trace_id: str, event_id: str | None = None) -> None:
         about = f"Write a note on this {'event' if event_id else 'trace'}"
         st.text_input(about, placeholder=about, label_visibility="collapsed", max_chars=10_000, key=key)
         st.form_submit_button("Save note", on_click=save)
+    if st.session_state.pop(f"{key}_is_empty", False):
+        st.warning("The note is empty, so nothing was saved.")

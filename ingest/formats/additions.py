@@ -40,6 +40,6 @@ FORMAT = Format(
     stored_sql=_APPLY,
     events_sql="",
     read=lambda trace_id, events, activity: None,
-    describe=lambda record: Content("Added by the user"),
+    describe=lambda record: [Content("Added by the user")],
     redaction=Redaction(),
 )

@@ -59,7 +59,7 @@ class Format:
     events_sql: str
     # One trace's events that have a `detail`, in time order, to the trace. None if they make no trace yet.
     read: Callable[[str, list[Event], Mapping[str, Activity]], Trace | None]
-    describe: Callable[[dict[str, Any]], Content]
+    describe: Callable[[dict[str, Any]], list[Content]]
     redaction: Redaction
     shapes: tuple[Shape, ...] = ()
     # The keys of an event's `detail` that hold times, which its reader gets as datetimes, and the lists that have more.

@@ -7,22 +7,23 @@ from plotly.graph_objects import Figure
 
 from burnline.present import palette
 from burnline.present.budget import CATEGORY_NAMES
-from burnline.present.charts.style import figure_of, label, wall_clock
+from burnline.present.charts.style import figure_of, label, opens_event, wall_clock
 from burnline.present.phrases import money
 from burnline.queries.burn import Burn, Stop
 
 _MOST_PAUSES_LABELLED = 8
 
 
-def burn_chart(burn: Burn, zone: tzinfo, revision: str = "") -> Figure:
-    """Zoom is kept for as long as `revision` stays the same."""
+def burn_chart(burn: Burn, zone: tzinfo, trace_id: str = "") -> Figure:
+    """With `trace_id`, a point opens its turn, and the zoom is kept while the trace grows."""
     top = max((sum(totals) for totals in zip(*burn.series.values(), strict=True)), default=0)
     digits = ",.0f" if burn.is_in_tokens else "$,.2f" if float(top) >= 0.1 else "$.4f"
-    series = [*_areas(burn, zone), *_cap_line(burn, zone), *_platform_marks(burn, zone)]
+    areas = [area | opens_event(trace_id, burn.seqs) for area in _areas(burn, zone)]
+    series = [*areas, *_cap_line(burn, zone), *_platform_marks(burn, zone, trace_id)]
     return figure_of(
         series,
         hovermode="x unified",
-        uirevision=revision,
+        uirevision=trace_id,
         showlegend=True,
         xaxis={"title": {"text": f"Time ({zone})"}},
         yaxis={
@@ -76,7 +77,7 @@ def _cap_line(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
     ]
 
 
-def _platform_marks(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
+def _platform_marks(burn: Burn, zone: tzinfo, trace_id: str) -> list[dict[str, Any]]:
     marks: list[dict[str, Any]] = []
     if reports := [(at, usd) for at, usd in burn.reports if burn.moments[0] <= at <= burn.moments[-1]]:
         marks.append(
@@ -103,6 +104,7 @@ def _platform_marks(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
                 "cliponaxis": False,
                 "marker": {"symbol": "circle-open", "size": 15, "color": palette.BAD, "line": {"width": 2}},
             }
+            | opens_event(trace_id, [each.seq for each in stops])
         )
     return marks
 

@@ -37,12 +37,12 @@ def why_it_changed(steps: Waterfall) -> str:
 def factor_bars(steps: Waterfall) -> list[Row]:
     """Each factor that moved spend, with its stretch of a scale that has the falls to the left of the rises."""
     parts = {factor: usd for factor, usd in steps.parts.items() if abs(usd) >= CENT / 2}
-    least, most = min([0, *parts.values()]), max([0, *parts.values()])
+    least, most = min([Decimal(0), *parts.values()]), max([Decimal(0), *parts.values()])
     return [
         {
             "name": FACTOR_NAMES[factor],
             "figure": signed_money(usd),
-            "bar": [float((edge - least) / Decimal(most - least)) for edge in sorted((Decimal(0), usd))],
+            "bar": [float((edge - least) / (most - least)) for edge in sorted((Decimal(0), usd))],
             "colour": palette.BAD if usd > 0 else palette.GOOD,
         }
         for factor, usd in parts.items()

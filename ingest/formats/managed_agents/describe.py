@@ -16,19 +16,29 @@ REDACTION = Redaction(
     payloads=frozenset({"source", "input_schema"}),
     shortened={"explanation": criteria_alone, "result": lambda word: word if word.isidentifier() else None},
 )
-_SPEAKERS = {"user.message": "User", "system.message": "System", "agent.message": "Agent"}
+_SPEAKERS = {"user.message": "User", "system.message": "System"}
 
 
-def describe(event: dict[str, Any]) -> Content:
-    kind = str(event.get("type"))
-    words = block_text(event.get("content"))
+def describe(event: dict[str, Any]) -> list[Content]:
+    kind, words = str(event.get("type")), block_text(event.get("content"))
+    if kind.startswith("span.model_request_"):
+        return []  # the turn's own figures say it all
+    if kind.endswith("tool_use"):
+        return [Content(text(event.get("name")) or "tool", as_json(event.get("input")), "call", text(event.get("id")))]
+    if kind.endswith("tool_result"):
+        answers = event.get("tool_use_id") or event.get("mcp_tool_use_id") or event.get("custom_tool_use_id")
+        return [Content("Tool result", words, "result", text(answers), event.get("is_error") is True)]
+    return [_content(event, kind, words)]
+
+
+def _content(event: dict[str, Any], kind: str, words: str) -> Content:
     if kind in _SPEAKERS:
         return Content(_SPEAKERS[kind], words)
-    if kind.endswith("tool_use"):
-        return Content(f"Tool call: {text(event.get('name'))}", as_json(event.get("input")))
-    if kind.endswith("tool_result"):
-        return Content("Tool result", words)
     match kind:
+        case "agent.message":
+            return Content("Agent", words, "reply")
+        case "agent.thinking":
+            return Content("Thinking", words, "thinking")
         case "agent.thread_message_sent":
             return Content(f"To {text(event.get('to_agent_name')) or 'the primary'}", words)
         case "agent.thread_message_received":
@@ -50,8 +60,6 @@ def describe(event: dict[str, Any]) -> Content:
             return Content(f"The platform reports {cost} so far")
         case "session.updated" if cap := dollars(mapping(event, "budget", "max_list_cost")):
             return Content(f"Cap set to {money(cap)}")
-        case "span.model_request_end":
-            return Content("Model call")
     if mapping(event, "stop_reason").get("type") == "refusal":
         words = refusal_words(mapping(event, "stop_details"))
     title = kind.replace("status_", "").replace("session.thread", "thread").replace(".", " ").replace("_", " ")

@@ -104,8 +104,11 @@ def _error(span: Event) -> str:
     return clip(text(mapping(error).get("message")) or as_json(error), 200) if error else ""
 
 
-def describe(line: dict[str, Any]) -> Content:
+def describe(line: dict[str, Any]) -> list[Content]:
     title = f"{str(line.get('kind')).replace('_', ' ').capitalize()}: {text(line.get('name'))}"
     shown = {"input": mapping(line, "tool_input").get("head"), "result": mapping(line, "tool_result").get("head")}
     shown["error"] = line.get("error")
-    return Content(title, "\n".join(f"{label}: {as_json(value)}" for label, value in shown.items() if value))
+    words = "\n".join(f"{label}: {as_json(value)}" for label, value in shown.items() if value)
+    if line.get("kind") == "tool_call":
+        return [Content(text(line.get("name")) or "tool", words, "call")]
+    return [Content(title, words)]
