@@ -29,12 +29,14 @@ TRACES = {
 # What is drawn last on each page.
 _DRAWN = {
     "Overview": ".overview",
-    "Threads": "[role=tabpanel] .bl table",
+    "Tree": ".details .turn",
     "Nodes": ".st-key-tools .bl table",
     "Gates": ".st-key-history .card",
     "Budget": ".st-key-burn .scatterlayer .trace",
-    "Time": ".bl-timeline[data-drawn]",
-    "Events": ".st-key-transcript .entry",
+    "Timeline": ".bl-timeline[data-drawn]",
+    "Transcript": ".st-key-turns .turn",
+    "Graph": "svg.graph",
+    "Context": "body:has(.st-key-carried table) .st-key-context_chart .barlayer .point",
     "Compare": ".st-key-item_changes table",
 }
 
@@ -71,7 +73,7 @@ def page_seconds(store: Store, trace_ids: dict[str, str]) -> dict[str, dict[str,
 
 def _click(page: Page, title: str, drawn: str) -> float:
     settle(page)
-    link = page.get_by_test_id("stTopNavLink").filter(has_text=title).last
+    link = page.locator("[data-testid=stTopNavLink], .views nav a").filter(has_text=title).last
     link.hover()
     began = time.perf_counter()
     link.dispatch_event("click")

@@ -1,4 +1,4 @@
-"""Every query of the Review page, on one store."""
+"""The queries of all the review's tabs, on one store."""
 
 import time
 from datetime import UTC, date, datetime
@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from burnline.model.period import Period
 from burnline.pricing.book import PriceBook
-from burnline.queries.review import filters, results, spend, trials
+from burnline.queries.review import filters, rates, results, spend, trials
 from burnline.queries.review.scope import Scope
-from burnline.queries.review.summary import review
+from burnline.queries.review.summary import outline, review
 from burnline.settings import Plan, ReviewSettings
 from burnline.store.database import Store
 
@@ -18,7 +18,8 @@ def review_seconds(store: Store) -> float:
     scopes = (frozenset(), frozenset({("team", "payments")}), frozenset({("agent", "bug-fixer")}))
     settings = ReviewSettings([Plan(period="month", usd=Decimal(9000), **dict(each)) for each in scopes], [])
     prices = PriceBook()
-    prices.models()
+    card = prices.card("claude-haiku-4-5", november.period.last)
+    assert card
 
     def once() -> float:
         began = time.perf_counter()
@@ -27,11 +28,16 @@ def review_seconds(store: Store) -> float:
             filters.filter_choices(db)
         with store.read() as db:
             filters.keys(db)
-            lines = review(db, november, settings, prices).lines
+            outline(db, november, settings)
+            lines = review(db, november, settings).lines
+            for query in (results.results, results.objections, results.gated_runs, results.waste):
+                query(db, november)
+            rates.first_used(db, november, prices)
+            rates.unpriced(db)
             spend.groups(db, november, "team")
             spend.dearest_runs(db, november, 0, 8)
             trials.over_cap(db, november, "bug-fixer", Decimal(1))
-            trials.on_card(lines, "agent", prices.card("claude-haiku-4-5", november.period.last))
+            trials.on_cards(lines, "agent", [card])
             results.rework(db, november, 1)
         return time.perf_counter() - began
 

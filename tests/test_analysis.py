@@ -8,7 +8,7 @@ import pytest
 from burnline.present import budget
 from burnline.present.gates import gate_facts, item_table
 from burnline.present.header import headline
-from burnline.present.phrases import compact, duration, money
+from burnline.present.phrases import compact, digits_for, duration, money
 from burnline.present.tables import Column, Table
 from burnline.queries import calls, gates, nodes, spend
 from burnline.queries.burn import Series, burn, pace
@@ -57,14 +57,14 @@ def test_categories_and_the_reconciliation_add_up_to_the_cost(db):
     assert sum(spent.values()) == parts.covered_usd + (parts.later_usd or 0) == trace.cost_usd
 
 
-def test_pages_of_calls_hold_every_call_of_a_subtree(db):
+def test_the_tree_lists_every_call_under_its_node(db):
     tree = nodes.tree(db, TRACE)
-    everything = nodes.subtree_ids(tree, "root")
-    first, count = calls.page_of_calls(db, TRACE, everything, 0, 10)
-    rest, _ = calls.page_of_calls(db, TRACE, everything, 10, count)
-    assert (len(first), len(first + rest)) == (10, count)
-    assert sum(call.kind == "tool" for call in first + rest) == SESSION.truth.tool_calls
-    assert sum(call.total_tokens or 0 for call in first + rest) == SESSION.truth.tokens.total
+    listed = {node.node_id: calls.calls_around(db, TRACE, node.node_id, 1, 1000)[0] for node in tree}
+    every = [call for own in listed.values() for call in own.values()]
+    assert sum(call.kind == "tool" for call in every) == SESSION.truth.tool_calls
+    assert sum(call.total_tokens or 0 for call in every) == SESSION.truth.tokens.total
+    primary = listed[tree[1].node_id]
+    assert calls.calls_around(db, TRACE, tree[1].node_id, 5, 1) == ({n: primary[n] for n in (4, 5, 6)}, len(primary))
     assert nodes.subtree_ids(tree, tree[-1].node_id) == [tree[-1].node_id]
 
 
@@ -162,13 +162,10 @@ def test_a_csv_cell_is_never_a_formula():
 
 
 def test_numbers_read_well():
-    assert [money(Decimal(text)) for text in ("1234.565", "0.02", "0.00371", "0.00001", "0")] == [
-        "$1,234.57",
-        "$0.02",
-        "$0.0037",
-        "<$0.0001",
-        "$0.00",
-    ]
+    amounts = [Decimal(text) for text in ("1234.565", "0.02", "0.00371", "0.00001", "0")]
+    assert [money(usd) for usd in amounts] == ["$1,234.57", "$0.02", "<$0.01", "<$0.01", "$0.00"]
+    assert (digits_for(amounts), digits_for(amounts[1:])) == (2, 4)
+    assert [money(usd, digits=4) for usd in amounts[1:]] == ["$0.0200", "$0.0037", "<$0.0001", "$0.0000"]
     assert (money(None), money(3, at_least=True)) == ("unpriced", "at least $3.00")
     assert [compact(n) for n in (12_656, 235_242, 999_990, 25_578_190)] == ["12,656", "235.2k", "1.0M", "25.6M"]
     assert [duration(ms) for ms in (63, 59_990, 5_577_000)] == ["63 ms", "1m 00s", "1h 32m"]

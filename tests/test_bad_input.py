@@ -20,7 +20,7 @@ from burnline.export.review import html_review
 from burnline.model.period import Period
 from burnline.model.trace import ROOT, Node, Trace
 from burnline.present import compare, nodes
-from burnline.present.phrases import money
+from burnline.present.phrases import digits_for, money
 from burnline.queries.compare import node_changes
 from burnline.queries.nodes import node_figures
 from burnline.queries.review.scope import Scope
@@ -93,8 +93,8 @@ def assert_everything_opens(store, most=6):
         largest = db.execute("SELECT trace_id FROM _traces ORDER BY events DESC LIMIT ?", [most]).fetchall()
         for (trace_id,) in largest:
             trace = trace_summary(db, trace_id)
-            cost = money(trace.cost_usd, trace.is_lower_bound)
-            assert f'<div class="value">{escape(cost)}</div>' in html_report(db, trace_id, UTC, FORMATS)
+            cost = money(trace.cost_usd, trace.is_lower_bound, digits=2 if trace.caps else digits_for([trace.cost_usd]))
+            assert f">{escape(cost)}</div>" in html_report(db, trace_id, UTC, FORMATS)
             assert f"- Cost: {cost} (" in markdown_report(db, trace_id, UTC).replace("\\", "")
             json.loads(otlp_json(db, trace_id))
             list(recording_lines(db, trace_id, FORMATS, is_redacted=True))

@@ -7,14 +7,10 @@ from datetime import UTC, datetime, timedelta
 from playwright.sync_api import expect
 
 from sample_traces.simulator import SessionPlan, Subagent, json_lines, simulate_session
-from tests.support.browser import go_to, serving, settle
+from tests.support.browser import fact, go_to, serving, settle
 from tests.support.fake_api import KEY, FakeApi
 
 X_RANGE = "document.querySelector('.js-plotly-plot').layout.xaxis.range"
-
-
-def fact(page, label):
-    return page.locator(".fact").filter(has=page.get_by_text(label, exact=True)).locator(".value")
 
 
 def test_a_page_follows_a_growing_file_and_keeps_its_zoom(page, store, tmp_path):
@@ -44,13 +40,15 @@ def test_a_page_follows_a_growing_file_and_keeps_its_zoom(page, store, tmp_path)
 
         with log.open("a") as file:
             file.write(json_lines(lines[30:]))
-        expect(fact(page, "Model calls")).to_have_text(str(simulated.truth.model_calls))
+        expect(page.locator(".crumbs .badge")).to_have_text("completed")
         expect(page.locator(".activity")).to_have_count(0)
         settle(page)
         assert page.evaluate(X_RANGE) == zoomed
         assert abs(page.locator(".js-plotly-plot").bounding_box()["y"] - top) < 30
         assert page.evaluate("window.wasNotReloaded")
 
+        go_to(page, "Overview")
+        expect(fact(page, "Model calls").locator(".value")).to_have_text(str(simulated.truth.model_calls))
         go_to(page, "Sources")
         expect(page.get_by_role("row").filter(has_text="live.jsonl")).to_contain_text("finished")
 
@@ -82,5 +80,5 @@ def test_the_demo_burns_without_touching_the_users_store(page, scratch_home):
     with serving("demo", "--speed", "20") as address:
         page.goto(address)
         expect(page.locator(".activity")).to_have_text("live")
-        expect(fact(page, "Cost")).not_to_have_text(fact(page, "Cost").inner_text())
+        expect(page.locator(".brief .cost")).not_to_have_text(page.locator(".brief .cost").inner_text())
     assert not (scratch_home / "default.duckdb").exists()

@@ -11,7 +11,7 @@ from tests.support.browser import go_to, serving, settle
 from tests.support.events import MILLION, agent, call, event, idle, line, session
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)></script> **b** [l](http://x.test) $a$ :red[c] %{y}"
-TRACE_PAGES = ("Overview", "Threads", "Nodes", "Gates", "Budget", "Time", "Events", "Compare")
+TRACE_PAGES = ("Overview", "Tree", "Transcript", "Graph", "Timeline", "Budget", "Context", "Gates", "Nodes")
 
 
 def test_from_a_finding_to_its_event_and_on_to_a_report(page, store, tmp_path):
@@ -21,14 +21,19 @@ def test_from_a_finding_to_its_event_and_on_to_a_report(page, store, tmp_path):
         page.get_by_role("link", name="over budget").click()
         page.locator(".finding").filter(has_text="Tool loop").get_by_role("link", name="the first call").click()
         page.wait_for_url(f"**event={store.value('SELECT event_id FROM findings WHERE rule = ?', 'tool_loop')}*")
-        expect(page.locator(".raw")).to_contain_text("pip install")
+        turn = page.locator(".turn.selected")
+        expect(turn.locator("details[open]")).to_contain_text("pip install")
+        turn.get_by_role("link", name="JSON").nth(1).click()
+        expect(page.locator(".raw.json")).to_contain_text('"type": "agent.tool_use"')
+        page.get_by_role("button", name="Save note").click()
+        expect(page.get_by_text("The note is empty")).to_be_visible()
         page.get_by_label("Write a note on this event").fill("The pin is the cause")
         page.get_by_role("button", name="Save note").click()
         expect(page.locator(".card").filter(has_text="The pin is the cause")).to_be_visible()
-        page.get_by_role("button", name="Next page").click()
-        expect(page.get_by_text("From the primary")).to_have_count(0)
+        page.keyboard.press("Escape")
+        page.wait_for_url(lambda url: "raw=" not in url)
 
-        go_to(page, "Overview")
+        page.get_by_role("button", name="Report").click()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the report").click()
         download.value.save_as(tmp_path / "report.html")
@@ -96,15 +101,15 @@ def test_moving_between_pages_and_back(page, store):
         expect(page.get_by_role("link", name="healthy")).to_have_count(0)
         page.get_by_role("link", name="over budget").click()
         failed = page.locator(".finding").filter(has_text="thread failed")
-        for link, shown in (("in the tree", "tr.selected"), ("verify-worker", ".raw")):
+        for link, shown in (("in the tree", "tr.selected"), ("verify-worker", ".turn.selected")):
             failed.get_by_role("link", name=link).click()
             expect(page.locator(shown)).to_be_in_viewport()
             settle(page)
             page.go_back()
             expect(failed).to_be_visible()
-        go_to(page, "Events")
+        go_to(page, "Transcript")
         expect(page.get_by_label("Search")).to_have_value("")
         page.go_back()
         expect(failed).to_be_visible()
         page.go_forward()
-        expect(page.locator(".entry").first).to_be_visible()
+        expect(page.locator(".turn").first).to_be_visible()

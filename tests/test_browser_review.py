@@ -1,42 +1,100 @@
-"""The Review page on the demo store."""
+"""The budget review in Chromium, on the demo store and on the real recordings."""
 
 import csv
+import re
+from datetime import date, timedelta
 from decimal import Decimal
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import serving, settle
+from tests.support.browser import click, fact, go_to, serving, settle
+
+# Whole days behind today, so that there is a period before it and a forecast whatever the date.
+FORTNIGHT = f"{date.today() - timedelta(days=10)}..{date.today() + timedelta(days=3)}"
 
 
-def test_from_the_headline_to_a_post_mortem(page, store, tmp_path):
-    with serving("serve", "--db", store.path) as address:
-        page.goto(f"{address}/review?by=team&rewrites=2")
-        expect(page.get_by_text("The largest cause is cache use")).to_be_visible()
-        page.locator(".st-key-breakdown").get_by_role("link", name="search").click()
-        page.wait_for_url("**filter=team%3Dsearch*")
-        expect(page.get_by_text("Only team search").first).to_be_visible()
-        page.reload()
-        settle(page)
-        spent = page.locator(".fact .value").first.inner_text()
-        assert "period=20" in page.url
-        assert "tz=UTC" in page.url
-        assert "rewrites=2" in page.url
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with serving("serve", "--db", tmp_path_factory.mktemp("empty") / "store.duckdb") as served:
+        yield served
 
-        with page.expect_download() as rows:
-            page.get_by_role("button", name="Spend rows as CSV").click()
-        assert f"${sum(Decimal(row['usd']) for row in csv.DictReader(rows.value.path().open())):.2f}" == spent
-        with page.expect_download() as report:
-            page.get_by_role("button", name="Download the review").click()
-        report.value.save_as(tmp_path / "review.html")
 
-        page.get_by_label("Trial cap").fill("0.01")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("A cap of $0.01 would have stopped")).to_be_visible()
-        page.locator(".st-key-waste").get_by_role("link").first.click()
-        expect(page.locator(".finding").filter(has_text="Cache rewrite")).to_be_visible()
+def test_the_first_screen_holds_the_meeting(page, demo):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(f"{demo}/review?period={FORTNIGHT}")
+    expect(page.locator(".card.action")).to_have_count(3)
+    parts = [fact(page, label) for label in ("Against plan", "Against the period before", "Forecast")]
+    for part in (*parts, page.locator(".review-why"), page.locator(".js-plotly-plot"), *page.locator(".action").all()):
+        expect(part).to_be_in_viewport(ratio=1)
+    expect(page.locator(".review-why h2")).to_have_text("Why it changed")
+    action = page.locator(".action").filter(has_text="Measured waste").first
+    saving = action.locator(".saving").inner_text().strip()
+    click(page, action.get_by_role("link", name="See the"))
+    expect(page.locator(".st-key-waste_sentence")).to_contain_text(saving)
+    click(page, page.locator(".st-key-waste").get_by_role("link").first)
+    expect(page.locator(".turn.selected")).to_be_in_viewport()
+
+
+def test_the_questions_that_need_gates_advisors_and_many_runs(page, demo):
+    page.goto(f"{demo}/review?period={FORTNIGHT}")
+    go_to(page, "Change")
+    expect(page.get_by_text("The largest cause is")).to_be_visible()
+    go_to(page, "Results")
+    expect(fact(page, "Cost per accepted item")).to_contain_text(re.compile(r"\$\d.*failures included", re.DOTALL))
+    go_to(page, "Advisor")
+    for label in ("Share of spend", "Passed with it", "Passed without it"):
+        expect(fact(page, label)).to_contain_text("%")
+    go_to(page, "Caps")
+    expect(page.get_by_role("columnheader", name="Suggested cap")).to_be_visible()
+    page.get_by_label("Trial cap").fill("0.01")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("A cap of $0.01 would have stopped")).to_be_visible()
+    expect(page.locator(".st-key-stopped tbody tr").first).to_contain_text("completed")
+
+
+def test_from_a_team_to_what_finance_keeps(page, demo, tmp_path):
+    page.goto(f"{demo}/review?by=team&rewrites=2")  # an address of release 0.1.0
+    click(page, page.locator(".st-key-breakdown").get_by_role("link", name="search"))
+    assert all(part in page.url for part in ("filter=team%3Dsearch", "period=20", "tz=UTC", "rewrites=2"))
+    go_to(page, "Summary")
+    expect(page.get_by_text("Only team search").first).to_be_visible()
+    spent = page.locator(".fact .value").first.inner_text()
+
+    go_to(page, "Finance")
+    with page.expect_download() as rows:
+        page.get_by_role("button", name="Spend rows as CSV").click()
+    assert f"${sum(Decimal(row['usd']) for row in csv.DictReader(rows.value.path().open())):.2f}" == spent
+    with page.expect_download() as report:
+        page.get_by_role("button", name="Download the review").click()
+    report.value.save_as(tmp_path / "review.html")
 
     page.context.set_offline(True)
     page.goto((tmp_path / "review.html").as_uri())
-    expect(page.locator(".fact .value").first).to_have_text(spent)
+    expect(page.locator(".review-sheet .fact .value").first).to_have_text(spent)
+    expect(page.locator(".review-sheet .action").first).to_be_visible()
     expect(page.locator("footer")).to_contain_text("in UTC. List prices in US dollars")
-    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    page.evaluate("document.querySelectorAll('body > :not(.review-sheet)').forEach((each) => each.remove())")
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True))) == 1
+
+
+def test_the_questions_on_the_real_recordings(page, store, reference):
+    store.load(reference / "traces/managed-agents", reference / "traces/claude-code")
+    store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nusd = 10\n\n[[discount]]\npercent = 50\n')
+    august = store.value("SELECT round(sum(usd), 2) FROM spend WHERE strftime(spent_at, '%Y-%m') = '2026-08'")
+    with serving("serve", "--db", store.path) as address:
+        page.goto(f"{address}/review?period=2026-08")
+        settle(page)
+        expect(fact(page, "Spent, at list price")).to_contain_text(f"${august}")
+        expect(fact(page, "Against plan")).to_contain_text("of $10.00; ran out on 10 August")
+        expect(page.locator(".trust")).to_contain_text("Confirmed by the platform: $")
+        expect(page.locator(".action").filter(has_text="Stop cache rewrites")).to_contain_text("$2.73")
+        go_to(page, "Spend")
+        expect(page.locator(".token-costs")).to_contain_text("Cache reads")
+        expect(page.locator(".st-key-runs tbody tr").first).to_contain_text("$19.28")
+        go_to(page, "What if")
+        expect(fact(page, "At your discount")).to_contain_text(f"${august} → ")
+        expect(page.locator(".st-key-models")).to_contain_text("claude-haiku")
+        go_to(page, "Waste")
+        click(page, page.locator(".st-key-waste").get_by_role("link").first)
+        expect(page.locator(".finding").filter(has_text="Cache rewrite")).to_contain_text("$2.73")

@@ -39,18 +39,24 @@ def test_a_dropped_session_on_every_page(page, address, store, tmp_path):
     page.wait_for_url("**trace=sesn_*")
     expect(page.get_by_role("heading", name="Findings")).to_be_visible()
 
-    go_to(page, "Threads")
+    go_to(page, "Tree")
     expect(page.get_by_text("phase guessed").first).to_be_visible()
     page.get_by_label("Fold or unfold migrate-packages").click()
-    expect(page.get_by_text("survey-worker")).to_have_count(0)
-    page.get_by_role("link", name="lockfile-resolver").click()
+    expect(page.locator(".tree").get_by_text("survey-worker")).to_have_count(0)
+    page.locator(".tree").get_by_role("link", name="lockfile-resolver").click()
     expect(page.get_by_role("heading", name="lockfile-resolver")).to_be_visible()
-    page.get_by_role("tab", name="Messages").click()
     expect(page.get_by_text("From the primary").first).to_be_visible()
     page.reload()
     expect(page.get_by_role("heading", name="lockfile-resolver")).to_be_visible()
 
     go_to(page, "Nodes")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    by_node = {row["node_id"]: row for row in csv.DictReader(download.value.path().read_text().splitlines())}
+    assert {
+        int(row["depth"]) - int(by_node[row["parent_id"]]["depth"]) for row in by_node.values() if row["parent_id"]
+    } == {1}
+    assert (by_node["root"]["own_calls"], by_node["root"]["calls"]) == ("0", "148")
     page.get_by_role("radio", name="model").click()
     expect(page.get_by_role("cell", name="claude-fable-5-1")).to_be_visible()
     with page.expect_download() as download:
@@ -63,14 +69,14 @@ def test_a_dropped_session_on_every_page(page, address, store, tmp_path):
     expect(page.get_by_text("repeated").first).to_be_visible()
 
     go_to(page, "Budget")
-    expect(page.locator(".fact").first).to_contain_text("$15.01")
+    expect(page.locator(".brief .cost")).to_contain_text("$15.01")
     expect(page.locator(".legend").get_by_text("Advisor")).to_be_visible()
 
 
 def test_the_console_download_shows_its_burn_and_four_stops(page, address, reference):
     drop(page, address, *(reference / "traces/managed-agents/console").glob("*.json"))
     go_to(page, "Budget")
-    expect(page.locator(".fact").first).to_contain_text("$19.28")
+    expect(page.locator(".brief .cost")).to_contain_text("$19.28")
     expect(page.locator(".fact", has_text="Budget stops").locator(".value")).to_have_text("4")
     expect(page.locator(".legend").get_by_text("Budget stop")).to_be_visible()
     top = page.evaluate(
@@ -84,11 +90,14 @@ def test_an_unpriced_run_burns_tokens_until_a_model_is_named(page, address, stor
     drop(page, address, *(RUNS / "every-exit").iterdir())
     go_to(page, "Budget")
     expect(page.get_by_role("heading", name="Token burn")).to_be_visible()
+    page.get_by_role("button", name="Price it").click()
+    expect(page.get_by_text("Choose a model first")).to_be_visible()
     page.get_by_role("combobox", name="Model").fill("claude-sonnet-4-6")
     page.get_by_role("option", name="claude-sonnet-4-6").click()
     page.get_by_role("button", name="Price it").click()
     # 68,350 tokens, 80% at $3 and 20% at $15 a million.
-    expect(page.locator(".fact").first).to_contain_text("$0.37")
+    expect(page.locator(".brief .cost")).to_contain_text("$0.37")
+    go_to(page, "Overview")
     expect(page.get_by_text("assumed to be 80% input")).to_be_visible()
 
 

@@ -21,7 +21,7 @@ def test_all_but_the_first_of_those_that_overlap_are_waste(store):
     found = store.one(FOUND)
     assert (found["usd"], found["is_waste"], found["node_id"]) == (Decimal("0.69"), True, "sthr_lead")
     assert "3 sibling threads" in found["message"]
-    assert "$1.13 of the trace's $1.13" in found["message"]
+    assert "$1.13 of at least $1.13 in all" in found["message"]
 
 
 def test_a_sibling_that_read_the_prefix_gives_its_length(store):
@@ -84,6 +84,6 @@ def test_the_workflow_recordings(store, reference):
     found = store.one(FOUND)  # in session-b one thread writes and six read
     assert found["trace_id"] == "session-a"
     assert found["message"].startswith("6 sibling threads")
-    assert "$1.12 of the trace's $1.24" in found["message"]
+    assert "$1.12 of at least $1.24" in found["message"]
     # Two pairs on Haiku 4.5 overlap, and others read 110,012 tokens: $2 a million to write for an hour, $0.10 to read.
     assert found["usd"] == 2 * 110_012 * Decimal("1.90") / 1_000_000

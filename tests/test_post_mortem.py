@@ -10,7 +10,6 @@ import pytest
 from burnline.export.post_mortem import html_report, markdown_report
 from burnline.present import compare
 from burnline.present.header import trust
-from burnline.present.transcript import transcript
 from burnline.queries import events, time_use
 from burnline.queries.compare import item_changes, node_changes
 from burnline.queries.summary import trace_summary
@@ -62,27 +61,6 @@ def test_the_path_is_on_a_workers_lane_only_once_it_must_have_started():
         ("", "model", 0, 6000),
         ("queued", "model", 6000, 9000),
     ]
-
-
-def test_a_transcript_pairs_clips_filters_and_searches(store):
-    use = event("agent.tool_use", 2, name="read", input={"path": "café.txt"})
-    result = event("agent.tool_result", 3, tool_use_id=use["id"], is_error=True, content="x" * 50_000 + "NEEDLE")
-    store.load_records([session(), *call(1, 10), use, result])
-    store.load_records([line("draft", "note", text="a needle too")])
-    with store.store.read() as db:
-        trace = trace_summary(db, "sesn_01")
-
-        def shown(**wanted):
-            seqs = events.matching(db, trace, events.Filter(**wanted))
-            return transcript(events.entries(db, seqs), FORMATS, around=wanted.get("search", ""))
-
-        model, tool = shown()
-        assert (model["total_tokens"], tool["title"], len(tool["result"]["text"])) == (10, "Tool call: read", 1200)
-        assert [entry["seq"] for entry in shown(errors_only=True) + shown(search="CAFÉ")] == [tool["seq"]] * 2
-        assert "NEEDLE" in shown(search="needle")[0]["result"]["text"]
-        assert [entry["type"] for entry in shown(types=("span.model_request_start",))] == ["span.model_request_start"]
-        assert shown(search="%") == []
-        assert events.search_everywhere(db, "needle", 0, 10)[1] == 2
 
 
 def test_a_pool_of_one_differs_in_fanout_time_alone(store, reference):

@@ -12,7 +12,7 @@ from sqlglot import exp
 from burnline.model.period import Period
 from burnline.pricing.book import PriceBook
 from burnline.queries import sources, trace_list
-from burnline.queries.review import burn, filters, gaps, results, spend, summary, trials
+from burnline.queries.review import burn, filters, gaps, rates, results, savings, spend, summary, trials
 from burnline.queries.review.scope import Scope
 from burnline.settings import Plan, ReviewSettings
 from burnline.sql import utc_now
@@ -57,7 +57,16 @@ def scope_with(*pairs):
 def ask_everything(db):
     scope = scope_with((HOSTILE, HOSTILE), ("model", HOSTILE), ("version", "lead v1"))
     settings = ReviewSettings([Plan(period="month", usd=Decimal(5))], [])
-    summary.review(db, scope, settings, PriceBook())
+    summary.review(db, scope, settings)
+    summary.outline(db, scope, settings)
+    for function in (results.results, results.rework, results.objections, results.gated_runs, results.waste):
+        function(db, scope)
+    rates.unpriced(db)
+    rates.first_used(db, scope, PriceBook())
+    spend.short_runs(db, scope, 5)
+    burn.plan_burns(db, scope, settings)
+    savings._capped_runs(db, scope, {HOSTILE: None})
+    savings.found_in(db, scope, savings.Saving(HOSTILE, HOSTILE, 1, Decimal(1), True, ""), 0, 5)
     for key in filters.keys(db):
         spend.groups(db, scope, key)
     spend.dearest_runs(db, scope, 0, 5)
@@ -82,7 +91,7 @@ def test_every_query_is_a_plain_select_over_public_views(db):
     views = db.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
     public, recorder = {name for (name,) in views if not name.startswith("_")}, Recorder(db)
     ask_everything(recorder)
-    modules = (sources, trace_list, burn, filters, gaps, results, spend, summary, trials)
+    modules = (sources, trace_list, burn, filters, gaps, rates, results, savings, spend, summary, trials)
     functions = [each for module in modules for _, each in inspect.getmembers(module, inspect.isfunction)]
     queries = [each for each in functions if "db" in each.__annotations__ and "queries" in each.__module__]
     assert [each.__name__ for each in queries if each.__code__ not in recorder.callers] == []

@@ -13,15 +13,18 @@ from burnline.errors import BurnlineError
 from burnline.export.review import spend_csv
 from burnline.model.period import Period
 from burnline.present import gates
-from burnline.present.review.page import ReviewPage
+from burnline.present.review.page import FirstPage
+from burnline.present.review.plans import plan_table
+from burnline.present.review.results import advisor_facts, result_facts
 from burnline.present.review.spend import breakdown
+from burnline.present.review.tabs import Place
 from burnline.present.review.trials import trial_cap, with_fewer_rounds
 from burnline.pricing.book import PriceBook
 from burnline.queries.gates import histories
-from burnline.queries.review import results, spend, trials
+from burnline.queries.review import rates, results, spend, trials
 from burnline.queries.review.filters import keys
 from burnline.queries.review.scope import Scope
-from burnline.queries.review.summary import review
+from burnline.queries.review.summary import outline, review
 from burnline.settings import ReviewSettings
 from ingest.derive import pipeline
 from sample_traces.history import history
@@ -53,8 +56,17 @@ def scope_of(period, zone="UTC", now=LATER, **filters):
 def reviewed(store, scope, then=None):
     path = store.store.settings_path
     with store.store.read() as db:
-        whole = review(db, scope, ReviewSettings.read(path), PriceBook(path))
+        whole = review(db, scope, ReviewSettings.read(path))
         return (whole, then(db)) if then else whole
+
+
+def asked(store, query, *arguments):
+    with store.store.read() as db:
+        return query(db, *arguments)
+
+
+def first_page(whole):
+    return FirstPage(whole, Place(whole.scope))
 
 
 def by_certainty(whole):
@@ -176,7 +188,7 @@ def test_the_forecast_and_the_day_the_plan_runs_out(store):
     assert (burn.status, burn.runs_out_on) == ("forecast_over", date(2026, 11, 17))
     early = reviewed(store, scope_of("2026-11", now=datetime(2026, 11, 3, 12)))
     assert early.burn.forecast is None
-    assert "no forecast" in ReviewPage(early).method
+    assert "no forecast" in first_page(early).method
 
 
 def test_how_sure_the_headline_is(store):
@@ -185,12 +197,13 @@ def test_how_sure_the_headline_is(store):
     whole = reviewed(store, scope_of("2026-11"))
     assert (whole.burn.list_usd, whole.burn.unpriced_calls) == (8, 1)
     assert by_certainty(whole) == {"confirmed": 3, "computed": 5}
-    page = ReviewPage(whole)
+    page = first_page(whole)
     assert page.headline[0].value == "at least $8.00"
-    assert [fact.detail for fact in page.certainty] == ["$3.00 (38%)", "$5.00 (62%)", "$0.00", "1 call, 50 tokens"]
+    assert [fact.detail for fact in page.certainty] == ["$3.00 (38%)", "$5.00 (62%)", "1 call, 50 tokens"]
     assert store.value("SELECT list((certainty, usd) ORDER BY usd) FROM spend") == [("confirmed", 3), ("computed", 5)]
-    assert whole.unpriced == [("mystery", 1, 1, 50)]
-    assert [(model, card.rates.input) for model, card in whole.first_used] == [(OPUS, 5), (SONNET, 3)]
+    assert asked(store, rates.unpriced) == [("mystery", 1, 1, 50)]
+    used = asked(store, rates.first_used, whole.scope, PriceBook())
+    assert [(model, card.rates.input) for model, card in used] == [(OPUS, 5), (SONNET, 3)]
 
 
 def test_a_discount_is_kept_apart_from_list_cost(store):
@@ -199,7 +212,8 @@ def test_a_discount_is_kept_apart_from_list_cost(store):
     plans += '[[plan]]\nperiod = "month"\nusd = 5\nagent = "lead"\n'
     store.store.settings_path.write_text(plans + "[[discount]]\npercent = 50\nfrom = 2026-11-20\n")
     whole = reviewed(store, scope_of("2026-11"))
-    assert (whole.burn.list_usd, whole.burn.discounted_usd, whole.discounts) == (6, 4.5, [50])
+    discounts = asked(store, outline, whole.scope, ReviewSettings.read(store.store.settings_path)).discounts
+    assert (whole.burn.list_usd, whole.burn.discounted_usd, discounts) == (6, 4.5, [50])
     assert [(each.spent, each.status) for each in whole.plans] == [(4.5, "within_plan"), (6, "exceeded")]
     assert store.value("SELECT sum(usd) FROM spend") == 6
 
@@ -218,11 +232,12 @@ def test_what_it_bought_and_what_might_have_been(store):
     whole, (fewer, capped) = reviewed(
         store, scope, lambda db: (results.rework(db, scope, 1), trials.over_cap(db, scope, "work", Decimal(10)))
     )
-    got = whole.results
+    got = asked(store, results.results, whole.scope)
     assert (got.usd_per_accepted, got.good_drafts, got.first_drafts) == (9, 1, 3)
-    assert (whole.rework.usd, whole.waste.usd) == (9, 3)
-    assert [(each.name, each.checks, each.items) for each in whole.objections] == [("long", 3, 2), ("tone", 1, 1)]
-    assert trials.on_card(whole.lines, "agent", PriceBook().card(OPUS, scope.period.last)) == (18, 30)
+    assert (asked(store, results.rework, scope).usd, asked(store, results.waste, scope).usd) == (9, 3)
+    objections = asked(store, results.objections, scope)
+    assert [(each.name, each.checks, each.items) for each in objections] == [("long", 3, 2), ("tone", 1, 1)]
+    assert trials.on_cards(whole.lines, "agent", [PriceBook().card(OPUS, scope.period.last)]) == (18, [30])
     assert (fewer.usd, fewer.rewrites, fewer.passes) == (3, 1, 1)
     assert [each.usd for each in capped] == [8]
     assert with_fewer_rounds(fewer, 1).detail == "1 round saved, and 1 pass lost"
@@ -236,10 +251,10 @@ def test_the_advisor_across_sessions(store):
     ]
     store.load_records(record for each in made for record in each.recording())
     whole = reviewed(store, scope_of("2026-11"))
-    got = whole.results
+    got = asked(store, results.results, whole.scope)
     assert spend.total(each for each in whole.lines if each.category == "advisor") == made[0].truth.advisor_usd
     assert (got.consultations, got.accepted_with_advisor, got.judged_with_advisor) == (2, 1, 1)
-    assert ReviewPage(whole).advisor[-1].detail == "1 of 2 judged items"
+    assert advisor_facts(got, whole.lines)[-1].detail == "1 of 2 judged items"
 
 
 @pytest.mark.parametrize(
@@ -289,17 +304,18 @@ def test_unpriced_spend_is_never_compared_as_nothing(store):
     store.load_records(run("2026-10-05", MILLION) + run("2026-11-05", MILLION, model="in-house"))
     store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nusd = 50\n')
     scope = scope_of("2026-11")
-    page = ReviewPage(reviewed(store, scope))
+    page = first_page(reviewed(store, scope))
     assert [fact.value for fact in page.headline] == ["unpriced", "unknown", "unknown"]
     assert page.why.startswith("The change is not known")
 
     store.load_records(run("2026-11-06", 2 * MILLION))
     whole, by_agent = reviewed(store, scope, lambda db: spend.groups(db, scope, "agent"))
-    page = ReviewPage(whole)
+    page = first_page(whole)
     assert [fact.value for fact in page.headline] == ["at least $6.00", "at least 12%", "+100%"]
     assert page.headline[2].detail.endswith("priced spend only")
     assert page.why.startswith("Priced spend rose by $3.00")
-    assert breakdown(by_agent, scope, "agent").rows[0]["change"] == "+$3.00 priced"
+    (row,) = breakdown(by_agent, "agent", Place(scope)).rows
+    assert (row["change"], row["only"]) == (3, "priced spend only")
     steps = reviewed(store, scope_of("2026-12")).waterfall
     assert (steps.before, steps.was_short) == (6, True)
 
@@ -349,9 +365,10 @@ def test_gates_and_the_review_agree_however_rounds_are_numbered(store, first_dra
     judged = [*attempts("a", ""), *attempts("b", "long", "tone", "")]
     store.load_records([line("work", "node_start"), *judged, line("work", "node_end", 9)])
     whole, shown = reviewed(store, scope_of("2026-11"), lambda db: gates.gate_facts(histories(db, "run-1")))
-    assert (whole.results.good_drafts, whole.results.first_drafts) == (1, 2)
-    assert (whole.rework.usd, whole.rework.rewrites, whole.rework.total_tokens) == (30, 2, 10 * MILLION)
-    assert ReviewPage(whole).results[1:3] == shown[2:]
+    got, later = (asked(store, query, whole.scope) for query in (results.results, results.rework))
+    assert (got.good_drafts, got.first_drafts) == (1, 2)
+    assert (later.usd, later.rewrites, later.total_tokens) == (30, 2, 10 * MILLION)
+    assert result_facts(got, later)[1:3] == shown[2:]
     assert store.value("SELECT list(gate_rounds ORDER BY item) FROM items") == [0, 2]
     rounds = store.value("SELECT list((round, cost_usd) ORDER BY round) FROM gate_rounds WHERE item = 'b'")
     assert rounds == [(0, 6), (1, 12), (2, 18)]
@@ -361,13 +378,13 @@ def test_with_no_earlier_period_no_cause_is_named(store):
     store.load_records(run("2026-11-05", MILLION))
     whole = reviewed(store, scope_of("2026-11"))
     assert not whole.waterfall.is_known
-    assert ReviewPage(whole).why.startswith("No spend is recorded for the period before")
+    assert first_page(whole).why.startswith("No spend is recorded for the period before")
 
 
 @pytest.mark.parametrize(("runs", "median", "p95"), [(1, 3, 3), (4, 7.5, 12), (20, 31.5, 57), (21, 33, 60)])
 def test_what_a_run_costs(store, runs, median, p95):
     store.load_records(record for n in range(1, runs + 1) for record in run(f"2026-11-{n:02}T06:00", n * MILLION))
-    (costs,) = reviewed(store, scope_of("2026-11")).run_costs
+    (costs,) = asked(store, trials.run_costs, scope_of("2026-11"))
     assert (costs.median_usd, costs.p95_usd, costs.max_usd) == (median, p95, 3 * runs)
 
 
@@ -375,8 +392,11 @@ def test_caps_own_up_to_the_runs_that_they_cannot_count(store):
     unpriced = run("2026-11-06", 9 * MILLION, model="in-house") + run("2026-11-07", 7, model="in-house", name="lab")
     store.load_records(run("2026-11-05", 2 * MILLION) + unpriced)
     scope = scope_of("2026-11")
-    whole, capped = reviewed(store, scope, lambda db: trials.over_cap(db, scope, "lead", Decimal(4)))
-    assert whole.run_costs == [("lead", 2, 1, 6, 6, 6, False, True), ("lab", 1, 1, None, None, None, False, True)]
+    capped, costs = asked(store, trials.over_cap, scope, "lead", Decimal(4)), asked(store, trials.run_costs, scope)
+    assert [each[:8] for each in costs] == [
+        ("lead", 2, 1, 6, 6, 6, False, True),
+        ("lab", 1, 1, None, None, None, False, True),
+    ]
     assert "saved about $2.00. That leaves out 1 run" in trial_cap(capped, "lead", Decimal(4))[0]
 
 
@@ -420,14 +440,14 @@ def test_spend_with_no_time_leaves_its_plans_undecided(store):
     store.store.settings_path.write_text(PLAN + PLAN + 'team = "search"\n')
     whole = reviewed(store, scope_of("2026-11"))
     assert [each.status for each in whole.plans] == ["undecided", "within_plan"]
-    assert "$12.00 in 1 trace (sesn_01) has no time" in ReviewPage(whole).certainty[-1].detail
+    assert "$12.00 in 1 trace (sesn_01) has no time" in first_page(whole).certainty[-1].detail
 
 
 def test_a_plan_is_undecided_if_no_one_trace_fits_all_of_it(store):
     store.load_records(run("2026-11-05", MILLION), tags={"team": "ads"})
     store.load_records(run("2026-10-05", MILLION, name="other"), tags={"team": "search"})
     store.store.settings_path.write_text(f'{PLAN}team = "search"\n{PLAN}team = "search"\nagent = "lead"\n')
-    plans = ReviewPage(reviewed(store, scope_of("2026-11"))).plans
+    plans = plan_table(reviewed(store, scope_of("2026-11")).plans, Place(scope_of("2026-11")))
     assert [(row["status"], row["note"]) for row in plans.rows] == [
         ("within_plan", ""),
         ("undecided", "No trace in the store has agent=lead and team=search."),

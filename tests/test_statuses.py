@@ -145,7 +145,8 @@ def test_an_error_that_no_retry_can_fix_is_no_retry(store):
     own = [
         thread_event(kind, seconds, "sthr_lead") for kind, seconds in (("status_running", 1), ("status_running", 99))
     ]
-    store.load_records([session(), RUNNING, *own, *lost, error(3, "file_not_found_error", "retrying"), idle(100)])
+    rest = [error(3, "file_not_found_error", "retrying"), *call(50, 10), idle(100)]
+    store.load_records([session(), RUNNING, *own, *lost, *rest])
     finding = store.one("FROM findings WHERE rule = 'errors'")
     assert (finding["severity"], finding["duration_ms"]) == ("warning", None)
     assert finding["message"].startswith("3 errors that no retry put right: repository_clone_error")

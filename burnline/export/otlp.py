@@ -42,7 +42,7 @@ def _node_span(trace_id: str, node: Node, began: datetime) -> Row:
     is_workflow = node.kind in _WORKFLOW_KINDS
     attributes = {
         "gen_ai.operation.name": "invoke_workflow" if is_workflow else "invoke_agent",
-        "gen_ai.workflow.name" if is_workflow else "gen_ai.agent.name": node.agent,
+        "gen_ai.workflow.name" if is_workflow else "gen_ai.agent.name": node.name,
         "gen_ai.conversation.id": trace_id,
         "burnline.node.id": node.node_id,
         "burnline.node.kind": node.kind,

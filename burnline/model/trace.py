@@ -118,7 +118,12 @@ class Node:
     repairs: dict[Repair, str] = field(default_factory=dict)  # each with any detail for its words
     agent: str | None = None  # what it has in common with others of its sort, if that is not its recorded name
     is_unnamed: bool = False  # its name is a default, which says nothing of its work
+    number: int | None = None  # among those of its name
     label: str | None = None  # says more than its name, and is content
+
+    @property
+    def distinct_name(self) -> str:
+        return f"{self.name} #{self.number}" if self.number else self.name
 
 
 @dataclass(slots=True)

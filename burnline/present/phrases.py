@@ -1,5 +1,6 @@
 """Numbers as people read them. Messages in the store, pages and the terminal all use these."""
 
+import re
 from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 
@@ -79,3 +80,11 @@ def clip(text: str, most: int) -> str:
     """One line of at most `most` characters."""
     line = " ".join(text[: most * 4].split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def clip_name(name: str, most: int) -> str:
+    """Keeps the number that tells it from others of its name."""
+    found = re.fullmatch(r"(.*?)( #\d+)(: .*)?", name, re.DOTALL)
+    if not found or len(found[1] + found[2]) < most:
+        return clip(name, most)
+    return clip(found[1], most - len(found[2])) + found[2]

@@ -11,7 +11,7 @@ at_callers_rate AS (
 ),
 
 answers AS (
-    SELECT peer_id AS node_id, max(seq) AS seq FROM _marks WHERE trace_id = $trace AND kind = 'handoff' GROUP BY 1
+    SELECT node_id, max(seq) AS seq FROM _marks WHERE trace_id = $trace AND kind = 'handoff' GROUP BY 1
 ),
 
 tools AS (SELECT node_id, name, started_at FROM _rows_of(_tool_calls, $trace))

@@ -13,7 +13,7 @@ class Labels(NamedTuple):
 
 
 def with_content(db: Connection, is_wanted: bool = True) -> Connection:
-    """From now on this connection's views show the titles and names that quote a prompt."""
+    """From now on this connection's views show names that differ, and if wanted those that quote a prompt."""
     return db.execute(f"SET VARIABLE with_content = {is_wanted}")
 
 

@@ -64,7 +64,7 @@ class Summary(NamedTuple):
 def trace_summary(db: Connection, trace_id: str) -> Summary:
     query = """
         FROM (
-            SELECT *, coalesce(_shown(title, label), trace_id) AS name,
+            SELECT *, coalesce(_shown(title, title, label), trace_id) AS name,
                 CASE WHEN status = 'open' THEN $now - last_event_at END AS silence,
                 array(SELECT usd FROM _caps WHERE trace_id = $trace ORDER BY set_at NULLS FIRST) AS caps
             FROM _traces JOIN _extents USING (trace_id) WHERE trace_id = $trace

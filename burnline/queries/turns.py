@@ -112,12 +112,12 @@ def turns(db: Connection, listed: list[list[int]]) -> list[Turn]:
     values = {"traces": list({each.trace_id for each in found.values()})}
     here = f"trace_id IN $traces AND {among}"
     marks = f"""
-        SELECT seq, if(mark.kind = 'handoff', 'advisor', mark.kind) AS kind, coalesce(peer.model, label) AS label,
-            peer.cost_usd AS usd, peer.is_lower_bound
+        SELECT seq, if(mark.kind = 'handoff', 'advisor', mark.kind) AS kind, coalesce(advisor.model, label) AS label,
+            advisor.cost_usd AS usd, advisor.is_lower_bound
         FROM (FROM _marks WHERE {here}) AS mark
-        LEFT JOIN (FROM nodes WHERE trace_id IN $traces AND kind = 'advisor') AS peer
-            ON peer.trace_id = mark.trace_id AND peer.node_id = mark.peer_id
-        WHERE mark.kind <> 'handoff' OR peer.node_id IS NOT NULL
+        LEFT JOIN (FROM nodes WHERE trace_id IN $traces AND kind = 'advisor') AS advisor
+            ON advisor.trace_id = mark.trace_id AND advisor.node_id = mark.node_id
+        WHERE mark.kind <> 'handoff' OR advisor.node_id IS NOT NULL
     """
     used = f"FROM (SELECT * REPLACE (usd + coalesce(search_usd, 0) AS usd) FROM _usage WHERE {among})"
     parts = (

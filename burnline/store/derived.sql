@@ -185,6 +185,7 @@ CREATE OR REPLACE TABLE _nodes (
     parent_id VARCHAR,
     kind VARCHAR,
     name VARCHAR,
+    distinct_name VARCHAR,
     label VARCHAR,  -- content, which `_shown` puts in the name's place
     agent VARCHAR,
     model VARCHAR,

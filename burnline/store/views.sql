@@ -1,12 +1,14 @@
 -- The public views. docs/views.md describes each column; columns may be added, never removed.
 
--- A label may quote a prompt. So a connection has to ask for it, and one that writes a report or an export does not.
-CREATE OR REPLACE MACRO _shown(name, label) AS
-    CASE WHEN getvariable('with_content') THEN coalesce(label, name) ELSE name END;
+-- A label may quote a prompt, so only a connection that asks for content sees it. One that asks for none, to write a
+-- report, sees names that differ. Any other sees the recording's names, which users' queries match on.
+CREATE OR REPLACE MACRO _shown(name, numbered, label) AS
+    CASE getvariable('with_content') WHEN true THEN coalesce(label, numbered) WHEN false THEN numbered ELSE name END;
 
 CREATE OR REPLACE VIEW traces AS
 SELECT
-    trace_id, source, _shown(title, label) AS title, status, started_at, ended_at, calls, input_tokens, output_tokens,
+    trace_id, source, _shown(title, title, label) AS title, status, started_at, ended_at, calls,
+    input_tokens, output_tokens,
     cache_read_tokens, cache_write_tokens, total_tokens, cost_usd, reported_usd, advisor_usd, budget_usd,
     unpriced_calls, is_lower_bound, stop_reason, duration_ms, last_event_at, agent, agent_version, workflow,
     metadata, agreement, agreement_note, gaps, price_notes, reported_by,
@@ -22,9 +24,9 @@ CREATE OR REPLACE VIEW trace_versions AS SELECT trace_id, derived_at FROM _trace
 
 CREATE OR REPLACE VIEW nodes AS
 SELECT
-    trace_id, node_id, parent_id, kind, _shown(name, label) AS name, model, status, duration_ms, calls, total_tokens,
-    cost_usd, own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position, depth, note,
-    repairs, input_usd, cache_write_usd, cache_read_usd, output_usd, agent
+    trace_id, node_id, parent_id, kind, _shown(name, distinct_name, label) AS name, model, status, duration_ms, calls,
+    total_tokens, cost_usd, own_calls, own_tokens, own_usd, is_lower_bound, started_at, ended_at, gate_rounds, position,
+    depth, note, repairs, input_usd, cache_write_usd, cache_read_usd, output_usd, agent, distinct_name
 FROM _nodes;
 
 -- A call that left a count out was not charged for it, which is not to say that it was free.

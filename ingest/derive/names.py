@@ -41,14 +41,16 @@ def _name_nodes(nodes: list[Node], prompted: dict[str, Activity]) -> None:
     """Those of one name are numbered as they started. A label has the number in front, where no chart cuts it off."""
     repeats, numbers = Counter(node.name for node in nodes), Counter[str]()
     for node in nodes:
-        name, number = node.name, ""
-        while repeats[node.name] > 1 or (number and repeats[node.name]):
-            numbers[name] += 1
-            node.name = f"{clip(name, 50)} {(number := f'#{numbers[name]}')}"
-        repeats[node.name] = 1
+        if repeats[node.name] > 1:
+            numbers[node.name] += 1
+            node.number = numbers[node.name]
         prompt = prompted[node.node_id].prompt if node.node_id in prompted else None
-        if (number or node.is_unnamed) and _says_something(prompt):
-            node.label = clip(f"{number} {prompt}" if node.is_unnamed else f"{node.name}: {prompt}", 60)
+        if node.is_unnamed and _says_something(prompt):
+            node.label = clip(f"#{node.number} {prompt}" if node.number else f"{prompt}", 60)
+        elif node.number and _says_something(prompt):
+            node.label = clip(f"{clip(node.name, 30)} #{node.number}: {prompt}", 60)
+        if node.is_unnamed:  # nobody chose that name, so no query depends on it
+            node.name, node.number = node.distinct_name, None
 
 
 def _says_something(text: str | None) -> bool:

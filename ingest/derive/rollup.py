@@ -62,6 +62,7 @@ def node_rows(
             "parent_id": node.parent_id,
             "kind": node.kind,
             "name": node.name,
+            "distinct_name": node.distinct_name,
             "label": node.label,
             "agent": node.agent,
             "model": usage.get("model") or (node.served[-1].model if node.served else None),

@@ -73,7 +73,7 @@ class Batch:
 
     def name(self, trace_id: str, node_id: str) -> str:
         trace = self.traces[trace_id]
-        return clip(trace.nodes[trace.placements.get(node_id, node_id)].name, 60)
+        return clip(trace.nodes[trace.placements.get(node_id, node_id)].distinct_name, 60)
 
 
 def marks_of(trace: Trace, kind: MarkKind) -> list[Mark]:

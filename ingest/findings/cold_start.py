@@ -63,7 +63,7 @@ def _finding(batch: Batch, trace_id: str, writes: list[Row]) -> Finding:
     )
     if usd:
         cost = money(usd, any(call["usd"] is None for call in writes))
-        message += f" Those calls cost {cost} of the trace's {money(trace['cost_usd'], trace['is_lower_bound'])}."
+        message += f" Those calls cost {cost} of {money(trace['cost_usd'], trace['is_lower_bound'])} in all."
     advice = []
     if early:
         saving = f", and waiting would have saved {share}" if share.usd is not None else ""

@@ -46,7 +46,7 @@ def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], share: Share,
         trace.trace_id,
         "warning",
         f"{plural(len(nodes), 'thread')} failed inside a workflow run that says it completed: "
-        + listing([clip(node.name, 60) for node in nodes])
+        + listing([clip(node.distinct_name, 60) for node in nodes])
         + (f" ({_causes(marks)})." if marks else ".")
         + (f" The failed work cost {share}." if share.usd is not None else ""),
         "Completed only means that the program finished. Check that a retry did the work.",

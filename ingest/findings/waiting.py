@@ -41,7 +41,7 @@ def straggler(batch: Batch) -> Iterator[Finding]:
         yield Finding(
             trace.trace_id,
             "warning",
-            f"{clip(slow.name, 60)} held up {batch.name(trace.trace_id, slow.parent_id or '')} for "
+            f"{clip(slow.distinct_name, 60)} held up {batch.name(trace.trace_id, slow.parent_id or '')} for "
             f"{duration(delay / _MILLISECOND)} after the other {count - 1:,} workers had finished.{others}",
             "Split the largest piece of work, start it first, or give workers a time limit.",
             slow.node_id,

@@ -62,3 +62,15 @@ def go_to(page, title):
     link.click()
     expect(link).to_have_attribute("aria-current", "page")
     settle(page)
+
+
+def click(page, target):
+    """Click something that leads to another address, and wait until that is drawn."""
+    before = page.url
+    target.click()
+    page.wait_for_url(lambda url: url != before)
+    settle(page)
+
+
+def fact(page, label):
+    return page.locator(".fact").filter(has=page.get_by_text(label, exact=True))

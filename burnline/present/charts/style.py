@@ -7,13 +7,13 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from burnline.present.phrases import clip
+from burnline.present.phrases import clip_name
 from burnline.present.tables import local
 
 
 def label(text: str, most: int = 40) -> str:
     """Plotly reads labels as HTML, `%{...}` as a template, and `$...$` as mathematics."""
-    return html.escape(clip(text, most), quote=False).replace("$", "&#36;").replace("%", "&#37;")
+    return html.escape(clip_name(text, most), quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
 def wall_clock(moments: Iterable[datetime], zone: tzinfo) -> list[datetime]:

@@ -32,6 +32,7 @@ _TEMPLATES.filters |= {
     "compact": phrases.compact,
     "duration": phrases.duration,
     "clip": phrases.clip,
+    "clip_name": phrases.clip_name,
     "percent": phrases.percent,
     "action": json.dumps,
     "link_action": lambda link: json.dumps({"link": asdict(link)}),
