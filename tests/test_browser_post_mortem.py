@@ -79,7 +79,7 @@ def test_a_traces_text_stays_text(page, store, burnline, tmp_path):
             go_to(page, title)
             assert_it_is_text()
         page.goto(f"{address}/overview?trace={quote(HOSTILE)}x")
-        settle(page)
+        expect(page.get_by_role("button", name="Try again")).to_be_visible()
         assert_it_is_text()
 
     burnline("report", "sesn_01", "-o", tmp_path / "report.html", "--with-content")

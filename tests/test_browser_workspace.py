@@ -42,6 +42,7 @@ def opens_a_turn(page, target, words):
     assert page.locator(".turn").count() > 1
     page.go_back()
     expect(page.locator(".turn")).to_have_count(0)
+    settle(page)
 
 
 def test_is_it_complete_why_did_it_stop_and_where_did_money_and_time_go(page, address):

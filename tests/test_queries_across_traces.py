@@ -65,7 +65,7 @@ def ask_everything(db):
     rates.first_used(db, scope, PriceBook())
     spend.short_runs(db, scope, 5)
     burn.plan_burns(db, scope, settings)
-    savings._capped_runs(db, scope, {HOSTILE: None})
+    savings.caps(db, scope, {HOSTILE: None})
     savings.found_in(db, scope, savings.Saving(HOSTILE, HOSTILE, 1, Decimal(1), True, ""), 0, 5)
     for key in filters.keys(db):
         spend.groups(db, scope, key)

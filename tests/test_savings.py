@@ -28,7 +28,10 @@ def test_waste_is_summed_by_cause_and_agent(store):
 
 
 def test_a_cap_and_a_finding_never_save_the_same_dollar(store):
-    assert found(store, GOOD + rewriting(10, "budget_reached")) == [("Cap lead at $3.75 a run", Decimal("3.75"))]
+    assert found(store, GOOD + rewriting(10, "budget_reached")) == [
+        ("Stop cache rewrites in lead", Decimal("3.45")),
+        ("Cap lead at $3.75 a run", Decimal("0.3")),
+    ]
 
 
 def test_no_cap_is_offered_that_would_stop_a_good_run(store):

@@ -122,6 +122,10 @@ def test_on_real_recordings_every_call_is_one_turn_and_no_event_is_lost(store, r
             )
             alone = [turn for turn in found if turn.events[0].kind in ("tool_use", "tool_result") and not turn.used]
             assert trace_id != "sesn_01GCNDxoMN7MWiKkATeRvQuZ" or (alone == [] and len(found) > 192)
-    (advised,) = [turn for turn in read(store, "constructed") if "opus-4-7" in str(turn["marks"])]
-    assert advised["marks"][0][0] == "Advisor consulted: claude-opus-4-7, $0.99"  # 159,419 in and 7,805 out
-    assert round(advised["used"]["usd"], 3) == Decimal("0.105")
+    advised = [turn for turn in read(store, "constructed") if turn["marks"]]
+    advisors = store.rows("FROM nodes WHERE trace_id = 'constructed' AND kind = 'advisor' ORDER BY position")
+    assert [turn["marks"][0][0] for turn in advised] == [
+        f"Advisor consulted: {each['model']}, ${each['cost_usd']:.2f}" for each in advisors
+    ]
+    callers = store.value("SELECT own_usd FROM nodes WHERE trace_id = 'constructed' AND node_id = 'main'")
+    assert (len(advised), sum(turn["used"]["usd"] for turn in advised)) == (2, callers)

@@ -53,7 +53,7 @@ def action(saving: Saving, place: Place) -> Action:
     else:
         basis = f"Measured waste in {runs}." if saving.is_waste else f"Estimate: all that it cost in {runs}."
     if saving.shared_usd:
-        basis += f" Another {money(saving.shared_usd)} is counted in an earlier action."
+        basis += f" Another {money(saving.shared_usd)} is counted in findings."
     dearest = ("Dearest case", _turn(saving.trace_id, saving.event_id))
     links = [(f"See the {runs if saving.runs > 1 else 'run'}", evidence(saving, place)), dearest]
     return Action(title(saving), saving.usd, not saving.is_waste, basis, advice, links)
@@ -78,7 +78,7 @@ def saving_table(savings: list[Saving], place: Place) -> Table:
         }
         for each in savings
     ]
-    shared = Column("shared_usd", "Counted above", "usd")
+    shared = Column("shared_usd", "Counted in findings", "usd")
     columns = (
         Column("name", "What would have saved money", "name"),
         Column("basis", "Basis"),

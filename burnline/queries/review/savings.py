@@ -1,6 +1,6 @@
 """The changes that would have saved most in a period, with no dollar in two of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -33,7 +33,7 @@ class Saving:
     event_id: str | None = None
     advice: str = ""
     costs: RunCosts | None = None  # that a cap was set from
-    shared_usd: Decimal = Decimal(0)  # which a saving before it in the list has
+    shared_usd: Decimal = Decimal(0)  # of a cap's, the part that findings have
 
     @property
     def usd(self) -> Decimal:
@@ -50,7 +50,7 @@ class Found(NamedTuple):
 
 
 def savings(db: Connection, scope: Scope) -> list[Saving]:
-    """Largest first, each counting only what it adds to those before it. Runs count whole, where they started."""
+    """Largest first. A cap counts only what it adds to the findings. Runs count whole, where they started."""
     query = f"""{_FOUND},
         ranked AS (
             SELECT *, row_number() OVER (PARTITION BY rule, owner ORDER BY usd DESC, trace_id, event_id) AS place
@@ -62,50 +62,30 @@ def savings(db: Connection, scope: Scope) -> list[Saving]:
     """
     candidates = [Saving(*row) for row in scope.fetch(db, query)]
     capped = {each.name: each for each in run_costs(db, scope) if each.name != NOT_SET and each.is_cap_useful}
-    by_run = _capped_runs(db, scope, capped) if capped else {}
-    for owner, runs in by_run.items():
-        over = {trace_id: causes[CAP] for trace_id, causes in runs.items()}
-        worst = max(over, key=over.__getitem__)
-        candidates.append(
-            Saving(CAP, owner, len(over), sum(over.values(), Decimal(0)), False, worst, costs=capped[owner])
-        )
-    ranked = []
-    for owner in {each.owner for each in candidates}:
-        ranked += _without_overlap([each for each in candidates if each.owner == owner], by_run.get(owner, {}))
-    return sorted((each for each in ranked if each.usd >= CENT), key=lambda each: (-each.usd, each.owner, each.cause))
+    candidates += caps(db, scope, capped) if capped else []
+    return sorted(
+        (each for each in candidates if each.usd >= CENT), key=lambda each: (-each.usd, each.owner, each.cause)
+    )
 
 
-ByRun = dict[str, dict[str, Decimal]]  # what each cause would save in each run
-
-
-def _capped_runs(db: Connection, scope: Scope, capped: dict[str, RunCosts]) -> dict[str, ByRun]:
-    query = f"""{_FOUND}
-        SELECT runs.owner, trace_id, runs.cost_usd, rule, sum(usd) FROM runs LEFT JOIN found USING (trace_id)
-        WHERE is_new AND is_unsuccessful AND runs.cost_usd > 0 AND list_contains($owners, runs.owner)
-        GROUP BY 1, 2, 3, 4 ORDER BY 2
-    """
-    by_run: dict[str, ByRun] = {}
-    for owner, trace_id, cost_usd, rule, usd in scope.fetch(db, query, owners=list(capped)):
-        if (over := cost_usd - capped[owner].cap_usd) > 0:
-            causes = by_run.setdefault(owner, {}).setdefault(trace_id, {CAP: over})
-            causes |= {rule: usd} if rule else {}
-    return by_run
-
-
-def _without_overlap(left: list[Saving], runs: ByRun) -> list[Saving]:
+def caps(db: Connection, scope: Scope, capped: dict[str, RunCosts]) -> list[Saving]:
     """A run's findings may all lie above its cap, so together the two save only the larger of their amounts."""
-
-    def shared(causes: set[str]) -> Decimal:
-        pairs = ((run[CAP], sum(run.get(rule, 0) for rule in causes - {CAP})) for run in runs.values())
-        return Decimal(sum(min(pair) for pair in pairs) if CAP in causes else 0)
-
-    taken: list[Saving] = []
-    while left:
-        causes = {each.cause for each in taken}
-        left = [replace(each, shared_usd=shared(causes | {each.cause}) - shared(causes)) for each in left]
-        left.sort(key=lambda each: (-each.usd, each.cause))
-        taken.append(left.pop(0))
-    return taken
+    query = f"""{_FOUND}
+        SELECT runs.owner, trace_id, runs.cost_usd, coalesce(sum(usd), 0) FROM runs LEFT JOIN found USING (trace_id)
+        WHERE is_new AND is_unsuccessful AND runs.cost_usd > 0 AND list_contains($owners, runs.owner)
+        GROUP BY 1, 2, 3 ORDER BY 3 DESC, 2
+    """
+    stopped: dict[str, list[tuple[str, Decimal, Decimal]]] = {}
+    for owner, trace_id, cost_usd, found_usd in scope.fetch(db, query, owners=list(capped)):
+        if (over := cost_usd - capped[owner].cap_usd) > 0:
+            stopped.setdefault(owner, []).append((trace_id, over, min(over, found_usd)))
+    saved = []
+    for owner, runs in stopped.items():
+        trace_ids, over, shared = zip(*runs, strict=True)
+        saved.append(
+            Saving(CAP, owner, len(runs), sum(over), False, trace_ids[0], None, "", capped[owner], sum(shared))
+        )
+    return saved
 
 
 def found_in(db: Connection, scope: Scope, saving: Saving, offset: int, limit: int) -> list[Found]:
