@@ -37,12 +37,15 @@ def trace_table(traces: list[ListedTrace], worst: dict[str, Worst], picked: list
             more = f" +{found.findings - 1}" if found.findings > 1 else ""
             row |= {"finding": in_words(found.rule).capitalize() + more, "found": found}
             row["wasted_usd"] = found.wasted_usd or None
+    figures = {column.key: column for column in _FIGURES}
     columns = [
         Column("pick", "", "pick"),
         Column("name", "Trace", "name"),
-        *(column for column in _FIGURES if column.key != "total_tokens"),
-        Column("wasted_usd", "Waste", "usd"),
+        figures["status"],
         Column("finding", "Worst finding", "finding", unknown=""),
+        figures["cost_usd"],
+        Column("wasted_usd", "Waste", "usd"),
+        *(figures[key] for key in ("advisor_usd", "budget_usd", "started_at", "duration_ms", "calls")),
     ]
     optional = ("advisor_usd", "budget_usd", "wasted_usd", "finding")
     filled = [each for each in columns if each.key not in optional or any(row.get(each.key) for row in rows)]
