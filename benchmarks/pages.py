@@ -36,9 +36,22 @@ _DRAWN = {
     "Timeline": ".bl-timeline[data-drawn]",
     "Transcript": ".st-key-turns .turn",
     "Graph": "svg.graph",
-    "Context": "body:has(.st-key-carried table) .st-key-context_chart .barlayer .point",
+    "Context": "body:has(.st-key-carried table) .st-key-context_chart .scatterlayer .trace",
     "Compare": ".st-key-item_changes table",
 }
+# The mean time of a frame, while the wheel zooms in and out again by a notch a frame.
+_ZOOM = """async (canvas) => {
+    const { x, y, width } = canvas.getBoundingClientRect();
+    const timeline = canvas.closest(".bl-timeline"), seen = new Set(), began = performance.now();
+    for (let frame = 0; frame < 60; frame++) {
+        const wheel = { deltaY: frame < 30 ? -60 : 60, clientX: x + width / 2, clientY: y + 100, bubbles: true };
+        canvas.dispatchEvent(new WheelEvent("wheel", wheel));
+        await new Promise(requestAnimationFrame);
+        seen.add(timeline.dataset.drawn);
+    }
+    if (seen.size < 10) throw new Error("The timeline did not zoom");
+    return (performance.now() - began) / 60000;
+}"""
 
 
 def run(folder: Path) -> Iterator[Result]:
@@ -49,6 +62,16 @@ def run(folder: Path) -> Iterator[Result]:
         slowest = max(pages, key=pages.__getitem__)
         yield Result(f"{name}: {slowest}", pages[slowest], "s", baseline, TRACES[name][1])
         yield Result("  the median page", median(pages.values()), "s", baseline)
+    small, *_, large = _frame_seconds(store, trace_ids)
+    yield Result("A timeline's frame, 100,000 events to 200 calls", large, "s", small, 2)
+
+
+def _frame_seconds(store: Store, trace_ids: dict[str, str]) -> Iterator[float]:
+    with serving("serve", "--db", store.path) as address, browser_page() as page:
+        for trace_id in trace_ids.values():
+            page.goto(f"{address}/time?trace={trace_id}")
+            page.wait_for_selector(_DRAWN["Timeline"])
+            yield page.locator(".bl-timeline canvas").evaluate(_ZOOM)
 
 
 def add_traces(folder: Path, store: Store) -> dict[str, str]:

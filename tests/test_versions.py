@@ -24,10 +24,10 @@ RELEASE = "761ddb2"
 PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
 KNOWN = {
-    "views": (1, "bb77886a7b6e"),
-    "tables": (1, "a76ee9248407"),
-    "events": (1, "1c34693eeca3"),
-    "figures": (1, "d7aa16a426c2"),
+    "views": (2, "3b9ff4a64a77"),
+    "tables": (2, "390fab89bf5a"),
+    "events": (2, "e93200765923"),
+    "figures": (2, "d7ff05b89b62"),
 }
 
 

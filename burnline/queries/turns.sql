@@ -54,7 +54,9 @@ answers AS (
 
 SELECT seq, coalesce(asked_in, own_turn) AS turn, place, node_id, kind, type, is_error,
     -- A change of status is bookkeeping, unless it marks something or the trace has no calls to tell its story.
-    kind = 'status' AND NOT (has_usage OR is_error OR refusal IS NOT NULL)
+    -- So is a gate's progress, between its brief and its verdicts.
+    (kind = 'status' OR kind = 'gate' AND seq NOT IN (SELECT min(seq) FROM placed WHERE kind = 'gate' GROUP BY node_id))
+        AND NOT (has_usage OR is_error OR refusal IS NOT NULL)
         AND seq NOT IN (SELECT seq FROM _marks WHERE trace_id = $trace AND kind <> 'user' AND seq IS NOT NULL)
         AND EXISTS (FROM placed WHERE kind = 'model_end' OR call_id IS NOT NULL) AS is_routine
 FROM grouped LEFT JOIN answers USING (seq)

@@ -32,7 +32,6 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     charted = node_id or next(iter(threads))
     with context.reading() as db:
         costs, calls = token_costs(db, trace_id, node_id), prompts(db, trace_id, charted)
-        held = carried(db, trace, node_id, MOST_CARRIED)
     if bar := token_bar(costs):
         panel("token_costs.html", "classes", bar=bar)
 if causes := [finding_row(trace_id, each) for each in found if each.rule in RULES]:
@@ -41,6 +40,8 @@ if causes := [finding_row(trace_id, each) for each in found if each.rule in RULE
 which = "" if node_id or len(threads) == 1 else ", the dearest thread"
 st.subheader(f"Call by call: {context.plain(threads[charted])}{which}", anchor=False)
 show_chart(context_chart(trace_id, calls, revision=trace_id + charted), "context_chart")
+with context.reading() as db:
+    held = carried(db, trace, node_id, MOST_CARRIED)
 if held:
     st.subheader("What grew the context", anchor=False)
     show_table(carried_table(held, FORMATS), "carried")

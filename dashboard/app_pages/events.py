@@ -58,7 +58,7 @@ if is_new:
     st.session_state["opened_at"] = (key, page.start)
 
 with st.container(key="turns"):
-    panel("transcript.html", "transcript", turns=shown, show_trace=is_everywhere)
+    panel("transcript.html", "transcript", turns=shown, is_excerpt=is_everywhere and bool(search))
 pager(key, PAGE_ROWS, page.total, "turns")
 if event and (st.query_params.get("raw") or event.kind == "object"):
     show_raw(event)

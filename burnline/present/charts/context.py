@@ -1,5 +1,7 @@
 """A thread's context and the cost of its calls, call by call."""
 
+from typing import Any
+
 from plotly.graph_objects import Figure
 
 from burnline.present import palette
@@ -7,15 +9,22 @@ from burnline.present.charts.style import figure_of, opens_event
 from burnline.present.token_costs import CLASS_NAMES
 from burnline.queries.calls import Prompt
 
+_MOST_BARS = 30
+
 
 def context_chart(trace_id: str, calls: list[Prompt], revision: str) -> Figure:
     """With no prices the bars are tokens."""
     unit, figure = ("usd", "$.4f") if any(call.usd for call in calls) else ("tokens", ",")
     points = {"x": [call.number for call in calls]} | opens_event(trace_id, [call.seq for call in calls])
     sizes = {"name": "Context, in tokens", "y": [call.context_tokens for call in calls], "hovertemplate": "%{y:,}"}
-    line = {"type": "scatter", "mode": "lines+markers", "marker": {"color": palette.GREY, "size": 4}}
+    line = {
+        "type": "scatter",
+        "mode": "lines" if len(calls) > _MOST_BARS else "lines+markers",
+        "marker": {"color": palette.GREY, "size": 4},
+    }
     bars = [
-        {"type": "bar", "name": name, "yaxis": "y2", "marker": {"color": palette.TOKEN_CLASS[key]}}
+        {"name": name, "yaxis": "y2"}
+        | _filled(palette.TOKEN_CLASS[key], len(calls))
         | {"y": [float(getattr(call, f"{key}_{unit}") or 0) for call in calls], "hovertemplate": f"%{{y:{figure}}}"}
         | points
         for key, name in CLASS_NAMES.items()
@@ -37,3 +46,11 @@ def context_chart(trace_id: str, calls: list[Prompt], revision: str) -> Figure:
             for x in compacted[:5]
         ],
     )
+
+
+def _filled(colour: str, calls: int) -> dict[str, Any]:
+    """Many bars are slow to draw, and a stepped area looks the same."""
+    if calls <= _MOST_BARS:
+        return {"type": "bar", "marker": {"color": colour}}
+    line = {"width": 0, "shape": "hvh", "color": colour}
+    return {"type": "scatter", "mode": "lines", "stackgroup": "cost", "line": line, "fillcolor": colour}
