@@ -81,10 +81,8 @@ def caps(db: Connection, scope: Scope, capped: dict[str, RunCosts]) -> list[Savi
             stopped.setdefault(owner, []).append((trace_id, over, min(over, found_usd)))
     saved = []
     for owner, runs in stopped.items():
-        trace_ids, over, shared = zip(*runs, strict=True)
-        saved.append(
-            Saving(CAP, owner, len(runs), sum(over), False, trace_ids[0], None, "", capped[owner], sum(shared))
-        )
+        over, shared = sum((run[1] for run in runs), Decimal(0)), sum((run[2] for run in runs), Decimal(0))
+        saved.append(Saving(CAP, owner, len(runs), over, False, runs[0][0], costs=capped[owner], shared_usd=shared))
     return saved
 
 
