@@ -14,6 +14,7 @@ class Content:
     kind: Literal["words", "reply", "thinking", "call", "result"] = "words"
     tool_id: str | None = None
     is_error: bool = False
+    duration_ms: float | None = None  # where one event is both a call and its result
 
 
 class Redaction(Protocol):

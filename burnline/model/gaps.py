@@ -18,6 +18,7 @@ class GapCode(StrEnum):
     unread_lines = auto()
     unclear_lines = auto()
     unclear_total = auto()
+    exported_short = auto()
     not_derived = auto()
 
 

@@ -40,3 +40,6 @@ class Repair(StrEnum):
     no_latency = auto()
     no_result = auto()
     denied = auto()
+    input_without_cache = auto()
+    by_type = auto()
+    only_in_telemetry = auto()

@@ -149,6 +149,7 @@ class Spend:
     item: str | None = None
     round: int | None = None
     note: Repair | None = None
+    stated_usd: dict[str, str] | None = None  # by the names of the rates, for usage that we have priced before
 
 
 @dataclass(slots=True)
@@ -162,6 +163,8 @@ class ToolCall:
     is_error: bool | None = None
     input_digest: int | None = None
     result_digest: int | None = None
+    waits_for: Literal["person", "client", "thread"] | None = None
+    wait_ended_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -269,6 +272,8 @@ class Trace:
     gaps: list[Gap] = field(default_factory=list)
     faults: dict[int, str] = field(default_factory=dict)  # by `seq`: what in a record could not be used
     price_notes: list[str] = field(default_factory=list)
+    charges: list[dict[str, Any]] = field(default_factory=list)  # rows of _charges that were worked out before
+    is_witness: bool = False  # it tells of calls that another format may record more fully under the same id
 
     @property
     def root(self) -> Node:

@@ -80,13 +80,22 @@ def _parts(turn: Turn, formats: Formats, most: int, around: str, at: int | None)
             part = vars(content) | _clipped(content.text, most, around)
             part |= {"link": raw_link(event), "occurred_at": event.occurred_at, "is_wanted": is_wanted}
             if content.kind == "call":
-                tools.append(part | {"gist": gist(content.text), "result": None, "is_error": event.is_error})
-                unanswered[content.tool_id] = tools[-1]
+                # A model's answer names a call, and the tool's own event then tells of it again.
+                earlier = (
+                    key for key, each in unanswered.items() if each["is_asked"] and each["title"] == content.title
+                )
+                key = content.tool_id if content.tool_id in unanswered else next(earlier, "")
+                call = unanswered.pop(key, None) if event.kind == "tool_use" and key != "" else None
+                if call is None:
+                    tools.append(call := {})
+                words = part if content.text or not call else {}
+                call |= words | {"gist": gist((words or call)["text"]), "result": None, "is_error": event.is_error}
+                call["is_asked"], unanswered[content.tool_id or f"{len(tools)}"] = event.kind != "tool_use", call
             elif content.kind == "result" and (call := unanswered.pop(content.tool_id, None)):
                 began, ended = call["occurred_at"], event.occurred_at
                 call |= {"result": part, "is_error": content.is_error, "is_wanted": call["is_wanted"] or is_wanted}
-                if began and ended and ended > began:
-                    call["duration_ms"] = (ended - began) / timedelta(milliseconds=1)
+                elapsed = (ended - began) / timedelta(milliseconds=1) if began and ended and ended > began else None
+                call["duration_ms"] = content.duration_ms or elapsed
             elif content.text or content.kind != "thinking":
                 said.append(part)
     return said, tools

@@ -29,6 +29,7 @@ _GAPS = {
         "It is not clear which calls a reported total covers, so the lower reading is used.",
         "Load every file of this session, and of any session that it was forked from.",
     ),
+    GapCode.exported_short: ("", "It was incomplete when it was exported.", "See the trace that it was exported from."),
     GapCode.not_derived: ("", "Burnline could not read this trace: {names}.", "A later version tries again."),
 }
 
@@ -69,6 +70,9 @@ _REPAIRS = {
     Repair.no_latency: "its latency was not measured",
     Repair.no_result: "no result was recorded",
     Repair.denied: "denied",
+    Repair.input_without_cache: "its input is less than its cache counts, so it is taken to leave them out",
+    Repair.by_type: "all subagents of this type, which only spans would tell apart",
+    Repair.only_in_telemetry: "known only from telemetry",
 }
 
 

@@ -76,6 +76,13 @@ def look_up(model: str, provider_hint: str | None = None) -> Listing:
     return Listing(claude or name, found, provider, region, is_claude=bool(claude and not found))
 
 
+def maker_of(model: str) -> str | None:
+    """The catalogue's id for whoever the model's name says served it, or else makes it."""
+    listing = look_up(model)
+    makers = (key for key, each in providers().items() if each.model_match and each.model_match.is_match(listing.name))
+    return listing.provider or ("anthropic" if listing.is_claude else next(makers, None))
+
+
 def _provider(hint: str) -> str:
     """The catalogue's id for it, else the hint as it is."""
     hint = hint.strip().lower()

@@ -31,6 +31,12 @@ class Call(NamedTuple):
     cache_write_usd: Decimal | None
     cache_read_usd: Decimal | None
     output_usd: Decimal | None
+    cache_write_1h_usd: Decimal | None
+    cache_write_1h_tokens: int | None
+    web_searches: int | None
+    calls: int | None
+    category: str | None
+    shortens_total: bool | None
 
 
 class Latency(NamedTuple):
@@ -57,8 +63,9 @@ class Prompt(NamedTuple):
 _CALLS = """
     FROM (
         SELECT *, CASE WHEN is_call THEN 'model' ELSE 'total' END AS kind, model AS name, spent_at AS ended_at,
-            coalesce(started_at, spent_at) AS listed_at, usd AS cost_usd
-        FROM _rows_of(_usage, $trace) WHERE is_call OR total_tokens IS DISTINCT FROM 0
+            coalesce(started_at, spent_at) AS listed_at, usd AS cost_usd,
+            usd IS NULL OR is_unfinished OR may_be_dearer AS shortens_total
+        FROM _rows_of(_usage, $trace) WHERE calls > 0 OR web_searches > 0 OR total_tokens IS DISTINCT FROM 0
         UNION ALL BY NAME
         SELECT *, 'tool' AS kind, started_at AS listed_at,
             CASE WHEN ended_at < started_at THEN 0 ELSE date_diff('microsecond', started_at, ended_at) / 1000 END
@@ -69,9 +76,9 @@ _CALLS = """
 
 
 def counted_calls(db: Connection, trace_id: str) -> list[Call]:
-    """Model calls and known totals as they ended, then tool calls as they began."""
+    """Model calls and totals as they ended, then tool calls as they began."""
     query = f"""
-        {_CALLS} WHERE kind <> 'total' OR total_tokens > 0
+        {_CALLS}
         ORDER BY kind = 'tool', if(kind = 'tool', started_at, ended_at), seq, if(kind = 'tool', name, node_id)
     """
     return fetch_records(db, Call, query, {"trace": trace_id})

@@ -32,6 +32,7 @@ class Node(NamedTuple):
     repairs: list[str]
     own_calls: int | None
     own_usd: Decimal | None
+    own_tokens: int | None
 
 
 class NodeFigures(NamedTuple):

@@ -52,6 +52,12 @@ class Snapshot(NamedTuple):
     is_stale: bool
 
 
+class Charge(NamedTuple):
+    spent_at: datetime | None
+    category: str
+    usd: Decimal
+
+
 class Assumable(NamedTuple):
     is_assumed: bool | None
     needs_model: bool | None
@@ -103,3 +109,8 @@ def assumable(db: Connection, trace_id: str) -> Assumable:
         FROM _rows_of(_usage, ?) WHERE category <> 'advisor' AND total_tokens > 0
     """
     return fetch_records(db, Assumable, query, [trace_id])[0]
+
+
+def charges(db: Connection, trace_id: str) -> list[Charge]:
+    """The spend that belongs to no call."""
+    return fetch_records(db, Charge, "FROM _rows_of(_charges, ?) ORDER BY spent_at, category", [trace_id])

@@ -2,7 +2,11 @@
 WITH used AS (SELECT DISTINCT seq FROM _rows_of(_usage, $trace) WHERE seq IS NOT NULL),
 
 placed AS (
-    SELECT e.*, coalesce(node_id, node_key) AS node_id, used.seq IS NOT NULL AS has_usage
+    SELECT e.*, coalesce(node_id, node_key) AS node_id, used.seq IS NOT NULL AS has_usage,
+        -- It tells again of a call that another event stands for.
+        CASE kind WHEN 'model_end' THEN NOT has_usage
+            WHEN 'tool_use' THEN call_id IS NULL AND seq NOT IN (SELECT seq FROM _rows_of(_tool_calls, $trace))
+        END IS true AS is_echo
     FROM (
         -- An event with no time stays behind the one that arrived before it.
         SELECT seq, kind, type, is_error, refusal, node_key, call_id,
@@ -21,7 +25,8 @@ framed AS (
     SELECT *,
         last_value(CASE kind WHEN 'model_start' THEN seq WHEN 'model_end' THEN 0 END IGNORE NULLS) OVER earlier
             AS open_call,
-        last_value(CASE kind WHEN 'model_end' THEN seq WHEN 'message' THEN 0 END IGNORE NULLS) OVER earlier AS last_end
+        last_value(CASE WHEN kind = 'model_end' AND NOT is_echo THEN seq WHEN kind = 'message' THEN 0 END IGNORE NULLS)
+            OVER earlier AS last_end
     FROM placed
     WINDOW earlier AS (PARTITION BY node_id ORDER BY place, seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
@@ -38,6 +43,7 @@ lines AS (
 grouped AS (
     SELECT e.*, coalesce(
         first_line,
+        CASE WHEN is_echo THEN e.seq END,
         CASE WHEN e.kind IN ('model_end', 'thinking', 'reply', 'tool_use') THEN nullif(e.open_call, 0) END,
         CASE WHEN e.kind IN ('thinking', 'reply', 'tool_use') THEN coalesce(nullif(ended.open_call, 0), ended.seq) END,
         e.seq
@@ -55,7 +61,7 @@ answers AS (
 SELECT seq, coalesce(asked_in, own_turn) AS turn, place, node_id, kind, type, is_error,
     -- A change of status is bookkeeping, unless it marks something or the trace has no calls to tell its story.
     -- So is a gate's progress, between its brief and its verdicts.
-    (kind = 'status' OR kind = 'gate' AND seq NOT IN (SELECT min(seq) FROM placed WHERE kind = 'gate' GROUP BY node_id))
+    is_echo OR (kind = 'status' OR kind = 'gate' AND seq NOT IN (SELECT min(seq) FROM placed WHERE kind = 'gate' GROUP BY node_id))
         AND NOT (has_usage OR is_error OR refusal IS NOT NULL)
         AND seq NOT IN (SELECT seq FROM _marks WHERE trace_id = $trace AND kind <> 'user' AND seq IS NOT NULL)
         AND EXISTS (FROM placed WHERE kind = 'model_end' OR call_id IS NOT NULL) AS is_routine

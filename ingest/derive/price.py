@@ -61,7 +61,7 @@ def _fallbacks(db: Connection, traces: dict[str, Trace], keys: list[Row], prices
     """For each trace with usage that cannot be priced as it stands, the model that is assumed or inferred."""
     used: defaultdict[str, list[Row]] = defaultdict(list)
     for key in keys:
-        used[key["trace_id"]].append(key)
+        used[key["trace_id"]] += [] if key["is_stated"] else [key]
     used = defaultdict(
         list, {name: own for name, own in used.items() if any(not k["model"] or k["has_bare"] for k in own)}
     )

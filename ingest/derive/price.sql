@@ -42,6 +42,7 @@ charged AS (
     SELECT
         *,
         CASE
+            WHEN stated_usd IS NOT NULL THEN stated_usd
             WHEN is_free OR total_tokens = 0 OR total_tokens IS NULL AND (is_final OR is_covered) THEN no_charges()
             WHEN rates IS NOT NULL AND total_tokens > 0 AND (bare_tokens IS NULL OR bare_input IS NOT NULL)
                 THEN charges(billed_input, billed_output, cache_read_tokens, cache_write_tokens,

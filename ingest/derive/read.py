@@ -11,6 +11,7 @@ from burnline.sql import Connection, fetch_rows, run_script, sql_beside
 from ingest.derive.batch import Derived, set_variable
 from ingest.derive.guests import add_guest
 from ingest.derive.usage_rows import metered, passes_in
+from ingest.derive.witness import add_witness
 from ingest.formats import FORMATS
 from ingest.formats.values import parsed
 
@@ -34,7 +35,7 @@ def read_traces(db: Connection, batch: list[Derived]) -> list[Derived]:
     for trace_id, lines in db.execute(query).fetchall():
         by_id[trace_id].unread_lines += lines
     events = _events(db, by_id)
-    return [each for each in batch if _read(each, events)]
+    return [each for each in batch if _read(db, each, events)]
 
 
 def _events(db: Connection, batch: dict[str, Derived]) -> _Events:
@@ -70,7 +71,7 @@ def _in_time_order(events: list[Event]) -> list[Event]:
     return [event for _, _, event in sorted(keyed, key=lambda each: each[:2])]
 
 
-def _read(derived: Derived, events: _Events) -> bool:
+def _read(db: Connection, derived: Derived, events: _Events) -> bool:
     """Each format's records are read by themselves. The one that the platform reports on, else the first, leads."""
     traces = {
         name: trace
@@ -79,10 +80,13 @@ def _read(derived: Derived, events: _Events) -> bool:
     }
     if not traces:
         return False
-    derived.format = min(traces, key=lambda name: not traces[name].snapshots)
+    derived.format = min(traces, key=lambda name: (traces[name].is_witness, not traces[name].snapshots))
     derived.trace = traces.pop(derived.format)
     for name, guest in traces.items():
-        add_guest(derived.trace, guest, name)
+        if guest.is_witness:
+            add_witness(db, derived.trace, guest)
+        else:
+            add_guest(derived.trace, guest, name)
     if derived.unread_lines:
         derived.trace.gaps.append(Gap(GapCode.unread_lines, count=derived.unread_lines))
     return True

@@ -66,7 +66,7 @@ def reconcile_all(db: Connection, traces: list[Trace]) -> dict[str, Reconciliati
 
 
 def _reconcile(trace: Trace, so_far: dict[datetime, Row]) -> Reconciliation:
-    result = Reconciliation()
+    result = Reconciliation(charges=list(trace.charges))
     checks = _checks(trace.snapshots, so_far)
     for category, totals in (
         ("runtime", [check.runtime_usd for check in checks]),

@@ -21,7 +21,11 @@ CREATE OR REPLACE TEMP TABLE batch_usage (
     started_at TIMESTAMP, spent_at TIMESTAMP, duration_ms DOUBLE, is_error BOOLEAN,
     input_tokens BIGINT, output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
     cache_write_1h_tokens BIGINT, bare_tokens BIGINT, context_tokens BIGINT, most_context_tokens BIGINT,
-    web_searches BIGINT, item VARCHAR, round INTEGER, is_final BOOLEAN, is_covered BOOLEAN, note VARCHAR
+    web_searches BIGINT, item VARCHAR, round INTEGER, is_final BOOLEAN, is_covered BOOLEAN, note VARCHAR,
+    stated_usd STRUCT(
+        input DECIMAL(38, 14), output DECIMAL(38, 14), cache_read DECIMAL(38, 14), cache_write DECIMAL(38, 14),
+        cache_write_1h DECIMAL(38, 14)
+    )
 );
 
 -- These three are as in the store, except that `node_id` may still be an event's key, and `note` is a code.

@@ -2,6 +2,7 @@
 
 import json
 
+from burnline.model.repairs import Repair
 from burnline.model.trace import TOKEN_CLASSES, Metered, Served, Spend, Usage
 from burnline.sql import Row
 
@@ -51,3 +52,12 @@ def spend_row(trace_id: str, work: Spend) -> Row:
         row |= {name: getattr(usage, name) for name in _COUNTS if name not in usage.unknown}
         row["is_final"] = work.is_final and not usage.unknown
     return row
+
+
+def spend_in(row: Row) -> Spend:
+    """From a row of batch_usage that a format's SQL made."""
+    counted = metered(row | {"has_audio": False, "web_searches": row["web_searches"] or 0})
+    given: Row = {name: row[name] for name in Spend.__slots__ if name in row}
+    given["served"] = Served(row["model"], row["speed"], row["geo"], row["service_tier"], row["provider"])
+    given |= {"usage": counted and counted.usage, "note": row["note"] and Repair(row["note"])}
+    return Spend(**given)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from burnline.present.phrases import plural
+from burnline.present.phrases import listing, plural
 from burnline.progress import Progress, no_progress
 from burnline.sql import Connection, Row, fetch_rows
 from burnline.store.database import Store
@@ -143,11 +143,11 @@ def _summarise(store: Store, inputs: list[Input], loaded: Loaded) -> None:
     if loaded.problems:
         loaded.problem_count, loaded.cut_files = loaded.problems[0]["total"], loaded.problems[0]["cut"]
     loaded.trace_ids = [trace_id for trace_id in touched if trace_id in derived]
-    loaded.warnings += [
-        f"Kept the state of {trace_id}, but none of its log is loaded, so it is not shown."
-        for trace_id in touched
-        if trace_id not in derived
-    ]
+    if unshown := [trace_id for trace_id in touched if trace_id not in derived]:
+        loaded.warnings.append(
+            f"Kept {listing(unshown)}, but there is nothing to show: a run's state is here and none of its log, "
+            "or no span is of a model, a tool or an agent."
+        )
     loaded.failures += [
         f"{each.source} is not a trace that Burnline can read: {loaded.refused[each.source]}."
         for each in inputs

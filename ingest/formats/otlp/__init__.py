@@ -1,0 +1,38 @@
+"""OpenTelemetry spans and log events, in the GenAI and OpenInference conventions and in Claude Code's own."""
+
+from string import Template
+
+from burnline.sql import sql_beside
+from ingest.formats.base import Format, Shape
+from ingest.formats.otlp.attributes import columns_sql, shape_sql
+from ingest.formats.otlp.describe import REDACTION, describe
+from ingest.formats.otlp.reader import read_spans
+from ingest.formats.otlp.records import records_in
+
+FORMAT = Format(
+    name="otlp",
+    keys=("otel", "belongsTo", "spanId", "endTimeUnixNano"),
+    match_sql=r"""
+        CASE WHEN k.otel IN ('span', 'log') AND k.belongsTo <> '' THEN match(
+            k.belongsTo,
+            record_id := CASE WHEN k.otel = 'span' THEN k.spanId ELSE 'log:' || md5(json(raw)) END,
+            -- Of a span that was sent twice, the one that ended later.
+            quality := least(greatest(try_cast(k.endTimeUnixNano AS DOUBLE) / 1e9 - 1e9, 0), 2e9),
+            is_sure := regexp_matches(raw, '"(gen_ai|llm|openinference|traceloop|ai|claude_code|anthropic)\.'),
+            can_link := false
+        ) END
+    """,
+    events_sql=Template(sql_beside(__file__, "events.sql")).safe_substitute(shape=shape_sql(), columns=columns_sql()),
+    calls_sql=sql_beside(__file__, "plumbing.sql"),
+    split=records_in,
+    read=read_spans,
+    describe=describe,
+    shapes=(
+        Shape(
+            "an OpenTelemetry span",
+            ("traceId", "spanId", "startTimeUnixNano", "attributes"),
+            "it is in no resourceSpans, or no span of its file is of a model, a tool or an agent",
+        ),
+    ),
+    redaction=REDACTION,
+)

@@ -1,0 +1,129 @@
+"""Which spans are calls. One call's usage may stand on several, and an agent's span may repeat the sum."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from burnline.model.trace import Spend, Trace
+from ingest.formats.otlp.spans import Span, mark_errors, model_call, nearest, tool_call
+
+_UNITS = ("model", "tool", "agent", "workflow", "evaluation")
+
+
+def read_calls(trace: Trace, spans: list[Span], node_of: Callable[[Span], str]) -> None:
+    unit = nearest(spans, lambda span: span.role in _UNITS)
+    booked = _model_calls(spans, unit, node_of)
+    trace.spend += booked.values()
+    _add_totals(trace, spans, booked, node_of)
+    mark_errors(trace, spans)
+
+    delegating = {unit[span.parent] for span in spans if span.role in ("agent", "workflow")}
+    for span in spans:
+        outer = unit[span.parent]
+        # A client's span and its server's are one call.
+        if span.role == "tool" and not (outer and outer.role == "tool" and _is_same_tool(span, outer)):
+            call = tool_call(span, node_of(span))
+            if span in delegating:
+                call.waits_for, call.wait_ended_at = "thread", span.ended_at
+            trace.tool_calls.append(call)
+
+
+def _is_same_tool(inner: Span, outer: Span) -> bool:
+    return tool_call(inner, "").name == tool_call(outer, "").name
+
+
+def _model_calls(
+    spans: list[Span], unit: dict[Span | None, Span | None], node_of: Callable[[Span], str]
+) -> dict[Span, Spend]:
+    """Of model spans within each other, the innermost that has usage. A tool or an agent between parts them."""
+    models = [span for span in spans if span.role == "model"]
+    wrapper = {span: outer for span in models if (outer := unit[span.parent]) and outer.role == "model"}
+    inner = defaultdict[Span, list[Span]](list)
+    holds_usage: set[Span] = set()
+    for span in reversed(models):
+        if outer := wrapper.get(span):
+            inner[outer].append(span)
+            if span.usage or span in holds_usage:
+                holds_usage.add(outer)
+
+    booked: dict[Span, Spend] = {}
+    within_call: set[Span] = set()
+    for span in models:
+        if wrapper.get(span) in within_call or wrapper.get(span) in booked:
+            within_call.add(span)
+        elif span not in holds_usage and (span.usage or not inner[span]):
+            same = [*reversed(inner[span][:1]), span]
+            while (outer := wrapper.get(same[-1])) and len(inner[outer]) == 1:
+                same.append(outer)
+            booked[span] = _one_call(span, same, node_of(span))
+    return _without_twins(booked)
+
+
+def _one_call(span: Span, same: list[Span], node_id: str) -> Spend:
+    """`same` are the spans of this call alone, innermost first. Each may know what the others lack."""
+    if len(same) == 1:
+        return model_call(span, node_id)
+    named = next((each.facts for each in same if "model" in each.facts), {})
+    work = model_call(span, node_id, span.facts | {key: named.get(key) for key in ("model", "provider")})
+    work.seq = next((each.seq for each in same if "has_reply" in each.facts and not work.is_error), span.seq)
+    if own := span.usage:
+        alike = [each.usage for each in same if each.usage and each.usage.total_tokens == own.total_tokens]
+        work.usage = max(alike, key=lambda usage: usage.cache_read_tokens + usage.cache_write_tokens)
+    return work
+
+
+def _without_twins(booked: dict[Span, Spend]) -> dict[Span, Spend]:
+    """Two instrumentations that do not know of each other write one call side by side."""
+    kept: dict[Span, Spend] = {}
+    latest: dict[tuple[int, int], list[Span]] = {}
+    for span in sorted(booked, key=lambda span: (span.started_at is None, span.started_at, span.event.event_id)):
+        if span.usage:
+            counts = span.usage.total_tokens, span.usage.output_tokens
+            others = [each for each in latest.get(counts, []) if each.overlaps(span)]
+            if twin := next((each for each in others if _are_twins(each, span)), None):
+                latest[counts] = [each for each in others if each is not twin]
+                if span.usage.cache_read_tokens + span.usage.cache_write_tokens:
+                    kept[twin].usage = span.usage
+                continue
+            latest[counts] = [*others[-50:], span]
+        kept[span] = booked[span]
+    return kept
+
+
+def _are_twins(one: Span, other: Span) -> bool:
+    ids = {span.facts.get("response") for span in (one, other)}
+    scopes = {span.facts.get("scope") for span in (one, other)}
+    if len(scopes - {None}) == 2:
+        return len(ids - {None}) < 2
+    return None in scopes and None not in ids and len(ids) == 1 and one.facts["title"] != other.facts["title"]
+
+
+def _add_totals(trace: Trace, spans: list[Span], booked: dict[Span, Spend], node_of: Callable[[Span], str]) -> None:
+    """Any other span's usage counts only if no call within it has any, nor one that lost its parent just then."""
+    has_usage_below: set[Span | None] = set()
+    for span in reversed(spans):
+        if span.usage or span in has_usage_below:
+            has_usage_below.add(span.parent)
+    totals = [span for span in spans if span.usage and span.role != "model" and span not in has_usage_below]
+    if not totals:
+        return
+    top, model = nearest(spans, lambda span: span.parent is None), nearest(spans, lambda span: span.role == "model")
+    strays = [span for span in booked if span.usage and (root := top[span]) and root.is_orphan]
+    counted = {
+        span for span in totals if not any(span.overlaps(each) and top[each] is not top[span] for each in strays)
+    }
+    total_above = nearest(spans, counted.__contains__)
+    covered = defaultdict[Span | None, list[Spend]](list)
+    for span, work in booked.items():
+        covered[total_above[span]].append(work)
+    for span in totals:
+        outer = model[span.parent]
+        if span in counted and not (outer and outer in booked and outer.usage == span.usage):
+            work, calls = model_call(span, node_of(span)), covered[span]
+            models = {each.served for each in calls}
+            served = models.pop() if len(models) == 1 and "model" not in span.facts else work.served
+            trace.spend.append(
+                replace(work, is_call=False, calls=0 if calls else None, served=served, duration_ms=None)
+            )
+            for each in calls:
+                each.is_covered = True

@@ -1,0 +1,128 @@
+"""One trace's spans to the trace model. Agents and workflows are the nodes, and the other spans fold away."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from burnline.model.gaps import Gap, GapCode
+from burnline.model.repairs import Repair
+from burnline.model.trace import ROOT, Activity, Event, Mark, Node, NodeKind, Status, Trace
+from burnline.present.phrases import clip
+from ingest.formats.otlp.calls import read_calls
+from ingest.formats.otlp.claude_code import read_telemetry
+from ingest.formats.otlp.evaluations import read_evaluations
+from ingest.formats.otlp.exported import read_export
+from ingest.formats.otlp.sessions import add_threads, session_ending
+from ingest.formats.otlp.spans import Span, linked, nearest, read_tags
+from ingest.formats.verdicts import verdict_of
+
+
+def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace | None:
+    spans = linked(events)
+    if not any(span.role or span.usage or "events" in span.facts for span in spans):
+        return None  # some other service's request, or the rest is yet to come
+    trace = Trace(trace_id)
+    root = trace.add(Node(ROOT, None, "run", "agent"))
+    if any(span.facts.get("title", "").startswith("claude_code.") for span in spans):
+        read_telemetry(trace, spans)
+    elif any("node_id" in span.facts for span in spans):
+        read_export(trace, spans)
+    else:
+        _read_agents(trace, spans)
+    for key in activity:
+        trace.placements.setdefault(key, key if key in trace.nodes else ROOT)
+    root.ended_at = max((span.ended_at for span in spans if span.ended_at), default=None)
+    return trace
+
+
+def _read_agents(trace: Trace, spans: list[Span]) -> None:
+    trace.is_witness = is_session = any("session" in span.facts for span in spans)
+    nodes = add_threads(trace, spans) if is_session else _add_nodes(trace, spans)
+    holder = nearest(spans, nodes.__contains__)
+    trace.placements |= {span.event.event_id: nodes[at] if (at := holder[span]) else ROOT for span in spans}
+    keys = {span.key for span in spans if span.key in trace.nodes}
+    trace.placements |= dict(zip(keys, keys, strict=True))
+
+    def node_of(span: Span) -> str:
+        return trace.placements.get(span.key, ROOT)
+
+    read_calls(trace, spans, node_of)
+    tops = [span for span in spans if span.parent is None and not span.is_orphan and "is_log" not in span.facts]
+    read_evaluations(trace, spans, node_of, is_over=bool(tops) and not is_session)
+    _read_names(trace, spans, tops, is_session)
+    trace.root.status, trace.stop_reason = session_ending(trace, spans) if is_session else _ending(trace, nodes, tops)
+    if not trace.spend and any(node.kind == "thread" for node in trace.nodes.values()):
+        trace.gaps.append(Gap(GapCode.no_usage))
+        for node in trace.nodes.values():
+            node.is_unrecorded = True
+
+
+def _add_nodes(trace: Trace, spans: list[Span]) -> dict[Span, str]:
+    nodes: dict[Span, str] = {}
+    holder: dict[Span | None, Span | None] = {None: None}
+    for span in spans:
+        above = holder[span.parent]
+        parent = trace.nodes[nodes[above]] if above else trace.root
+        kind, name = _kind(span, parent), _name(span)
+        # A client's span and its server's, or two instrumentations, can both be one agent's.
+        holder[span] = above if kind is None or (above and (kind, name) == (parent.kind, parent.name)) else span
+        if kind and holder[span] is span:
+            status: Status = "failed" if span.error else "completed"
+            node = Node(span.event.event_id, parent.node_id, kind, name, status, [], span.started_at, span.ended_at)
+            node.is_unnamed = name in ("agent", "invoke_agent")
+            nodes[span] = trace.add(node).node_id
+    return nodes
+
+
+def _kind(span: Span, parent: Node) -> NodeKind | None:
+    if "is_log" in span.facts:
+        return None
+    if span.role == "chain":  # any glue is one, so only a graph's steps and the outermost are nodes
+        is_step = span.facts.get("step") == span.facts["title"]
+        return "step" if is_step else "workflow_run" if parent.node_id == ROOT and not span.is_orphan else None
+    kinds: dict[str | None, NodeKind] = {"agent": "thread", "workflow": "workflow_run", "evaluation": "grader"}
+    return kinds.get(span.role)
+
+
+def _name(span: Span) -> str:
+    facts = span.facts
+    named = {"agent": facts.get("agent"), "workflow": facts.get("workflow") or facts.get("agent")}.get(span.role or "")
+    title = facts.get("title", "").removeprefix("invoke_agent ").removeprefix("invoke_workflow ")
+    return clip(named or facts.get("check") or title, 200)
+
+
+def _read_names(trace: Trace, spans: list[Span], tops: list[Span], is_session: bool) -> None:
+    read_tags(trace, spans)
+    if not is_session and (named := next((s.facts["conversation"] for s in spans if "conversation" in s.facts), None)):
+        trace.metadata["conversation"] = named
+    # A gateway's agent has no calls of its own, and says less than the one behind it.
+    working = {work.node_id for work in trace.spend}
+    threads = sorted(
+        (node for node in trace.nodes.values() if node.kind == "thread"),
+        key=lambda node: (node.node_id not in working, node.started_at or datetime.max),
+    )
+    trace.workflow = next((node.name for node in trace.nodes.values() if node.kind == "workflow_run"), None)
+    if threads:
+        trace.agent = threads[0].name
+    elif not trace.workflow:
+        trace.agent = next((s.facts["agent"] for s in spans if "agent" in s.facts), trace.metadata.get("service"))
+    outermost = tops[0].facts.get("title") if tops else None
+    trace.root.name = clip(trace.workflow or trace.agent or outermost or "agent", 200)
+
+
+def _ending(trace: Trace, nodes: dict[Span, str], tops: list[Span]) -> tuple[Status, str]:
+    explained = {mark.node_id for mark in trace.marks if mark.kind == "error"}
+    for span, node_id in reversed(nodes.items()):  # an error that is passed up is marked once, where it began
+        if span.error:
+            if node_id not in explained:
+                trace.marks.append(Mark(node_id, "error", span.ended_at, span.ended_at, span.seq, span.error))
+            explained.add(trace.nodes[node_id].parent_id or ROOT)
+    if not tops:
+        trace.root.repairs[Repair.no_root_span] = ""
+        trace.gaps.append(Gap(GapCode.no_root_span))
+        return "open", "No root span: it is still running, or it crashed"
+    outermost = [span for span, node_id in nodes.items() if trace.nodes[node_id].parent_id == ROOT]
+    last = sorted(outermost, key=lambda span: span.ended_at or datetime.min)[-1:]
+    if error := next((span.error for span in (*tops, *last) if span.error), None):
+        return "failed", f"Ended on an error: {error}"
+    judged = [item for item in trace.items if item.status != "drafted"]
+    return verdict_of(judged) if judged else ("completed", "Finished")

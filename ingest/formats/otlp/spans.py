@@ -1,0 +1,124 @@
+"""A span as the readers see it, and how spans nest."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from burnline.model.repairs import Repair
+from burnline.model.trace import Event, Mark, MarkKind, Served, Spend, ToolCall, Trace, Usage
+from ingest.formats.values import parsed, text
+
+_TAGS = {
+    "service.name": "service",
+    "deployment.environment.name": "environment",
+    "deployment.environment": "environment",
+}
+
+
+class Span:
+    """`facts` is the event's detail, as events.sql gives it."""
+
+    __slots__ = ("ended_at", "event", "facts", "key", "parent", "role", "seq", "started_at", "usage")
+
+    def __init__(self, event: Event) -> None:
+        self.event, self.facts, self.seq, self.key = event, event.data, event.seq, event.node_key
+        self.role: str | None = event.data.get("role")
+        self.parent: Span | None = None
+        self.started_at: datetime | None = event.at
+        self.ended_at = event.at and event.at + timedelta(milliseconds=max(event.data.get("ms", 0), 0))
+        # Instrumentations write zeros for a stream whose usage they did not see.
+        self.usage: Usage | None = event.usage if event.usage and event.usage.total_tokens else None
+
+    @property
+    def error(self) -> str | None:
+        return (self.facts["error"] or "error") if "error" in self.facts else None
+
+    @property
+    def is_orphan(self) -> bool:
+        return self.parent is None and "parent" in self.facts and "is_entry" not in self.facts
+
+    def above(self) -> Iterator["Span"]:
+        span = self.parent
+        while span:
+            yield span
+            span = span.parent
+
+    def overlaps(self, other: "Span") -> bool:
+        if not (self.started_at and self.ended_at and other.started_at and other.ended_at):
+            return True
+        return self.started_at <= other.ended_at and other.started_at <= self.ended_at
+
+
+def linked(events: list[Event]) -> list[Span]:
+    """Parents come before their children. A cycle is cut where it closes."""
+    by_id = {event.event_id: Span(event) for event in events}
+    ordered: dict[Span, None] = {}
+    for span in by_id.values():
+        path: dict[Span, None] = {}
+        while span not in ordered:
+            path[span] = None
+            parent = by_id.get(span.facts.get("parent", ""))
+            if parent is None or parent in path:
+                break
+            span.parent = parent
+            span = parent
+        ordered.update(dict.fromkeys(reversed(path)))
+    return list(ordered)
+
+
+def nearest(spans: list[Span], fits: Callable[[Span], object]) -> dict[Span | None, Span | None]:
+    """For each span, the nearest one at or above it that fits."""
+    found: dict[Span | None, Span | None] = {None: None}
+    for span in spans:
+        found[span] = span if fits(span) else found[span.parent]
+    return found
+
+
+def model_call(span: Span, node_id: str, facts: dict[str, Any] | None = None) -> Spend:
+    facts, metered = facts or span.facts, span.event.metered
+    speed, tier = (metered.served.speed, metered.served.service_tier) if metered else (None, None)
+    return Spend(
+        node_id,
+        span.usage,
+        span.ended_at,
+        span.seq,
+        is_call=not (span.usage and span.usage.bare_tokens),
+        calls=1,
+        served=Served(facts.get("model"), speed, None, tier, facts.get("provider")),
+        started_at=span.started_at,
+        duration_ms=span.facts.get("ms") or None,
+        is_error=span.error is not None,
+        note=Repair.input_without_cache if "is_uncached" in facts else None,
+    )
+
+
+def tool_call(span: Span, node_id: str) -> ToolCall:
+    facts = span.facts
+    name = facts.get("tool") or facts["title"].rpartition(" ")[2]
+    digests = facts.get("given"), facts.get("returned")
+    return ToolCall(node_id, name, span.seq, span.started_at, span.ended_at, span.seq, "error" in facts, *digests)
+
+
+def mark_errors(trace: Trace, spans: list[Span]) -> None:
+    """A call that failed was retried if its node's next call began at all."""
+    errors = {span.seq: error for span in spans if (error := span.error)}
+    following: dict[str, Spend] = {}
+    for work in sorted(trace.spend, key=lambda each: each.started_at or datetime.max, reverse=True):
+        if work.is_error and work.seq in errors:
+            again = following.get(work.node_id)
+            until = max(filter(None, (work.spent_at, again.started_at if again else None)), default=None)
+            kind: MarkKind = "retry" if again else "error"
+            trace.marks.append(Mark(work.node_id, kind, work.spent_at, until, work.seq, errors[work.seq]))
+        following[work.node_id] = work
+
+
+def read_tags(trace: Trace, spans: list[Span]) -> dict[str, Any]:
+    """Returns the first resource. Its attributes with no namespace are the user's own, such as `team`."""
+    resource = parsed(next((span.facts["resource"] for span in spans if "resource" in span.facts), "{}"))
+    for key, value in resource.items():
+        if ("." not in key or key in _TAGS) and (word := text(value)) and not word.startswith("unknown_service"):
+            trace.metadata[_TAGS.get(key, key)] = word
+    if user := next((span.facts["user"] for span in spans if "user" in span.facts), resource.get("user.email")):
+        trace.metadata["user"] = str(user)
+    trace.agent_version = text(resource.get("service.version"))
+    return resource
