@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from burnline.errors import BurnlineError
+from burnline.model import run_log
 from burnline.model.period import KINDS, Period
 
-_SECTIONS = ("price", "plan", "discount")
+_SECTIONS = ("price", "plan", "discount", "run_log")
 
 
 def _must_be(expected: str) -> pydantic.WrapValidator:
@@ -159,10 +160,37 @@ def read_prices(path: Path) -> list[Price]:
     return _read(path, "price", Price)
 
 
-def price_digest(path: Path) -> str:
-    """The same whatever else in the file changes, and empty where it sets no price or does not exist."""
-    prices = read_prices(path)
-    return hashlib.sha256(repr(prices).encode()).hexdigest() if prices else ""
+Names = dict[str, list[str]]  # the user's own, by ours
+
+
+def read_run_log(path: Path) -> tuple[Names, Names]:
+    """For fields, and for events."""
+
+    def names(place: tuple[str, ...], table: object, known: tuple[str, ...]) -> Names:
+        if not isinstance(table, dict):
+            raise mistake(path, place, f"must be written as [{'.'.join(place)}], with one pair of brackets")
+        found = {ours: theirs if isinstance(theirs, list) else [theirs] for ours, theirs in table.items()}
+        for ours, theirs in found.items():
+            if ours not in known:
+                cause = f"is not a setting. Burnline's name goes first, and is one of {', '.join(known)}"
+                raise mistake(path, (*place, ours), cause)
+            if ours != "events" and not all(
+                isinstance(each, str) and each.isprintable() and each.strip() for each in theirs
+            ):
+                raise mistake(
+                    path, (*place, ours), 'must be your own name in quotes, such as "job.id", or a list of them'
+                )
+        return {ours: [each.strip() for each in theirs] for ours, theirs in found.items() if ours != "events"}
+
+    given = _sections(path).get("run_log", {})
+    fields = names(("run_log",), given, (*run_log.FIELDS, "events"))
+    return fields, names(("run_log", "events"), given.get("events", {}), run_log.EVENTS)
+
+
+def digests(path: Path) -> dict[str, str]:
+    """Of the prices and of a run log's names. Each is the same whatever else changes, and empty where none is set."""
+    parts = {"overrides": read_prices(path), "names": [each for each in enumerate(read_run_log(path)) if each[1]]}
+    return {key: hashlib.sha256(repr(part).encode()).hexdigest() if part else "" for key, part in parts.items()}
 
 
 def mistake(path: Path, place: tuple[str | int, ...], cause: str) -> BurnlineError:
@@ -173,16 +201,20 @@ def mistake(path: Path, place: tuple[str | int, ...], cause: str) -> BurnlineErr
 Table = TypeVar("Table", bound=_Table)
 
 
-def _read(path: Path, section: str, model: type[Table]) -> list[Table]:
+def _sections(path: Path) -> dict[str, Any]:
     try:
         sections = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
     except FileNotFoundError:
-        return []
+        return {}
     except (OSError, ValueError) as error:
         raise BurnlineError(f"The settings file {path} cannot be read: {error}.") from error
     if unknown := [key for key in sections if key not in _SECTIONS]:
         raise mistake(path, (unknown[0],), f"is not a setting; the ones here are {', '.join(_SECTIONS)}")
-    tables = sections.get(section, [])
+    return sections
+
+
+def _read(path: Path, section: str, model: type[Table]) -> list[Table]:
+    tables = _sections(path).get(section, [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise mistake(path, (section,), f"must be written as [[{section}]], with two pairs of brackets")
     return [_validated(path, (section, n), model, table) for n, table in enumerate(tables)]

@@ -19,6 +19,7 @@ COMMANDS = {
     "serve": "Open the dashboard.",
     "load": "Load recordings and run logs. Exits 1 if a path gave nothing.",
     "tail": "Follow growing files and folders until stopped.",
+    "receive": "Take OpenTelemetry traces and logs over HTTP, on loopback, until stopped.",
     "pull": "Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read.",
     "follow": "Follow sessions live until they end. With no id, follows all active ones and finds new ones.",
     "demo": "Replay a synthetic session in real time, to see the live view without a key.",

@@ -21,6 +21,14 @@ def file_reader(ingester: Ingester, paths: list[Path]) -> Reader:
     return Tail(paths, ingester.inbox, ingester.stored_sources(), warn).run
 
 
+def otlp_reader(ingester: Ingester, port: int) -> Reader:
+    from ingest.sources.receiver import Receiver
+
+    receiver = Receiver(ingester.inbox, port)
+    warn(f"Receiving OTLP at {receiver.address}")
+    return receiver.run
+
+
 def session_follower(
     ingester: Ingester, sessions: list[str], workspace: str | None = None, rate: int = 300
 ) -> "Follower":

@@ -8,6 +8,8 @@ import typer
 
 from burnline.errors import BurnlineError
 
+OTLP_PORT = 4318
+
 Db = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The store. Else BURNLINE_DB, else one in your data folder.")
 ]

@@ -19,3 +19,12 @@ def reading(db: Store | Path | None, is_isolated: bool = False) -> Iterator[Conn
         bring_up_to_date(store, progress)
     with store.read_isolated() if is_isolated else store.read() as connection:
         yield connection
+
+
+@contextmanager
+def scratch_store(own: Store) -> Iterator[Store]:
+    """With the settings of the user's own."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="burnline-") as folder:
+        yield Store(Path(folder, "scratch.duckdb"), settings=own.settings_path)

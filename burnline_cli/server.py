@@ -12,15 +12,16 @@ from burnline_cli.terminal import warn
 
 
 @contextmanager
-def ingesting(store: Store, paths: list[Path], sessions: list[str]) -> Iterator[None]:
-    if not (paths or sessions):
+def ingesting(store: Store, paths: list[Path], sessions: list[str], otlp_port: int | None = None) -> Iterator[None]:
+    if not (paths or sessions) and otlp_port is None:
         yield
         return
-    from burnline_cli.live import file_reader, session_follower
+    from burnline_cli.live import file_reader, otlp_reader, session_follower
     from ingest.ingester import Ingester
 
     ingester = Ingester(store, warn)
     readers = [file_reader(ingester, paths)] if paths else []
+    readers += [] if otlp_port is None else [otlp_reader(ingester, otlp_port)]
     if sessions:
         follower = session_follower(ingester, [] if "all" in sessions else sessions)
 

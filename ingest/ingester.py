@@ -171,11 +171,11 @@ class Ingester:
         if (stamp := self._settings_now()) != self._settings_stamp:
             self._settings_stamp = stamp
             try:
-                self._patiently(self._writer.reload_prices)
+                self._patiently(self._writer.reload_settings)
             except Stopped:
                 raise
             except BurnlineError as error:
-                self._warn(f"{error} The earlier prices stay in use.")
+                self._warn(f"{error} The earlier settings stay in use.")
 
     def _patiently(self, work: Callable[[], Result]) -> Result:
         has_warned = False

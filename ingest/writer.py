@@ -10,7 +10,7 @@ from typing import Self
 from burnline.errors import is_a_traces_fault
 from burnline.pricing.book import PriceBook
 from burnline.progress import Progress, no_progress
-from burnline.sql import Connection, fetch_value
+from burnline.sql import Connection, fetch_value, run_script
 from burnline.store.database import Store, open_engine, second_transaction
 from burnline.store.schema import prepare, queue_records, read_meta
 from burnline.store.versions import OutOfDateError, changed, current_stamps
@@ -23,7 +23,7 @@ from ingest.records.commit import Committed, store_batch
 from ingest.records.events import read_events, set_aside_record
 from ingest.records.merge import merge_traces
 from ingest.records.stage import Staged, stage
-from ingest.records.staging import Staging, define_macros
+from ingest.records.staging import Staging, macros_sql
 from ingest.sources.limits import BATCH_RECORDS
 from ingest.sources.piece import Piece
 
@@ -40,8 +40,8 @@ class Writer:
         self._idle: list[Staging] = []
         self._second = self._engine.cursor()
         for connection in (self._engine, self._second):
-            define_macros(connection)
             prepare_connection(connection)
+        self._define_macros()
 
     def __enter__(self) -> Self:
         return self
@@ -61,16 +61,23 @@ class Writer:
         try:
             staging = self._idle.pop()
         except IndexError:
-            staging = Staging(self._stagings)
+            staging = Staging(self._stagings, self._macros)
         return stage(staging, pieces)
 
     def _release(self, staged: Staged) -> None:
         staged.staging.clear()
-        self._idle.append(staged.staging)
+        if staged.staging.macros == self._macros:
+            self._idle.append(staged.staging)
 
-    def reload_prices(self) -> None:
+    def _define_macros(self) -> None:
+        self._macros, self._idle = macros_sql(self.store.settings_path), []
+        run_script(self._engine, self._macros)
+        run_script(self._second, self._macros)
+
+    def reload_settings(self) -> None:
         self.prices = PriceBook(self.store.settings_path)
         self._stamps, _ = prepare(self.store)
+        self._define_macros()
 
     def use_one_core(self, is_on: bool) -> None:
         """A small batch is quicker without the hand-offs between threads, and leaves a core to the dashboard."""
@@ -86,6 +93,7 @@ class Writer:
                 if changed(stamps, stored):
                     raise OutOfDateError
                 self._stamps, self.prices = stamps, PriceBook(self.store.settings_path)
+                self._define_macros()
             yield db
 
     def commit(self, staged: Staged) -> Committed:

@@ -9,7 +9,7 @@ from genai_prices.data import providers
 
 from burnline.errors import BurnlineError
 from burnline.pricing.book import PriceBook
-from burnline.settings import price_digest
+from burnline.settings import digests
 from ingest.catch_up import bring_up_to_date
 from ingest.edits.assumptions import Assumption
 from tests.support.events import MILLION, SONNET, call, session
@@ -145,11 +145,11 @@ def test_numbers_and_days_may_be_quoted_and_a_mistake_in_a_plan_stops_no_price(b
 def test_only_a_change_of_price_changes_the_digest(tmp_path):
     def digest(text):
         (tmp_path / "settings.toml").write_text(text)
-        return price_digest(tmp_path / "settings.toml")
+        return digests(tmp_path / "settings.toml")["overrides"]
 
     price, discount = entry(SONNET, "input = 1"), "[[discount]]  # agreed\npercent = 5\n"
     assert digest(price) == digest(discount + price) != digest(entry(SONNET, "input = 2"))
-    assert digest(discount) == price_digest(tmp_path / "missing.toml") == ""
+    assert digest(discount) == digests(tmp_path / "missing.toml")["overrides"] == ""
 
 
 def test_a_new_price_corrects_history(store):

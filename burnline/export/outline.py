@@ -1,7 +1,7 @@
 """One trace as plain lines and tables, for a terminal."""
 
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from burnline.present import budget, gates, nodes
@@ -10,6 +10,7 @@ from burnline.present.tables import Column, Table, clock
 from burnline.present.traces import in_words
 from burnline.queries import spend
 from burnline.queries.burn import stops
+from burnline.queries.events import type_counts
 from burnline.queries.gates import histories
 from burnline.queries.nodes import node_figures, tree
 from burnline.queries.overview import findings
@@ -44,3 +45,17 @@ def outline(db: Connection, trace_id: str, zone: tzinfo) -> Outline:
     }
     found = [f"{each.severity}, {each.rule}: {each.message}" for each in findings(db, trace)]
     return Outline(heading, found, tables | {title: table for title, table in extras.items() if table.rows})
+
+
+def preview(db: Connection, trace_id: str) -> tuple[list[str], dict[str, Table]]:
+    """How a trace was read: its heading, what each type of its events gave, and its tree."""
+    heading, _, tables = outline(db, trace_id, UTC)
+    columns = (
+        Column("type", "Event"),
+        Column("format", "Read as"),
+        Column("events", "Lines", "count"),
+        Column("timed", "With a time", "count"),
+        Column("tokens", "Tokens counted", "count"),
+    )
+    rows = [each._asdict() for each in type_counts(db, trace_summary(db, trace_id))]
+    return heading, {"Events": Table(columns, rows), "Tree": tables["Tree"]}

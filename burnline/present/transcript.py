@@ -130,7 +130,7 @@ def raw_link(event: Event) -> Link:
 
 def contents(event: Event, formats: Formats) -> list[Content]:
     try:
-        return formats[event.format].describe(json.loads(event.raw))
+        return formats[event.format].describe(json.loads(event.restated or event.raw))
     except (ValueError, RecursionError):
         return [Content("Event", event.raw)]
 

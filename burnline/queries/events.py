@@ -26,11 +26,30 @@ class Event(NamedTuple):
     occurred_at: datetime | None
     is_error: bool | None
     raw: str
+    restated: str | None
+
+
+class TypeCount(NamedTuple):
+    type: str
+    format: str
+    events: int
+    timed: int
+    tokens: int | None
 
 
 def event_types(db: Connection, trace: Summary) -> list[str]:
     query = f"SELECT DISTINCT type FROM _events WHERE {IN_TRACE} AND kind <> 'object' ORDER BY 1"
     return [kind for (kind,) in db.execute(query, extent(trace)).fetchall()]
+
+
+def type_counts(db: Connection, trace: Summary) -> list[TypeCount]:
+    query = f"""
+        SELECT type, format, count(*) AS events, count(occurred_at) AS timed, sum(total_tokens) AS tokens
+        FROM (FROM _events WHERE {IN_TRACE})
+        LEFT JOIN (SELECT seq, sum(total_tokens) AS total_tokens FROM _rows_of(_usage, $trace) GROUP BY seq) USING (seq)
+        GROUP BY type, format ORDER BY min(seq)
+    """
+    return fetch_records(db, TypeCount, query, extent(trace))
 
 
 def find_event(db: Connection, trace: Summary, event_id: str | None, seq: int | None) -> Event | None:
@@ -55,7 +74,7 @@ def events_at(db: Connection, seqs: list[int]) -> dict[int, Event]:
     query = f"""
         WITH e AS (FROM _events WHERE {among(seqs)}), here AS (SELECT DISTINCT trace_id FROM e)
         SELECT trace_id, coalesce(title, trace_id) AS trace, seq, event_id, coalesce(p.node_id, node_key) AS node_id,
-            n.name AS node, format, type, e.kind, occurred_at, is_error, raw
+            n.name AS node, format, type, e.kind, occurred_at, is_error, raw, restated
         FROM e
         JOIN (SELECT seq, raw FROM _records WHERE {among(seqs)}) USING (seq)
         JOIN (SELECT trace_id, title FROM traces) USING (trace_id)

@@ -7,12 +7,14 @@ from burnline.sql import Connection, Row, fetch_rows, fetch_value
 
 
 def raw_records(db: Connection, trace_id: str) -> Iterator[tuple[str, str | None, str, str, str]]:
-    """Each one's format, feed and id, its text as it arrived, and the same as strict JSON."""
+    """Each one's format, feed and id, its text, and the same as strict JSON. The text needs no settings to be read."""
     query = """
-        SELECT format, feed, record_id, raw, json(raw) FROM _records
-        WHERE trace_id = ? AND format <> 'burnline' ORDER BY seq
+        SELECT format, feed, record_id, coalesce(restated, raw) AS text, json(text)
+        FROM (FROM _records WHERE trace_id = $trace AND format <> 'burnline')
+        LEFT JOIN (SELECT seq, restated FROM _events WHERE trace_id = $trace) USING (seq)
+        ORDER BY seq
     """
-    result = db.execute(query, [trace_id])
+    result = db.execute(query, {"trace": trace_id})
     while rows := result.fetchmany(1000):
         yield from rows
 

@@ -31,6 +31,7 @@ CREATE OR REPLACE TABLE _events (
     provider VARCHAR,
     tools STRUCT(id VARCHAR, name VARCHAR, digest UBIGINT, is_error BOOLEAN)[],
     prompt VARCHAR,  -- the start of what a person, or the thread's caller, asked for
+    restated VARCHAR USING COMPRESSION zstd,  -- the record with its format's own keys, if it may use others
     detail VARCHAR USING COMPRESSION zstd,  -- JSON for the format's Python reader; null on bulk events
     fault VARCHAR
 );

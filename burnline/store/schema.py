@@ -63,7 +63,9 @@ def _upgrade(db: Connection, store: Store, stamps: Stamps) -> None:
         _reshape(db)
     if stale & {"tables_version", "views_version"}:
         db.execute(sql_beside(__file__, "views.sql"))
-    if stale & {"tables_version", "events_version"}:
+    if "names" in stale:  # lines that were not understood may be now
+        db.execute("UPDATE _sources SET stamp = NULL WHERE source IN (SELECT source FROM _problems)")
+    if stale & {"tables_version", "events_version", "names"}:
         queue_records(db)
     elif stale - {"views_version"}:
         db.execute("INSERT INTO _queue SELECT trace_id, NULL, NULL, events FROM _traces")

@@ -10,9 +10,9 @@ from burnline.errors import BurnlineError
 # Raise a number with any change to what its stage makes. Stores then go through that stage again, and the next.
 STAGES = {
     "views": 2,  # views.sql. Nothing follows from it.
-    "tables": 2,  # derived.sql, and the tables that the migrations make
-    "events": 2,  # each format's events.sql, and the SQL that it uses
-    "figures": 2,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
+    "tables": 3,  # derived.sql, and the tables that the migrations make
+    "events": 3,  # each format's events.sql, and the SQL that it uses
+    "figures": 3,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
 }
 
 Stamps = dict[str, str]
@@ -30,12 +30,12 @@ def current_stamps(settings_path: Path, stored: Stamps) -> Stamps:
     stamps = {f"{name}_version": str(version) for name, version in STAGES.items()}
     settings = _digest(settings_path)
     if settings and settings != stored.get("settings"):
-        from burnline.settings import price_digest  # slow to import
+        from burnline.settings import digests  # slow to import
 
-        overrides = price_digest(settings_path)
+        parts = digests(settings_path)
     else:
-        overrides = stored.get("overrides", "") if settings else ""
-    return stamps | {"catalogue": _catalogue_at_start(), "overrides": overrides, "settings": settings}
+        parts = {key: stored.get(key, "") if settings else "" for key in ("overrides", "names")}
+    return stamps | parts | {"catalogue": _catalogue_at_start(), "settings": settings}
 
 
 def changed(stamps: Stamps, stored: Stamps) -> set[str]:

@@ -3,7 +3,6 @@
 import os
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -17,7 +16,7 @@ from burnline.queries.review.scope import Scope
 from burnline.store.database import Store
 from burnline_cli.options import Db, PeriodName, Zone
 from burnline_cli.periods import scope_of
-from burnline_cli.reading import reading
+from burnline_cli.reading import reading, scratch_store
 from burnline_cli.terminal import progress_bar, say
 from ingest.load.paths import load_paths
 
@@ -64,8 +63,7 @@ def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None,
     own = Store.at(db)
     if not os.path.exists(target):  # noqa: PTH110 (a title can be too long to be a path, which Path raises on)
         return judge(own, [target])
-    with TemporaryDirectory(prefix="burnline-check-") as folder:
-        scratch = Store(Path(folder, "check.duckdb"), settings=own.settings_path)
+    with scratch_store(own) as scratch:
         with progress_bar() as progress:
             loaded = load_paths(scratch, [Path(target)], progress=progress)
         if loaded.failures or not loaded.trace_ids:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from burnline.store.database import Store
-from burnline_cli.options import Browser, Db, Port
+from burnline_cli.options import OTLP_PORT, Browser, Db, Port
 from burnline_cli.server import ingesting, run_dashboard
 from burnline_cli.terminal import progress_bar
 
@@ -15,6 +15,10 @@ def run(
     paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH...]", help="Loaded first.")] = None,
     tail: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Follow a file or folder.")] = None,
     follow: Annotated[list[str] | None, typer.Option(metavar="SESSION", help="Follow a session, or `all`.")] = None,
+    receive: Annotated[bool, typer.Option("--receive", help="Take OpenTelemetry traces and logs over HTTP.")] = False,
+    receive_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The same, on a port other than 4318.")
+    ] = None,
     port: Port = None,
     browser: Browser = True,
     db: Db = None,
@@ -29,5 +33,5 @@ def run(
         report_load(loaded)
         if not loaded.trace_ids:
             raise typer.Exit(1)
-    with ingesting(store, tail or [], follow or []):
+    with ingesting(store, tail or [], follow or [], OTLP_PORT if receive and receive_port is None else receive_port):
         run_dashboard(store, port, browser)

@@ -13,13 +13,16 @@ from dashboard.components import context
 def drop_zone(page_to_open: str) -> None:
     drops = st.session_state.setdefault("drops", 0)
     files = st.file_uploader(
-        "Drop a Console download, a recording, a run.jsonl or a Claude Code transcript here. "
+        "Drop a Console download, a recording, a run log, a Claude Code transcript or OpenTelemetry spans here. "
         "Drop files that belong together at once.",
         accept_multiple_files=True,
         key=f"drop_{drops}",
     )
     for level, sentence in st.session_state.pop("drop_messages", []):
-        getattr(st, level)(context.plain(re.sub(r"upload-\w{8}/", "", sentence)))
+        if level == "settings":
+            st.code(sentence, "toml")
+        else:
+            getattr(st, level)(context.plain(re.sub(r"upload-\w{8}/", "", sentence)))
     if not files:
         return
     from ingest.load.paths import load_inputs
@@ -41,6 +44,7 @@ def drop_zone(page_to_open: str) -> None:
     messages = [("error", sentence) for sentence in loaded.failures] + [("warning", each) for each in loaded.warnings]
     if problems := loaded.problem_sentences():
         messages.append(("warning", f"{problems[0]}. {problems[-1]}"))
+    messages += [each for pair in loaded.advice for each in zip(("info", "settings"), pair, strict=True)]
     if len(loaded.trace_ids) == 1 and not messages:
         context.request(Link(page_to_open, {"trace": loaded.trace_ids[0]}))
     elif loaded.trace_ids:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from burnline.model.formats import Content
@@ -61,6 +62,12 @@ class Format:
     read: Callable[[str, list[Event], Mapping[str, Activity]], Trace | None]
     describe: Callable[[dict[str, Any]], list[Content]]
     redaction: Redaction
+    # Like `match_sql`, for the lines that no format's has matched.
+    last_match_sql: str = ""
+    # Macros that depend on the settings file.
+    settings_sql: Callable[[Path], str] | None = None
+    # From some lines that were not understood, the settings that would make them so.
+    suggest: Callable[[list[dict[str, Any]]], str | None] | None = None
     shapes: tuple[Shape, ...] = ()
     # The keys of an event's `detail` that hold times, which its reader gets as datetimes, and the lists that have more.
     time_keys: tuple[str, ...] = ()

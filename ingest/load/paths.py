@@ -11,6 +11,7 @@ from burnline.sql import Connection, Row, fetch_rows
 from burnline.store.database import Store
 from burnline.store.schema import prepare
 from ingest.edits.tags import record_tags
+from ingest.load import advice
 from ingest.sources.files import source_name
 from ingest.sources.folders import Found, files_under, skipped_sentence
 from ingest.sources.inputs import Input
@@ -29,6 +30,7 @@ class Loaded:
     refused: dict[str, str] = field(default_factory=dict)  # source -> why it is no trace
     failures: list[str] = field(default_factory=list)  # a sentence for each named path that gave nothing
     warnings: list[str] = field(default_factory=list)
+    advice: list[tuple[str, str]] = field(default_factory=list)  # a sentence, and settings to paste
 
     def problem_sentences(self) -> list[str]:
         """The first few problems, then how many there are."""
@@ -140,6 +142,12 @@ def _summarise(store: Store, inputs: list[Input], loaded: Loaded) -> None:
             """,
             [sources],
         )
+        advised = advice.for_traces(db, touched)
+    # In a folder that gave traces, other JSON is seldom meant to be one.
+    if refused := [each for each in inputs if each.source in loaded.refused and (each.is_named or not touched)]:
+        advised += advice.for_refused(refused)
+    how = f"Check this guess, put it in {store.settings_path}, and load it again:"
+    loaded.advice = [(f"{each.sentence} {how}", each.settings) for each in advised]
     if loaded.problems:
         loaded.problem_count, loaded.cut_files = loaded.problems[0]["total"], loaded.problems[0]["cut"]
     loaded.trace_ids = [trace_id for trace_id in touched if trace_id in derived]

@@ -116,7 +116,7 @@ def _piece_row(piece: Piece) -> Row:
     return {
         "source": piece.source,
         "is_first": piece.is_first,
-        "first_line": None if piece.session_id else piece.first_line,
+        "first_line": piece.first_line if piece.has_position else None,
         "keeps_old_problems": piece.keeps_old_problems,
     }
 

@@ -132,11 +132,13 @@ def _match_sql() -> str:
     envelopes = [each.envelope for each in FORMATS.values() if each.envelope]
     outer_keys = ["format", "trace_id", "path", "record", "record_id"]
     outer_keys += [key for each in envelopes for key in (each.record_key, *each.keys)]
+    matches = [(name, each.match_sql) for name, each in FORMATS.items()]
+    matches += [(name, each.last_match_sql) for name, each in FORMATS.items()]
     return filled(
         "match",
         nesting=MAX_NESTING,
         keys=json.dumps({key: "VARCHAR" for each in FORMATS.values() for key in each.keys}),
-        matches=", ".join(each.match_sql.replace("match(", f"match('{each.name}', ") for each in FORMATS.values()),
+        matches=", ".join(sql.replace("match(", f"match('{name}', ") for name, sql in matches if sql),
         envelope_keys=json.dumps(dict.fromkeys(outer_keys, "VARCHAR")),
         may_be_envelope=" OR ".join(f"contains(text, '\"{each.record_key}\"')" for each in envelopes),
         when_envelope=" ".join(f"WHEN {each.condition_sql} THEN envelope.{each.record_key}" for each in envelopes),

@@ -3,6 +3,7 @@
 import json
 import re
 from itertools import count
+from pathlib import Path
 from typing import Literal
 
 from burnline.sql import Connection, run_script, sql_beside
@@ -16,10 +17,12 @@ _NUMBERS = count()
 _SMALL_BYTES = MIB // 2
 
 
-def define_macros(db: Connection) -> None:
-    run_script(db, sql_beside(formats.__file__, "macros.sql"))
-    for macros in filter(None, (each.macros_sql for each in formats.FORMATS.values())):
-        run_script(db, macros)
+def macros_sql(settings_path: Path) -> str:
+    every = formats.FORMATS.values()
+    own = [each.macros_sql for each in every] + [
+        each.settings_sql(settings_path) for each in every if each.settings_sql
+    ]
+    return "\n".join([sql_beside(formats.__file__, "macros.sql"), *own])
 
 
 class Staging:
@@ -28,14 +31,15 @@ class Staging:
     DuckDB keeps one only while no table is made anew, and, if it reads a table, only if it was not optimized.
     """
 
-    def __init__(self, engine: Connection) -> None:
+    def __init__(self, engine: Connection, macros: str) -> None:
         self.name = f"staging_{next(_NUMBERS)}"
         self.db = engine.cursor()
         self._plans: dict[str, str] = {}
         self._is_small = True
         # Rows go from a transaction to a table without being copied only in whole row groups.
         self.db.execute(f"ATTACH ':memory:' AS {self.name} (ROW_GROUP_SIZE 16384); USE {self.name}")
-        define_macros(self.db)
+        self.macros = macros
+        run_script(self.db, macros)
         stored = re.findall(r"TABLE _events (\(.*?\n\));", sql_beside(schema.__file__, "derived.sql"), re.DOTALL)
         run(self.db, "tables.staging", event_columns=stored[0])
 

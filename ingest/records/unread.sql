@@ -20,7 +20,13 @@ reach AS (
 )
 SELECT trace_id, reach.source, count(bad.source) AS lines
 FROM reach
-LEFT JOIN _problems AS bad ON bad.source = reach.source AND (
+LEFT JOIN (
+    -- A logger's whole line about something else hides no work.
+    FROM _problems WHERE NOT coalesce(
+        regexp_matches(raw, '"level(name)?":') AND NOT regexp_matches(raw, '(?i)token|usage|"node"') AND json_valid(raw),
+        false
+    )
+) AS bad ON bad.source = reach.source AND (
     coalesce(bad.line > after_line, true) AND coalesce(bad.line < before_line, true)
     OR contains(bad.raw, '"' || trace_id || '"')
 )

@@ -13,13 +13,13 @@ TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 def record_lines(document: Any) -> Iterator[str]:
     """Each record in a JSON value, as one line that DuckDB accepts."""
     for record in _records(document):
-        if _is_too_deep(record):
+        if is_too_deep(record):
             raise RecursionError(TOO_DEEP)
         # A lone surrogate, as left by a string cut in half, has no UTF-8 form.
         yield json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
 
 
-def _is_too_deep(record: Any) -> bool:
+def is_too_deep(record: Any) -> bool:
     level = [record]
     for _ in range(MAX_NESTING):
         children = (

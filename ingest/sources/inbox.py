@@ -119,9 +119,7 @@ def _fail(source: str, *futures: Future[None]) -> None:
 
 
 def _continues(earlier: Piece, later: Piece) -> bool:
-    return later.session_id is not None or (
-        later.start == earlier.end and later.line_numbers is earlier.line_numbers is None
-    )
+    return not later.has_position or (later.start == earlier.end and later.line_numbers is earlier.line_numbers is None)
 
 
 def _joined(run: list[Piece]) -> Piece:

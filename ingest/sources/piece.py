@@ -37,7 +37,8 @@ class Piece:
     start: Position | None = None  # None for the first piece of a source that is read from its start
     is_last: bool = True
     is_checked: bool = False  # Python has parsed its lines, and found none nested too deep
-    session_id: str | None = None  # for the API's records, which have no position and are only ever added to
+    session_id: str | None = None  # for the API's records
+    is_received: bool = False
     feed_versions: dict[str, str] = field(default_factory=dict)  # the feeds that this piece completes
     keeps_old_problems: bool = False  # the file was emptied, so its earlier bad lines exist nowhere else
     read_at: float = field(default_factory=time.monotonic)
@@ -45,11 +46,16 @@ class Piece:
     @property
     def kind(self) -> str:
         """As `_sources` has it."""
-        return "session" if self.session_id else "file"
+        return "session" if self.session_id else "receiver" if self.is_received else "file"
+
+    @property
+    def has_position(self) -> bool:
+        """Other sources are only ever added to."""
+        return self.kind == "file"
 
     @property
     def is_first(self) -> bool:
-        return self.start is None and not self.session_id
+        return self.start is None and self.has_position
 
     @property
     def first_line(self) -> int:

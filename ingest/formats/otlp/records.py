@@ -25,7 +25,7 @@ def records_in(document: Record) -> list[Record] | None:
     """Metrics only repeat what the calls say, so they give none."""
     document = mapping(document, "trace") or mapping(document, "result") or document  # Tempo's and Jaeger's APIs
     if any(isinstance(document.get(key), list) for key in _SIGNALS):
-        return [*_spans(document), *(record for record in logs_in(document) if not is_foreign(record))]
+        return [*spans_in(document), *(record for record in logs_in(document) if not is_foreign(record))]
     traces = mappings(document.get("data")) or [document]
     if all("traceID" in each and "spans" in each for each in traces):
         return [_from_jaeger(span, mapping(each, "processes")) for each in traces for span in mappings(each["spans"])]
@@ -68,7 +68,7 @@ def _scoped(groups: object, scopes: tuple[str, ...], key: str) -> Iterator[tuple
             yield from ((each, resource, scope) for each in mappings(scoped.get(key)))
 
 
-def _spans(document: Record) -> Iterator[Record]:
+def spans_in(document: Record) -> Iterator[Record]:
     groups = document.get("resourceSpans") or document.get("batches")
     for span, resource, scope in _scoped(groups, ("scopeSpans", "instrumentationLibrarySpans"), "spans"):
         status = mapping(span, "status")

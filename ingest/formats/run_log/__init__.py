@@ -5,7 +5,9 @@ from ingest.formats.base import Format, Shape
 from ingest.formats.redaction import Redaction
 from ingest.formats.run_log.describe import describe
 from ingest.formats.run_log.lines import ITEM_KEYS
+from ingest.formats.run_log.names import macros
 from ingest.formats.run_log.reader import read_run
+from ingest.formats.run_log.suggest import suggested_mapping
 
 FORMAT = Format(
     name="run_log",
@@ -19,6 +21,10 @@ FORMAT = Format(
                 THEN match(k.run_id, record_id := 'state:' || md5(json(raw)))
         END
     """,
+    # Last of all, so that names of the user's own never claim another format's lines.
+    last_match_sql=sql_beside(__file__, "renamed.sql"),
+    settings_sql=macros,
+    suggest=suggested_mapping,
     events_sql=sql_beside(__file__, "events.sql"),
     scope_sql=sql_beside(__file__, "scope.sql"),
     time_keys=("updated_at",),
@@ -39,7 +45,12 @@ FORMAT = Format(
                 "pass",
                 "report",
                 "winner",
+                "parent",
+                "tool",
+                "usd",
+                "verdict",
             }
-        )
+        ),
+        payloads=frozenset({"record"}),  # loguru's, which repeats the line's fields
     ),
 )

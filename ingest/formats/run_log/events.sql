@@ -1,14 +1,23 @@
-WITH parsed AS (
+WITH renamed AS MATERIALIZED (
     SELECT
-        *,
-        json_transform(raw, '{
+        seq,
+        -- A state file is no line.
+        CASE WHEN NOT coalesce(record_id, '') ^@ 'state:' THEN restated(raw) END AS restated,
+        raw
+    FROM new_records
+),
+
+parsed AS (
+    SELECT
+        seq, restated, coalesce(restated, raw) AS line,
+        json_transform(line, '{
             "ts": "VARCHAR", "node": "VARCHAR", "event": "VARCHAR", "pass": "BOOLEAN", "error": "VARCHAR",
             "calls": "VARCHAR", "tokens": "VARCHAR", "input_tokens": "VARCHAR", "output_tokens": "VARCHAR",
             "ticket": "VARCHAR", "item": "VARCHAR", "item_id": "VARCHAR", "task": "VARCHAR", "task_id": "VARCHAR",
             "usage": "VARCHAR", "usageMetadata": "VARCHAR", "usage_metadata": "VARCHAR", "nodes": "VARCHAR",
             "prompt_tokens": "VARCHAR", "completion_tokens": "VARCHAR", "total_tokens": "VARCHAR"
         }') AS e
-    FROM new_records
+    FROM renamed
 )
 
 SELECT
@@ -22,16 +31,19 @@ SELECT
     CASE
         WHEN e.event IS NULL THEN 'object'
         WHEN e.event = 'gate' THEN 'gate'
+        WHEN e.event = 'model_call' THEN 'model_end'
+        WHEN e.event = 'tool_call' THEN 'tool_use'
         WHEN e.event IN ('node_start', 'node_end') THEN 'status'
         ELSE 'other'
     END AS kind,
     coalesce(e.error NOT IN ('', 'false') OR e.event = 'error', false) AS is_error,
-    raw AS detail,
+    restated,
+    line AS detail,
     CASE
         WHEN e.event IS NULL THEN as_passes(regexp_replace(e.nodes, '"tokens":', '"total_tokens":', 'g'), 'type')
         WHEN regexp_matches(e.usage, '(?i)token') THEN e.usage
         WHEN coalesce(e.usageMetadata, e.usage_metadata) ^@ '{' THEN coalesce(e.usageMetadata, e.usage_metadata)
-        WHEN coalesce(e.input_tokens, e.output_tokens, e.prompt_tokens, e.completion_tokens) IS NOT NULL THEN raw
+        WHEN coalesce(e.input_tokens, e.output_tokens, e.prompt_tokens, e.completion_tokens) IS NOT NULL THEN line
         ELSE tokens_as_usage(coalesce(e.tokens, e.total_tokens))
     END AS usage,
     coalesce(time_fault('ts', e.ts), count_fault('calls', e.calls, as_count(e.calls))) AS fault

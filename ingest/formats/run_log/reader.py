@@ -3,15 +3,24 @@
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from zlib import crc32
 
 from burnline.model.gaps import Gap, GapCode
 from burnline.model.repairs import Repair
-from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
+from burnline.model.trace import ROOT, Activity, Cap, Event, Mark, MarkKind, Node, Status, ToolCall, Trace
 from burnline.present.phrases import clip, listing
 from ingest.formats.run_log.gates import read_gates
-from ingest.formats.run_log.lines import counts_work, ending_of, ends_the_run, in_line_order, item_of
+from ingest.formats.run_log.lines import (
+    counts_work,
+    ending_of,
+    ends_the_run,
+    has_failed,
+    in_line_order,
+    item_of,
+    start_of,
+)
 from ingest.formats.run_log.steps import Steps
-from ingest.formats.values import mapping, mappings, moment, text
+from ingest.formats.values import amount, as_json, mapping, mappings, moment, text
 from ingest.formats.verdicts import stated_status, verdict_of
 
 
@@ -28,15 +37,13 @@ def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity
     trace.add(Node(ROOT, None, "run", trace_id))
     steps, unseen = Steps(trace, mappings(mapping(earlier).get("steps"))), mappings(mapping(earlier).get("items"))
     lines = [event for event in lines if steps.follow(event)]
-    for event in lines:
-        if event.type == "error" or event.data.get("error"):
-            trace.marks.append(Mark(event.node_key, "error", event.at, event.at, event.seq, _error(event) or "error"))
+    _read_extras(trace, lines)
     steps.finish(state, moment(stated.get("updated_at")))
     read_gates(trace, lines, stated, unseen if earlier else None)
 
     nodes = [node for node in trace.nodes.values() if node.kind == "step"]
     # Runs of one graph share its step names, and nothing else names the graph.
-    trace.workflow = clip(" → ".join(node.name for node in nodes), 120) or None
+    trace.workflow = clip(" → ".join(node.name for node in nodes if node.parent_id == ROOT), 120) or None
     trace.root.status, trace.stop_reason = _ending(trace, nodes, lines, stated_status(stated), unseen)
     if unended := tuple(node.name for node in nodes if Repair.never_ended in node.repairs):
         trace.gaps.append(Gap(GapCode.unended_step, unended))
@@ -49,8 +56,31 @@ def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity
     return trace
 
 
+def _read_extras(trace: Trace, lines: list[Event]) -> None:
+    """Tool calls, errors and caps."""
+    for at, event in enumerate(lines):
+        line = event.data
+        if event.type == "tool_call":
+            given, got = (crc32(as_json(line[key]).encode()) if key in line else None for key in ("input", "result"))
+            name, began = text(line.get("tool")) or text(line.get("name")), start_of(event)
+            ended = event.at if "ms" in line else None
+            trace.tool_calls.append(
+                ToolCall(event.node_key, name, event.seq, began, ended, event.seq, has_failed(event), given, got)
+            )
+        elif event.type == "error" or line.get("error"):
+            kind: MarkKind = "retry" if line.get("retrying") is True else "error"
+            trace.marks.append(Mark(event.node_key, kind, event.at, event.at, event.seq, _error(event) or "error"))
+        elif event.type == "budget" and "usd" in line:
+            trace.caps.append(Cap(event.at, amount(line["usd"])))
+        if ends_the_run(event) and ending_of(event) == "paused":
+            resumed = lines[at + 1].at if at + 1 < len(lines) else None
+            trace.marks.append(Mark(ROOT, "pause", event.at, resumed, event.seq))
+
+
 def _error(event: Event) -> str | None:
     error = event.data.get("error") or event.data.get("message") or event.data.get("reason")
+    if error == event.type:  # a logger's message is the event's name
+        error = event.data.get("reason")
     return clip(text(error) or text(mapping(error).get("message")) or "", 200) or None
 
 
@@ -70,8 +100,13 @@ def _ending(
         last = None if is_resumed else last
     for event in filter(None, (last, lines[-1] if is_last_plain else None)):
         if status := ending_of(event):
-            cause = _error(event) or text(event.data.get("status")) or event.type
+            cause = _error(event) or text(event.data.get("status") or event.data.get("verdict")) or event.type
             return status, f"It logged its own end: {cause}"
+    is_stuck = any(item.status == "needs_human" for item in trace.items) or any(
+        e["status"] == "needs_human" for e in unseen
+    )
+    if last and "verdict" in last.data and not (is_stuck or named("open")):  # it got over any step that failed
+        return "completed", f"It logged its own end: {text(last.data['verdict']) or last.type}"
     if named("failed"):
         return "failed", f"Failed in {listing(named('failed'))}"
     if named("open"):

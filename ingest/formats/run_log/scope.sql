@@ -4,7 +4,8 @@ WITH lines AS MATERIALIZED (
     SELECT
         seq, format, source, event_id, name AS step, ref AS item, type, kind, occurred_at, passes,
         seq >= getvariable('new_seq') AS is_new,
-        usage IS NOT NULL AS is_counted,
+        usage IS NOT NULL OR type = 'model_call' AS is_counted,
+        CASE WHEN type = 'node_start' THEN contains(detail, '"parent"') END AS is_nested,
         type IN ('worker_done', 'vote_candidate', 'template_done', 'gate') AS is_work,
         type IN ('node_start', 'node_end') AS is_bound
     FROM trace_events WHERE trace_id = getvariable('trace_id')
@@ -56,6 +57,7 @@ first_return AS MATERIALIZED (
 context AS (
     SELECT max(seq) AS seq FROM lines WHERE is_bound AND NOT is_new GROUP BY step, type
     UNION ALL SELECT max(seq) FROM lines WHERE NOT is_new AND item IS NULL GROUP BY type
+    UNION ALL SELECT seq FROM lines WHERE type = 'budget'
     UNION ALL SELECT seq FROM lines WHERE item IN (
         SELECT item FROM changed UNION ALL SELECT arg_max(item, seq) FROM lines WHERE type = 'gate' AND NOT is_new
         -- That check shows the reader that turns say nothing in this run.
@@ -64,11 +66,13 @@ context AS (
 )
 SELECT getvariable('trace_id'), seq, seq NOT IN (SELECT seq FROM changed)
 FROM (SELECT seq FROM changed UNION SELECT seq FROM context)
--- Lines that count tokens outside any step, repeats, and totals from a state file are judged against the whole run.
+-- Lines that count tokens outside any step, repeats, nested steps, a resumed run, and totals from a state file are
+-- judged against the whole run.
 WHERE NOT EXISTS (
     FROM lines LEFT JOIN runs USING (step)
     WHERE format <> getvariable('format') OR kind = 'unread' OR passes IS NOT NULL AND kind <> 'object'
         OR kind = 'object' AND is_new
+        OR is_nested OR type = 'run_end' AND NOT is_new
         OR kind <> 'object' AND is_counted AND step IS NULL
         OR is_new AND is_counted AND NOT (is_work OR is_bound) AND (has_ended OR has_end)
         OR occurred_at IS NOT NULL AND NOT ends_with(event_id, '-1') AND kind <> 'object'

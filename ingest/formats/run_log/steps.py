@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from burnline.model.repairs import Repair
-from burnline.model.trace import ROOT, Event, Mark, Node, Trace, Usage
+from burnline.model.trace import ROOT, Event, Mark, Node, Spend, Trace, Usage
 from ingest.formats.run_log.lines import DRAFT_EVENTS, book, calls_of, counts_work, ends_the_run, item_of
 from ingest.formats.run_log.totals import Pass, doubt, settle, tokens_in
 from ingest.formats.values import count, mapping, milliseconds, text
@@ -23,6 +23,8 @@ class Steps:
         self._open: set[str] = set()
         self._ended: set[str] = set()
         self._outside: list[tuple[Node, Event]] = []
+        self._has_parents = False
+        self._in_totals: set[tuple[str, int]] = set()  # each parent, with the `id` of the work that its totals took in
         self._first_seen: set[str] = set()
         self._latest = self._repeated_until = datetime.min
 
@@ -89,6 +91,8 @@ class Steps:
             self._close(step)
             self._passes[step.node_id] = Pass(event.at, has_start=True, ends_before=len(self._totals))
         self._open.add(step.node_id)
+        if (parent := text(event.data.get("parent"))) and parent != step.name:
+            step.parent_id, self._has_parents = self._step(parent).node_id, True
         step.status, step.started_at, step.ended_at = "open", step.started_at or event.at, None
 
     def _inside(self, step: Node, event: Event) -> None:
@@ -137,7 +141,7 @@ class Steps:
         if current is None or not current.is_running:
             self._close(step)
             current = self._passes[step.node_id] = Pass(None)
-        if self._sums_up_other_steps(current, event):
+        if not self._has_parents and self._sums_up_other_steps(current, event):
             doubt(self._trace, step, event)
             event = replace(event, metered=None, data=event.data | {"calls": 0, "tokens": 0})
         self._totals.append((current, tokens_in([event])))
@@ -162,14 +166,33 @@ class Steps:
 
     def _close(self, step: Node) -> None:
         if current := self._passes.pop(step.node_id, None):
-            settle(self._trace, step, current)
+            settle(self._trace, step, current, self._work_below(step) if self._has_parents and current.end else None)
             if current.has_start and current.is_running and not step.is_short:
                 step.is_short = True
                 step.repairs[Repair.never_ended] = ""
 
+    def _work_below(self, step: Node) -> list[Spend]:
+        """A step's total includes the steps that name it as their parent."""
+        nodes, below = self._trace.nodes.values(), [step]
+        for each in below:
+            below += [node for node in nodes if node.parent_id == each.node_id and node is not step]
+        inner = [node for node in below[1:] if not (node.kind == "worker" and node.parent_id == step.node_id)]
+        for node in inner:
+            if node.node_id in self._passes and not self._passes[node.node_id].is_running:
+                self._close(node)
+        ids = {node.node_id for node in inner}
+        work = [
+            each
+            for each in self._trace.spend
+            if each.node_id in ids and (step.node_id, id(each)) not in self._in_totals
+        ]
+        self._in_totals.update((step.node_id, id(each)) for each in work)
+        return work
+
     def _read_outside(self, step: Node, event: Event) -> None:
         """A line of the user's own, in no step that was running: a call, or a sum of what is counted already."""
-        if "model" in event.data and calls_of(event) == 1 and not ends_the_run(event) and not self._is_sum(step, event):
+        is_call = "model" in event.data and calls_of(event) == 1 and not ends_the_run(event)
+        if event.type == "model_call" or (is_call and not self._is_sum(step, event)):
             book(self._trace, step.node_id, event)
         elif ends_the_run(event) and step.kind != "step":
             settle(self._trace, step, Pass(None, end=event), list(self._trace.spend))

@@ -1,0 +1,18 @@
+"""`burnline receive`."""
+
+from typing import Annotated
+
+import typer
+
+from burnline.present.phrases import plural
+from burnline_cli.live import otlp_reader, stoppable_ingester
+from burnline_cli.options import OTLP_PORT, Db
+from burnline_cli.terminal import say
+
+
+def run(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = OTLP_PORT, db: Db = None
+) -> None:
+    ingester = stoppable_ingester(db)
+    ingester.run([otlp_reader(ingester, port)])
+    say(f"Stored {plural(ingester.new_records, 'new record')}.")

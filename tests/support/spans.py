@@ -1,0 +1,81 @@
+"""Hand-made OpenTelemetry spans and log events, as OTLP/JSON. Times are seconds after START."""
+
+from datetime import UTC
+
+from tests.support.events import SONNET, at
+
+TRACE = "ab" * 16
+
+
+def nanoseconds(seconds):
+    return str(round(at(seconds).replace(tzinfo=UTC).timestamp() * 1000) * 1_000_000)
+
+
+def attributes(values):
+    kinds = {bool: "boolValue", int: "intValue", float: "doubleValue", str: "stringValue"}
+    return [
+        {"key": key, "value": {kinds[type(value)]: str(value) if type(value) is int else value}}
+        for key, value in values.items()
+        if value is not None
+    ]
+
+
+def span(number, parent=None, start=0, end=None, name="work", error=None, trace=TRACE, events=(), **values):
+    """In a key, two underscores stand for a dot."""
+    return {
+        "traceId": trace,
+        "spanId": f"{number:016x}",
+        "parentSpanId": f"{parent:016x}" if parent else "",
+        "name": name,
+        "startTimeUnixNano": nanoseconds(start),
+        "endTimeUnixNano": nanoseconds(start + 1 if end is None else end),
+        "attributes": attributes({key.replace("__", "."): value for key, value in values.items()}),
+        "status": {"code": 2, "message": error} if error else {},
+        "events": [{"name": title, "attributes": attributes(own)} for title, own in events],
+    }
+
+
+def usage(prompt=None, out=None, read=None, written=None):
+    names = ("input_tokens", "output_tokens", "cache_read.input_tokens", "cache_creation.input_tokens")
+    return {f"gen_ai.usage.{name}": count for name, count in zip(names, (prompt, out, read, written), strict=True)}
+
+
+def agent(number, parent=None, called="lead", start=0, end=100, **more):
+    return span(number, parent, start, end, gen_ai__operation__name="invoke_agent", gen_ai__agent__name=called, **more)
+
+
+def chat(number, parent, *counts, start=1, model=SONNET, **more):
+    return span(
+        number, parent, start, gen_ai__operation__name="chat", gen_ai__request__model=model, **usage(*counts), **more
+    )
+
+
+def tool(number, parent, called="grep", start=3, **more):
+    return span(number, parent, start, gen_ai__operation__name="execute_tool", gen_ai__tool__name=called, **more)
+
+
+def traces(*spans, scope="library", **resource):
+    scoped = {"scope": {"name": scope}, "spans": list(spans)}
+    return {"resourceSpans": [{"resource": {"attributes": attributes(resource)}, "scopeSpans": [scoped]}]}
+
+
+def code_event(name, seconds, session="s1", **values):
+    own = {"event.name": name, "session.id": session, "user.email": "user@example.com"} | values
+    return {
+        "timeUnixNano": nanoseconds(seconds),
+        "body": {"stringValue": f"claude_code.{name}"},
+        "attributes": attributes(own),
+    }
+
+
+def request(seconds, fresh, out=0, **values):
+    counts = {"input_tokens": fresh, "output_tokens": out, "cache_read_tokens": 0, "cache_creation_tokens": 0}
+    return code_event("api_request", seconds, **{"model": SONNET, "duration_ms": 700} | counts | values)
+
+
+def logs(*events, **resource):
+    return {
+        "resourceLogs": [
+            {"resource": {"attributes": attributes(resource)}, "scopeLogs": [{"logRecords": list(events)}]}
+        ]
+    }
