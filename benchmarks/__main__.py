@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import append, live, load, pages, scale, tabs, transcripts
+from benchmarks import append, live, load, pages, receive, scale, tabs, transcripts
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
@@ -18,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "load": load.run,
     "live": live.run,
     "append": append.run,
+    "receive": receive.run,
     "pages": pages.run,
     "scale": scale.run,
     "tabs": tabs.run,

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measure import Result
+from tests.support import spans
 from tests.support.stores import TestStore
 from tests.support.tails import Stepped
 
@@ -60,8 +61,27 @@ def _transcript(n: int) -> list[dict]:
     return [line | {"sessionId": "long", "timestamp": _time(n + k / 2)} for k, line in enumerate(lines)]
 
 
+def _otlp(n: int) -> list[dict]:
+    return [
+        spans.traces(spans.tool(2 * n + 2, 1, start=10 * n)),
+        spans.traces(spans.chat(2 * n + 3, 1, 10 + n, 200, start=10 * n + 1)),
+    ]
+
+
+def _telemetry(n: int) -> list[dict]:
+    result = spans.code_event("tool_result", 10 * n, tool_name="Read", duration_ms=5)
+    return [spans.logs(result), spans.logs(spans.request(10 * n + 1, 10, 200, request_id=f"req_{n}", cost_usd=0.003))]
+
+
 # Each gives the lines that lead up to call number n, and last that call's own.
-FORMATS = {"session": _session, "run log": _run, "span log": _spans, "transcript": _transcript}
+FORMATS = {
+    "session": _session,
+    "run log": _run,
+    "span log": _spans,
+    "transcript": _transcript,
+    "OTLP spans": _otlp,
+    "OTLP events": _telemetry,
+}
 
 
 def run(folder: Path) -> Iterator[Result]:

@@ -14,7 +14,18 @@ from ingest.derive import appended
 from sample_traces.simulator import RunPlan, TranscriptPlan, simulate_run, simulate_transcripts
 from tests.support.stores import VIEWS, TestStore
 from tests.support.tails import Stepped
-from tests.test_never_too_high import ROUNDS, lose_counts, reorder, repeat, run, session, skew, spans, transcripts
+from tests.test_never_too_high import (
+    ROUNDS,
+    lose_counts,
+    reorder,
+    repeat,
+    run,
+    session,
+    skew,
+    spans,
+    telemetry,
+    transcripts,
+)
 
 COMPARED = (*VIEWS, "_marks", "_slots", "_snapshots", "_stops")
 APPENDS = 8
@@ -42,7 +53,7 @@ def differences(store, clean, views=COMPARED, without="seq"):
 
 
 @pytest.mark.parametrize("round_number", range(ROUNDS))
-@pytest.mark.parametrize("simulate", [session, run, unpriced_run, spans, transcripts, long_transcripts])
+@pytest.mark.parametrize("simulate", [session, run, unpriced_run, spans, transcripts, long_transcripts, telemetry])
 def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, monkeypatch, simulate, round_number):
     monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
     monkeypatch.setattr(writer, "is_a_traces_fault", lambda error: False)  # else an error means a whole read

@@ -39,7 +39,22 @@ from sample_traces.simulator import (
     simulate_spans,
     simulate_transcripts,
 )
-from tests.support.events import DISAGREEMENTS, MILLION, agent, call, event, idle, line, session, stamp, thread
+from tests.support.events import (
+    DISAGREEMENTS,
+    MILLION,
+    agent,
+    call,
+    event,
+    idle,
+    line,
+    said,
+    session,
+    stamp,
+    thread,
+    tokens,
+)
+from tests.support.spans import simulated_events, simulated_spans
+from tests.test_telemetry import platform_spans
 
 ODD_VALUES = [
     None, True, 0, -1, -5.5, 0.1, 10**11, 10**30, 1e308, "", " ", "abc", "NaN", "12", "\ud800", "a\0b", "root", "main",
@@ -59,6 +74,9 @@ def sound_files(kind, seed):
         return {"run.jsonl": run.lines, "run-state.json": [run.state]}
     if kind == "spans":
         return {"run.log.jsonl": simulate_spans(seed)}
+    if kind == "otlp":
+        documents = [*simulated_spans(seed)[0], *simulated_events(seed)[0], platform_spans()]
+        return {"otlp.jsonl": documents, "beside.jsonl": [said(2, tokens(5), sessionId=f"code-{seed}")]}
     made = simulate_transcripts(TranscriptPlan(calls=2), seed)
     result = {"type": "result", "session_id": made.session_id, "total_cost_usd": 1, "duration_ms": 5, "modelUsage": {}}
     return made.files | {"stream.jsonl": [result]}
@@ -104,7 +122,7 @@ def assert_everything_opens(store, most=6):
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
-@pytest.mark.parametrize("kind", ["session", "run", "spans", "transcripts"])
+@pytest.mark.parametrize("kind", ["session", "run", "spans", "transcripts", "otlp"])
 def test_damaged_records(store, tmp_path, kind, seed):
     """FUZZ_ROUNDS=50 makes it the long run."""
     folder = tmp_path / "input"

@@ -26,6 +26,7 @@ from sample_traces.simulator import (
 )
 from sample_traces.simulator.rates import Tokens, price
 from tests.support.events import DISAGREEMENTS, MILLION, SONNET, said, tokens
+from tests.support.spans import simulated_events, simulated_spans
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 TRACES_A_ROUND = 24
@@ -56,6 +57,11 @@ def spans(seed, random):
     counts = [Tokens(**line["tokens"]) for line in lines if "tokens" in line]
     usd = sum(price(SONNET, each, datetime(2026, 11, 13, tzinfo=UTC)) for each in counts)
     return {"run.log.jsonl": lines}, [lines[0]["trace_id"]], usd, 0
+
+
+def telemetry(seed, random):
+    documents, trace_id, usd = (simulated_spans, simulated_events)[seed % 2](seed)
+    return {"otlp.jsonl": documents}, [trace_id], usd, 0
 
 
 def transcripts(seed, random):
@@ -106,6 +112,8 @@ def lose_counts(records, random):
         usage[key] = random.choice([None, "n/a", -1, "gone"])
         if usage[key] == "gone":
             del usage[key]
+    if counts := [each for each in objects_in(records) if str(each.get("key")).endswith("put_tokens")]:
+        random.choice(counts)["value"] = random.choice([{}, {"stringValue": "n/a"}, {"intValue": "-1"}])
     return records
 
 
@@ -142,7 +150,7 @@ def cut_lines(text, random):
 
 
 @pytest.mark.parametrize("round_number", range(ROUNDS))
-@pytest.mark.parametrize("simulate", [session, run, spans, transcripts])
+@pytest.mark.parametrize("simulate", [session, run, spans, transcripts, telemetry])
 def test_a_total_is_right_or_at_least(store, tmp_path, simulate, round_number):
     truths = []
     for seed in range(round_number * TRACES_A_ROUND, (round_number + 1) * TRACES_A_ROUND):

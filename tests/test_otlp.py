@@ -50,7 +50,7 @@ def test_the_real_recordings(store, reference, tmp_path):
             for (name,) in db.execute("SELECT trace_id FROM traces").fetchall()
             for line in recording_lines(db, name, FORMATS, True)
         ]
-    assert not any(words in "".join(lines) for words in ("Helm releases", "Meta Platforms", "user@example.com"))
+    assert not any(words in "".join(lines) for words in ("Helm releases", "Meta Platforms", '"user.email": "user@'))
     (tmp_path / "redacted.jsonl").write_text("".join(lines))
     other = TestStore(tmp_path / "other")
     other.load(tmp_path / "redacted.jsonl")
@@ -72,7 +72,9 @@ COUNTED_ONCE = {
     "summed on the agent": ([agent(1, **usage(2 * MILLION, 0)), chat(2, 1, *A_CALL), chat(3, 1, *A_CALL)], 2, 6, False),
     "only on the wrapper": ([agent(1), chat(2, 1, *A_CALL), chat(3, 2, 0, 0)], 1, 3, False),
     "only on the agent": ([agent(1, **usage(*A_CALL)), chat(2, 1), chat(3, 1)], 2, 3, False),
-    "a subagent within a call": ([agent(1), chat(2, 1, *A_CALL), tool(3, 2), agent(4, 3, "sub"), chat(5, 4, *A_CALL)], 2, 6, False),
+    "a subagent within a call": (
+        [agent(1), chat(2, 1, *A_CALL), tool(3, 2), agent(4, 3, "sub"), chat(5, 4, *A_CALL)], 2, 6, False
+    ),
     "a lost parent": ([agent(1, **usage(*A_CALL)), chat(2, 99, *A_CALL)], 1, 3, False),
     "a cycle": ([agent(1), span(2, 3), span(3, 2), chat(4, 3, *A_CALL)], 1, 3, False),
     "sent twice": ([agent(1), chat(2, 1, *A_CALL), chat(2, 1, *A_CALL)], 1, 3, False),

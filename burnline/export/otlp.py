@@ -65,7 +65,12 @@ def _provider(model: str | None) -> str | None:
 
 
 def _whole(trace: Summary) -> Row:
-    return {"agent": trace.agent, "workflow": trace.workflow, "is_lower_bound": trace.is_lower_bound}
+    return {
+        "title": trace.name,
+        "agent": trace.agent,
+        "workflow": trace.workflow,
+        "is_lower_bound": trace.is_lower_bound,
+    }
 
 
 def _node_span(trace_id: str, node: Node, began: datetime, usual_provider: str, figures: Row) -> Row:

@@ -273,6 +273,7 @@ class Trace:
     faults: dict[int, str] = field(default_factory=dict)  # by `seq`: what in a record could not be used
     price_notes: list[str] = field(default_factory=list)
     charges: list[dict[str, Any]] = field(default_factory=list)  # rows of _charges that were worked out before
+    is_confirmed: bool = False  # its charges hold the cost of whatever its nodes lack
     is_witness: bool = False  # it tells of calls that another format may record more fully under the same id
 
     @property

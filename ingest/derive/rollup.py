@@ -126,7 +126,7 @@ def _is_lower_bound(trace: Trace, own: dict[str, Row], settled: Reconciliation) 
     if any(usage["shortens_total"] for usage in own.values()):
         return True
     if settled.confirmed_until is None:
-        return _lacks_usage(trace)
+        return bool(trace.gaps) if trace.is_confirmed else _lacks_usage(trace)
     ends = [datetime.max if n.status == "open" else n.ended_at for n in trace.nodes.values() if n.is_unrecorded]
     ends += [gap.until for gap in trace.gaps]
     return any(end and (end > settled.confirmed_until or end == datetime.max) for end in ends)

@@ -1,6 +1,9 @@
 """Hand-made OpenTelemetry spans and log events, as OTLP/JSON. Times are seconds after START."""
 
 from datetime import UTC
+from decimal import Decimal
+from itertools import count
+from random import Random
 
 from tests.support.events import SONNET, at
 
@@ -37,7 +40,7 @@ def span(number, parent=None, start=0, end=None, name="work", error=None, trace=
 
 def usage(prompt=None, out=None, read=None, written=None):
     names = ("input_tokens", "output_tokens", "cache_read.input_tokens", "cache_creation.input_tokens")
-    return {f"gen_ai.usage.{name}": count for name, count in zip(names, (prompt, out, read, written), strict=True)}
+    return {f"gen_ai.usage.{name}": each for name, each in zip(names, (prompt, out, read, written), strict=True)}
 
 
 def agent(number, parent=None, called="lead", start=0, end=100, **more):
@@ -79,3 +82,27 @@ def logs(*events, **resource):
             {"resource": {"attributes": attributes(resource)}, "scopeLogs": [{"logRecords": list(events)}]}
         ]
     }
+
+
+def simulated_spans(seed):
+    """Documents in the order in which their spans end, and what their calls cost at $3 and $15 a million."""
+    random, numbers, made, usd = Random(seed), count(10), [], Decimal(0)
+    for turn in range(12):
+        parent, counts, start = random.choice([1, 2]), (random.randint(1, 9999), random.randint(1, 99)), 10 * turn + 1
+        usd += Decimal(3 * counts[0] + 15 * counts[1]) / 1_000_000
+        outer = next(numbers)
+        made += [chat(next(numbers), outer, *counts, start=start)] * (random.random() < 0.2)
+        made += [chat(outer, parent, *counts, start=start), tool(next(numbers), parent, start=start + 2)]
+    made += [agent(2, 1, "scout", end=200), agent(1, end=200)]
+    return [traces(each | {"traceId": f"{seed + 1:032x}"}) for each in made], f"{seed + 1:032x}", usd
+
+
+def simulated_events(seed):
+    random, made, usd, own = Random(seed), [], Decimal(0), {"session": f"code-{seed}"}
+    for turn in range(12):
+        fresh, who = random.randint(1, 9999), {"agent.name": random.choice([None, None, "Explore"])} | own
+        usd += Decimal(3 * fresh) / 1_000_000
+        made += [code_event("api_error", 10 * turn, error="Overloaded", model=SONNET, **who)] * (random.random() < 0.1)
+        made.append(request(10 * turn + 2, fresh, request_id=f"req_{turn}", cost_usd=f"{3 * fresh}e-6", **who))
+        made.append(code_event("tool_result", 10 * turn + 4, tool_name="Read", duration_ms=5, **own))
+    return [logs(each) for each in made], own["session"], usd

@@ -24,6 +24,7 @@ FORMAT = Format(
     """,
     events_sql=Template(sql_beside(__file__, "events.sql")).safe_substitute(shape=shape_sql(), columns=columns_sql()),
     calls_sql=sql_beside(__file__, "plumbing.sql"),
+    scope_sql=sql_beside(__file__, "scope.sql"),
     split=records_in,
     read=read_spans,
     describe=describe,

@@ -42,9 +42,10 @@ def _add_node(trace: Trace, span: Span, parent_id: str, figures: dict[str, Any])
         node.duration_ms, node.is_timed = milliseconds(figures.get("duration_ms")), False
         node.is_unrecorded, node.is_short = figures.get("is_unrecorded") is True, figures.get("is_short") is True
     if node is trace.root:
-        trace.title, trace.stop_reason = node.name, "As it was when it was exported"
+        trace.title, trace.stop_reason = text(figures.get("title")) or node.name, "As it was when it was exported"
         trace.agent, trace.workflow = text(figures.get("agent")), text(figures.get("workflow"))
         trace.gaps += [Gap(GapCode.exported_short)] if figures.get("is_lower_bound") else []
+        trace.is_confirmed = figures.get("is_lower_bound") is False
         trace.charges += filter(None, (_charge(span, event) for event in mappings(facts.get("events"))))
     return node
 

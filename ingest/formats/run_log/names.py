@@ -22,7 +22,6 @@ _USUAL = {
 }
 # Where those loggers put the caller's fields, when not at the top.
 _HOLDERS = ("record.extra.extra", "record.extra", "extra", "message", "metadata")
-_NULL = "'null'"
 
 
 def macros(settings_path: Path) -> str:
@@ -32,10 +31,10 @@ def macros(settings_path: Path) -> str:
     paths = list(dict.fromkeys(path for theirs in names.values() for name in theirs for path in _paths(name)))
 
     def first(field: str, theirs: list[str]) -> str:
-        # A logger's `message` may be the object that holds the event.
-        test = "AND NOT {0} ^@ '{{'" if field == "event" else ""
-        found = (f"found[{paths.index(path) + 1}]" for name in theirs for path in _paths(name))
-        return f"coalesce({', '.join(f'CASE WHEN {each} <> {_NULL} {test.format(each)} THEN {each} END' for each in found)})"
+        found = [f"found[{paths.index(path) + 1}]" for name in theirs for path in _paths(name)]
+        unfit = "^(null|[{])" if field == "event" else "^null"  # a logger's `message` may be an object that holds it
+        cases = " ".join(f"WHEN NOT regexp_matches({each}, '{unfit}') THEN {each}" for each in found)
+        return f"CASE {cases} END"
 
     values = {field: first(field, theirs) for field, theirs in names.items()}
     # Python's logging writes a comma before the milliseconds.
