@@ -71,7 +71,7 @@ def fetch_value(db: Connection, query: str, parameters: object = None) -> Any:
 
 def insert_rows(db: Connection, table: str, rows: Iterable[Mapping[str, object]]) -> None:
     """Insert as one JSON document, hundreds of times faster than row by row. A missing key is null."""
-    document = json.dumps(list(rows), default=str, ensure_ascii=False)
+    document = json.dumps(list(rows), default=str, ensure_ascii=False, check_circular=False, separators=(",", ":"))
     if document == "[]":
         return
     if table not in _SHAPES:

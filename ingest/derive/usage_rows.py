@@ -1,6 +1,10 @@
 """Between the model's `Usage` and its columns in SQL."""
 
 import json
+from collections.abc import Callable
+from dataclasses import fields
+from functools import cache
+from operator import attrgetter
 
 from burnline.model.repairs import Repair
 from burnline.model.trace import TOKEN_CLASSES, Metered, Served, Spend, Usage
@@ -36,7 +40,14 @@ def passes_in(text: str | None) -> tuple[Metered, ...]:
 
 def fields_of(record: object) -> Row:
     """Like dataclasses.asdict, without its deep copy."""
-    return {name: getattr(record, name) for name in record.__slots__}  # type: ignore[attr-defined]
+    names, values = _getter(type(record))
+    return dict(zip(names, values(record), strict=True))
+
+
+@cache
+def _getter(kind: type) -> tuple[list[str], Callable[[object], tuple[object, ...]]]:
+    names = [each.name for each in fields(kind)]
+    return names, attrgetter(*names)
 
 
 def spend_row(trace_id: str, work: Spend) -> Row:

@@ -60,7 +60,9 @@ def _add_nodes(trace: Trace, spans: list[Span]) -> dict[Span, str]:
     nodes: dict[Span, str] = {}
     holder: dict[Span | None, Span | None] = {None: None}
     for span in spans:
-        above = holder[span.parent]
+        holder[span] = above = holder[span.parent]
+        if span.role in (None, "model", "tool"):
+            continue
         parent = trace.nodes[nodes[above]] if above else trace.root
         kind, name = _kind(span, parent), _name(span)
         # A client's span and its server's, or two instrumentations, can both be one agent's.
