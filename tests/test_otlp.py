@@ -216,3 +216,18 @@ def test_an_export_comes_back_equal_and_counts_once_beside_its_original(store, r
         assert other.rows(query) == original
     store.load(*files)
     assert [store.rows(query) for query in queries[::3]] == originals[::3]
+
+
+def test_a_graphs_step_is_one_node_however_often_it_ran(store):
+    def chain(number, parent, name, start, step=None):
+        values = {"openinference.span.kind": "CHAIN", "metadata": step and json.dumps({"langgraph_node": step})}
+        return span(number, parent, start, name=name, **values)
+
+    runs = [
+        chain(2, 1, "draft", 1, "draft"),
+        chain(3, 2, "RunnableSequence", 1, "draft"),
+        chain(4, 1, "draft", 5, "draft"),
+    ]
+    store.load_records([traces(chain(1, None, "graph", 0), *runs, chat(5, 3, *A_CALL), chat(6, 4, *A_CALL, start=5))])
+    nodes = "SELECT list((kind, name, own_calls, duration_ms) ORDER BY position) FROM nodes WHERE depth > 0"
+    assert store.value(nodes) == [("workflow_run", "graph", 0, 1000), ("step", "draft", 2, 2000)]

@@ -25,9 +25,9 @@ PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
 KNOWN = {
     "views": (2, "3b9ff4a64a77"),
-    "tables": (2, "390fab89bf5a"),
-    "events": (2, "e93200765923"),
-    "figures": (2, "d7ff05b89b62"),
+    "tables": (3, "390fab89bf5a"),
+    "events": (3, "c4b3b6746de9"),
+    "figures": (3, "d7ff05b89b62"),
 }
 
 

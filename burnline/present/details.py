@@ -1,7 +1,7 @@
 """What stands beside the tree: the figures of the selected node or call."""
 
 from burnline.present.nodes import call_name
-from burnline.present.phrases import compact, duration, money, number, percent, plural
+from burnline.present.phrases import compact, digits_for, duration, money, number, percent, plural
 from burnline.present.token_costs import token_bar
 from burnline.present.traces import Fact, in_words
 from burnline.queries.calls import Call, Latency
@@ -43,7 +43,8 @@ def call_details(node: Node, call: Call) -> Row:
 
 
 def in_brief(node: Node) -> str:
-    parts = [in_words(node.kind), in_words(node.status or ""), money(node.cost_usd, node.is_lower_bound, unknown="")]
+    cost = money(node.cost_usd, node.is_lower_bound, "", digits_for([node.cost_usd]))
+    parts = [in_words(node.kind), in_words(node.status or ""), cost]
     parts += [f"{compact(node.total_tokens)} tokens"] if node.total_tokens else []
     parts += [duration(node.duration_ms)] if node.duration_ms is not None else []
     return " · ".join(filter(None, parts))

@@ -33,14 +33,15 @@ def transcript(
         is_call = any(each.is_call for each in own) or bool(tools) or turn.events[0].kind == "model_start"
         first = next((event for event in turn.events if event.seq in {each.seq for each in own}), turn.events[0])
         is_headed = not is_call and said and said[0]["kind"] != "thinking"
+        is_tool = not own and not said and first.kind == "tool_use"
         rows.append(
             {
                 "event": first,
                 "occurred_at": turn.occurred_at,
                 "link": event_link(first.trace_id, first.event_id),
                 "raw": {"link": raw_link(first)},
-                "title": said[0]["title"] if is_headed else "Model call",
-                "is_call": is_call,
+                "title": said[0]["title"] if is_headed else "Tool call" if is_tool else "Model call",
+                "is_call": is_call and not is_tool,
                 "is_headed": is_headed,
                 "is_error": any(event.is_error and event.kind != "tool_result" for event in turn.events),
                 "is_selected": at in seqs,

@@ -12,6 +12,7 @@ judged AS (
         WHEN state IN ('failed', 'deleted', 'skipped') AND (seen_at > $fresh_after OR read_at IS NULL) THEN state
         WHEN seen_at > $fresh_after AND state IN ('missing', 'retrying') THEN state
         WHEN seen_at > $fresh_after AND state = 'following' THEN CASE
+            WHEN kind = 'receiver' THEN CASE WHEN latest_at > $live_after THEN 'live' ELSE 'watching' END
             WHEN is_unfinished IS NULL THEN 'watching'
             WHEN NOT is_unfinished THEN 'finished'
             WHEN latest_at > $live_after THEN 'live'

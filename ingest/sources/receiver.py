@@ -39,8 +39,8 @@ class _Refusal(Exception):
 class Receiver:
     def __init__(self, inbox: Inbox, port: int) -> None:
         self._inbox, self._sockets = inbox, _listen(port)
-        self.address = f"http://127.0.0.1:{self._sockets[0].getsockname()[1]}"
-        self._source = f"OTLP receiver at {self.address}"
+        port = self._sockets[0].getsockname()[1]
+        self.address, self._source = f"http://127.0.0.1:{port}", f"OTLP receiver on port {port}"
         self._held_bytes = 0
         self._decoder = ThreadPoolExecutor(1)  # one at a time, since a decoded body is many times its size
 

@@ -109,7 +109,7 @@ SELECT
         'provider', CASE WHEN adk_event IS NULL THEN provider END,
         'is_uncached', nullif(uncached < 0, false), 'has_reply', nullif(reply IS NOT NULL, false),
         'response', response, 'agent', agent, 'parent_agent', parent_agent, 'workflow', workflow,
-        'step', CASE WHEN role = 'chain' THEN coalesce(graph_node, try(metadata ->> 'langgraph_node')) END,
+        'step', CASE WHEN role IN ('chain', 'agent') THEN coalesce(try(metadata ->> 'langgraph_node'), graph_node) END,
         'tool', tool, 'tool_id', tool_id, 'is_denied', nullif(decision = 'reject', false),
         'given', CASE WHEN role = 'tool' AND given IS NOT NULL THEN hash(given) END,
         'returned', CASE WHEN role = 'tool' AND returned IS NOT NULL THEN hash(returned) END,

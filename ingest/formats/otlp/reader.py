@@ -68,19 +68,30 @@ def _add_nodes(trace: Trace, spans: list[Span]) -> dict[Span, str]:
         # A client's span and its server's, or two instrumentations, can both be one agent's.
         holder[span] = above if kind is None or (above and (kind, name) == (parent.kind, parent.name)) else span
         if kind and holder[span] is span:
-            status: Status = "failed" if span.error else "completed"
-            node = Node(span.event.event_id, parent.node_id, kind, name, status, [], span.started_at, span.ended_at)
-            node.is_unnamed = name in ("agent", "invoke_agent")
-            nodes[span] = trace.add(node).node_id
+            # A graph comes back to its steps, and each is one node however often it ran.
+            node_id = f"{parent.node_id}/{name}" if _is_step(span) else span.event.event_id
+            node = trace.add(Node(node_id, parent.node_id, kind, name, duration_ms=0))
+            node.is_unnamed, nodes[span] = name in ("agent", "invoke_agent"), node_id
+            _add_run(node, span)
     return nodes
+
+
+def _add_run(node: Node, span: Span) -> None:
+    if not (node.ended_at and span.ended_at and span.ended_at < node.ended_at):
+        node.status, node.ended_at = "failed" if span.error else "completed", span.ended_at
+    node.started_at = min(filter(None, (node.started_at, span.started_at)), default=None)
+    node.duration_ms = (node.duration_ms or 0) + max(span.facts["ms"], 0) if "ms" in span.facts else None
+
+
+def _is_step(span: Span) -> bool:
+    return "step" in span.facts and span.facts["step"] == span.facts["title"]
 
 
 def _kind(span: Span, parent: Node) -> NodeKind | None:
     if "is_log" in span.facts:
         return None
     if span.role == "chain":  # any glue is one, so only a graph's steps and the outermost are nodes
-        is_step = span.facts.get("step") == span.facts["title"]
-        return "step" if is_step else "workflow_run" if parent.node_id == ROOT and not span.is_orphan else None
+        return "step" if _is_step(span) else "workflow_run" if parent.node_id == ROOT and not span.is_orphan else None
     kinds: dict[str | None, NodeKind] = {"agent": "thread", "workflow": "workflow_run", "evaluation": "grader"}
     return kinds.get(span.role)
 
