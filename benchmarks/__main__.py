@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import append, live, load, pages, receive, scale, tabs, transcripts
+from benchmarks import alerts, append, live, load, pages, receive, scale, tabs, transcripts
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
@@ -19,6 +19,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "live": live.run,
     "append": append.run,
     "receive": receive.run,
+    "alerts": alerts.run,
     "pages": pages.run,
     "scale": scale.run,
     "tabs": tabs.run,

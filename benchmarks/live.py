@@ -24,11 +24,12 @@ SECONDS = 20
 CALLS_PER_SECOND = 250  # of four events each
 _PER_WRITE = 5
 _IDLE_SECONDS = 60
-_WATCH_THE_COUNT = """() => {
+_WATCH_THE_COUNT = """(earlierCalls) => {
     window.counts = [];
     setInterval(() => {
-        const label = [...document.querySelectorAll(".fact .label")].find((each) => each.innerText === "Model calls");
-        if (label) counts.push([Number(label.nextElementSibling.innerText.replaceAll(",", "")), Date.now() / 1000]);
+        const usd = document.querySelector(".brief .cost")?.title.replace(/[$,]/g, "");
+        window.eachCall ??= usd && usd / earlierCalls; // they all cost the same
+        if (usd) counts.push([Math.round(usd / eachCall), Date.now() / 1000]);
     }, 50);
 }"""
 
@@ -70,7 +71,8 @@ def _latencies(folder: Path, earlier_calls: int) -> tuple[float, float]:
     with _tailing(log, store), serving("serve", "--db", store.path) as address, browser_page() as page:
         page.goto(f"{address}/budget")
         page.wait_for_selector(".js-plotly-plot .main-svg")
-        page.evaluate(_WATCH_THE_COUNT)
+        page.evaluate(_WATCH_THE_COUNT, earlier_calls)
+        page.wait_for_function("counts.length")
         writer = threading.Thread(target=_write, args=(log, earlier_calls, last, written))
         writer.start()
         while not queried or queried[-1][0] < last:

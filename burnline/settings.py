@@ -5,11 +5,12 @@ Building pydantic's models is slow, so a command imports this module only to par
 
 import hashlib
 import tomllib
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import pydantic
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -17,8 +18,9 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from burnline.errors import BurnlineError
 from burnline.model import run_log
 from burnline.model.period import KINDS, Period
+from burnline.model.trace import SEVERITIES, Status
 
-_SECTIONS = ("price", "plan", "discount", "run_log")
+_SECTIONS = ("price", "plan", "discount", "run_log", "alert")
 
 
 def _must_be(expected: str) -> pydantic.WrapValidator:
@@ -130,6 +132,90 @@ class Plan(_Table):
 
 class Discount(_Dated):
     percent: Annotated[Decimal, _up_to(100)]
+
+
+def _one_of(*words: str) -> pydantic.WrapValidator:
+    def validate(value: object, _: pydantic.ValidatorFunctionWrapHandler) -> object:
+        if (word := str(value).strip().lower()) not in words:
+            raise ValueError(f"must be one of {', '.join(words)}, not {str(value)!r}")
+        return word
+
+    return pydantic.WrapValidator(validate)
+
+
+def _texts(value: object) -> list[str]:
+    """An address may hold a secret, so the message does not repeat it."""
+    texts = value if isinstance(value, list) else None
+    if texts is None or not all(isinstance(each, str) and "\0" not in each for each in texts):
+        raise ValueError('must be a list of texts in quotes, such as ["one", "two"]')
+    return texts
+
+
+CONDITIONS = (
+    "usd", "usd_per_minute", "cap_share", "finding", "severity", "status", "quiet_minutes", "times_usual", "plan",
+)  # fmt: skip
+
+
+class AlertRule(_Table):
+    name: Text
+    usd: Annotated[Decimal, _up_to(10**10)] | None = None
+    usd_per_minute: Annotated[Decimal, _up_to(10**10)] | None = None
+    cap_share: Annotated[Decimal, _up_to(10)] | None = None
+    finding: Text | None = None
+    severity: Annotated[str, _one_of(*SEVERITIES)] | None = None
+    status: Annotated[str, _one_of(*get_args(Status))] | None = None
+    quiet_minutes: Annotated[Decimal, _up_to(10_000)] | None = None
+    times_usual: Annotated[Decimal, _up_to(10**6)] | None = None
+    plan: Annotated[str, _one_of("exceeded", "forecast")] | None = None
+    agent: Text | None = None
+    tags: dict[str, Text] = {}
+    notify: Annotated[
+        list[str], PlainValidator(lambda value: _texts([value] if isinstance(value, str) else value))
+    ] = []
+    run: Annotated[list[str], PlainValidator(_texts)] = []
+
+    @property
+    def condition(self) -> str:
+        return next(key for key in CONDITIONS if getattr(self, key) is not None)
+
+    @property
+    def threshold(self) -> Decimal:
+        return Decimal(getattr(self, self.condition))
+
+    @property
+    def is_about_money(self) -> bool:
+        return self.condition in ("usd", "usd_per_minute", "cap_share", "times_usual")
+
+    @property
+    def targets(self) -> list[str]:
+        return [f"notify {number}" for number in range(1, len(self.notify) + 1)] + ["run"] * bool(self.run)
+
+    def covers(self, agent: str | None, tags: Mapping[str, str]) -> bool:
+        return self.agent in (None, agent) and self.tags.items() <= tags.items()
+
+    def is_about(self, finding: str, severity: str) -> bool:
+        """A severity stands for the graver ones too."""
+        return (
+            finding == self.finding
+            or severity in SEVERITIES[: SEVERITIES.index(self.severity) + 1 if self.severity else 0]
+        )
+
+
+def read_alerts(path: Path, findings: Collection[str]) -> list[AlertRule]:
+    rules = _read(path, "alert", AlertRule)
+    for n, rule in enumerate(rules):
+        if len(given := [key for key in CONDITIONS if getattr(rule, key) is not None]) != 1:
+            has = f"has {' and '.join(given)}" if given else "has no condition"
+            raise mistake(path, ("alert", n), f"{has}, and needs exactly one of {', '.join(CONDITIONS)}")
+        if any(each.name == rule.name for each in rules[:n]):
+            raise mistake(path, ("alert", n, "name"), "is that of an earlier alert")
+        if rule.finding and rule.finding not in findings:
+            raise mistake(path, ("alert", n, "finding"), f"must be one of {', '.join(findings)}")
+        if rule.plan and not any(
+            rule.covers(plan.agent, dict(plan.filters)) for plan in ReviewSettings.read(path).plans
+        ):
+            raise mistake(path, ("alert", n, "plan"), "has no [[plan]] to watch, with its agent and team")
+    return rules
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ COMMANDS = {
     "receive": "Take OpenTelemetry traces and logs over HTTP, on loopback, until stopped.",
     "pull": "Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read.",
     "follow": "Follow sessions live until they end. With no id, follows all active ones and finds new ones.",
+    "alerts": "Try the alert rules: `test` sends a sample, and `replay` runs them over stored history.",
     "demo": "Replay a synthetic session in real time, to see the live view without a key.",
     "list": "List the traces in the store, newest first.",
     "show": "Print one trace's tree, node table, gates and spend.",

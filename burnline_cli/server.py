@@ -48,6 +48,11 @@ def ingesting(store: Store, paths: list[Path], sessions: list[str], otlp_port: i
         thread.join()
 
 
+def link_alerts_to(port: int | None) -> None:
+    if port:
+        os.environ.setdefault("BURNLINE_URL", f"http://localhost:{port}")
+
+
 def run_dashboard(store: Store, port: int | None, browser: bool) -> None:
     from streamlit.web import cli
 

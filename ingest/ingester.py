@@ -13,6 +13,7 @@ from typing import TypeVar
 from burnline.errors import BurnlineError, StoreBusyError
 from burnline.sql import Row, fetch_rows, insert_rows, utc_now
 from burnline.store.database import Store
+from ingest.alerts.alerting import Alerting
 from ingest.records.refusal import refusal_of
 from ingest.records.stage import Staged
 from ingest.sources.inbox import Inbox, NotCommittedError, SourceState
@@ -51,6 +52,8 @@ class Ingester:
         self._has_new_files = False
         self._is_behind = False
         self._findings_owed_since: float | None = None
+        self._alerting = Alerting(self._store, self._writer, warn)
+        self._caught_up: set[str] = set()  # the files that have been read to their ends
         self.renew_findings()
 
     def query(self, sql: str, parameters: object = None) -> list[Row]:
@@ -76,6 +79,7 @@ class Ingester:
                 self.step()  # with nothing left to commit, it links files that lie side by side
                 if self._findings_owed_since:
                     self.renew_findings()
+                self._patiently(self._alerting.finish)
                 self._tell_states(is_leaving=True)
             except Stopped as error:
                 self._warn(str(error))
@@ -89,8 +93,8 @@ class Ingester:
     def step(self, wait_seconds: float = 0) -> bool:
         """Commit one batch. Returns whether there was one."""
         pieces = self.inbox.take(wait_seconds)
+        self._follow_settings()
         if pieces:
-            self._follow_settings()
             self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
             self._commit(self._without_other_files(self._writer.stage(pieces)))
             self.inbox.acknowledge()
@@ -104,6 +108,7 @@ class Ingester:
             if len(files) > 1:
                 self._patiently(partial(self._writer.link_neighbours, files))
                 self._patiently(self._writer.derive)
+        self._patiently(partial(self._alerting.tick, is_behind=not self.inbox.is_empty))
         self._tell_states()
         return bool(pieces)
 
@@ -117,8 +122,12 @@ class Ingester:
 
     def _commit(self, staged: Staged) -> None:
         # While records come faster than they are committed, figures go first and findings wait.
-        commit = partial(self._writer.commit_and_derive, staged, with_findings=not self._is_behind)
-        committed = self._patiently(commit)
+        appended = [piece.source for piece in staged.pieces if piece.source in self._caught_up and not piece.is_first]
+        judge = partial(self._alerting.judge, appended=appended)
+        committed = self._patiently(partial(self._writer.commit_and_derive, staged, not self._is_behind, judge))
+        self._alerting.committed()
+        self._caught_up -= {piece.source for piece in staged.pieces if piece.is_first}
+        self._caught_up |= {piece.source for piece in staged.pieces if piece.has_position and piece.is_last}
         if self._writer.longest_with_old_findings is not None:
             self._findings_owed_since = self._findings_owed_since or time.monotonic()
         self._is_behind = not self.inbox.is_empty
@@ -172,6 +181,7 @@ class Ingester:
             self._settings_stamp = stamp
             try:
                 self._patiently(self._writer.reload_settings)
+                self._alerting.reload()
             except Stopped:
                 raise
             except BurnlineError as error:

@@ -1,6 +1,6 @@
 """The one way records get into a store. Loading, tailing and the API all write through it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
@@ -103,8 +103,10 @@ class Writer:
         self._release(staged)
         return committed
 
-    def commit_and_derive(self, staged: Staged, with_findings: bool) -> Committed:
-        """In one transaction, which halves the time from a live line to its figures."""
+    def commit_and_derive(
+        self, staged: Staged, with_findings: bool, then: Callable[[Connection], None] = lambda db: None
+    ) -> Committed:
+        """In one transaction with `then`, which halves the time from a live line to its figures."""
         try:
             with self.transaction() as db:
                 committed = store_batch(db, staged)
@@ -115,12 +117,15 @@ class Writer:
                 self.longest_with_old_findings = fetch_value(
                     db, "SELECT max(events) FROM _traces WHERE has_old_findings"
                 )
+                then(db)
         except Exception as error:
             if not is_a_traces_fault(error):
                 raise
             with self.transaction() as db:
                 committed = store_batch(db, staged)
             self.derive()
+            with self.transaction() as db:
+                then(db)
         self._release(staged)
         return committed
 

@@ -76,9 +76,17 @@ def test_a_session_is_pulled_from_the_sources_page(page, store):
             assert KEY not in page.content()
 
 
-def test_the_demo_burns_without_touching_the_users_store(page, scratch_home):
-    with serving("demo", "--speed", "20") as address:
+def test_the_demo_burns_and_alerts_without_touching_the_users_store(page, scratch_home):
+    with serving("demo", "--speed", "5") as address:
         page.goto(address)
         expect(page.locator(".activity")).to_have_text("live")
         expect(page.locator(".brief .cost")).not_to_have_text(page.locator(".brief .cost").inner_text())
+        alert = page.locator(".card.alert")
+        expect(alert).to_contain_text("is spending over $0.25 a minute")
+        expect(page.locator(".brief")).to_contain_text("Needs attention")
+        expect(page.locator(".legend").get_by_text("Alert")).to_be_visible()
+        page.locator("[data-testid=stTopNavLink]:visible").filter(has_text="Traces").click()
+        expect(page.locator(".st-key-running tbody tr").first).to_contain_text("runaway")
+        alert.get_by_role("link", name="Acknowledge").click()
+        expect(alert).to_have_count(0)
     assert not (scratch_home / "default.duckdb").exists()

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from burnline.model.period import Period
 from burnline.pricing.book import PriceBook
-from burnline.queries import sources, trace_list
+from burnline.queries import running, sources, trace_list
 from burnline.queries.review import burn, filters, gaps, rates, results, savings, spend, summary, trials
 from burnline.queries.review.scope import Scope
 from burnline.settings import Plan, ReviewSettings
@@ -74,6 +74,10 @@ def ask_everything(db):
     trials.over_cap(db, scope, HOSTILE, Decimal(1))
     named = {name: [HOSTILE] for name in ("agents", "tags", "rules")}
     trace_list.trace_list(db, HOSTILE, [HOSTILE], HOSTILE, **named, since=scope.now, until=scope.now, least_waste=1)
+    running.standings(db, [HOSTILE, "sesn_0"])
+    running.live_ids(db, scope.now)
+    running.ended_costs(db)
+    running.alerts(db)
     trace_list.has_twin(db, HOSTILE)
     trace_list.listed_trace(db, "sesn_0")
     trace_list.worst_findings(db)
@@ -91,7 +95,7 @@ def test_every_query_is_a_plain_select_over_public_views(db):
     views = db.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
     public, recorder = {name for (name,) in views if not name.startswith("_")}, Recorder(db)
     ask_everything(recorder)
-    modules = (sources, trace_list, burn, filters, gaps, rates, results, savings, spend, summary, trials)
+    modules = (running, sources, trace_list, burn, filters, gaps, rates, results, savings, spend, summary, trials)
     functions = [each for module in modules for _, each in inspect.getmembers(module, inspect.isfunction)]
     queries = [each for each in functions if "db" in each.__annotations__ and "queries" in each.__module__]
     assert [each.__name__ for each in queries if each.__code__ not in recorder.callers] == []

@@ -24,6 +24,7 @@ _MOMENTS = {
     "events": "occurred_at",
     "findings": _TRACE_START,
     "notes": "written_at",
+    "alerts": "fired_at",
     "problems": "NULL",
 }
 _CONTENT = {("events", "raw"), ("problems", "raw"), ("items", "title")}  # an outcome's title is its prompt

@@ -24,6 +24,7 @@ MarkKind = Literal[
 ]
 Exit = Literal["passed", "no_progress", "rounds_spent", "no_rewriter", "rubric_unfit", "interrupted"]
 
+SEVERITIES = ("error", "warning", "info")  # of a finding, the gravest first
 TOKEN_CLASSES = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 

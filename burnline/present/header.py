@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from burnline.present.phrases import compact, digits_for, duration, money, number, percent, plural
-from burnline.present.traces import Fact, Tone, live_or_quiet
+from burnline.present.phrases import compact, digits_for, duration, listing, money, number, percent, plural
+from burnline.present.traces import Fact, Tone, in_words, live_or_quiet
 from burnline.queries.summary import Summary
 from burnline.queries.views import Contents
 from burnline.sql import Row
@@ -97,12 +97,22 @@ def trust(trace: Summary) -> list[Fact]:
     label, tone = _AGREEMENTS[trace.agreement]
     if trace.reported_by == "client":
         label, tone = f"{'Agrees with' if tone == 'good' else 'Differs from'} the client's estimate", "neutral"
+    wrong = [*map(in_words, trace.errors), *["an alert"] * bool(trace.open_alerts)] if trace.status == "open" else []
+    if wrong and tone == "good":  # nothing about a run that is going wrong should look well
+        tone = "neutral"
     facts = [
         Fact("Recording", "Incomplete recording", " ".join(trace.real_gaps[:5]), "warning")
         if trace.real_gaps
-        else Fact("Recording", "Complete so far" if trace.is_live else "Complete recording", "", "good"),
+        else Fact(
+            "Recording",
+            "Complete so far" if trace.is_live else "Complete recording",
+            "",
+            "neutral" if wrong else "good",
+        ),
         Fact("Platform", label, "" if trace.agreement in ("agrees", "unreported") else trace.agreement_note, tone),
     ]
+    if wrong:
+        facts.insert(0, Fact("Attention", "Needs attention", listing(wrong), "bad"))
     if trace.price_notes:
         facts.append(Fact("Prices", "Prices", " ".join(trace.price_notes)))
     return facts

@@ -44,6 +44,8 @@ class Summary(NamedTuple):
     first_seq: int
     last_seq: int
     derived_at: datetime
+    errors: list[str]  # the rules of its findings of that severity
+    open_alerts: int
 
     @property
     def is_live(self) -> bool:
@@ -66,7 +68,9 @@ def trace_summary(db: Connection, trace_id: str) -> Summary:
         FROM (
             SELECT *, coalesce(_shown(title, title, label), trace_id) AS name,
                 CASE WHEN status = 'open' THEN $now - last_event_at END AS silence,
-                array(SELECT usd FROM _caps WHERE trace_id = $trace ORDER BY set_at NULLS FIRST) AS caps
+                array(SELECT usd FROM _caps WHERE trace_id = $trace ORDER BY set_at NULLS FIRST) AS caps,
+                array(SELECT rule FROM _findings WHERE trace_id = $trace AND severity = 'error' ORDER BY 1) AS errors,
+                (SELECT count(*) FROM _alerts WHERE trace_id = $trace AND cleared_at IS NULL) AS open_alerts
             FROM _traces JOIN _extents USING (trace_id) WHERE trace_id = $trace
         )
     """

@@ -155,7 +155,11 @@ def has_traces(db: Connection) -> bool:
 
 
 def version(db: Connection, trace_id: str | None = None) -> object:
-    """Differs once the trace, or with none any trace, has changed."""
-    if trace_id:
-        return fetch_value(db, "SELECT derived_at FROM trace_versions WHERE trace_id = $trace", {"trace": trace_id})
-    return db.execute("SELECT count(*), max(derived_at) FROM trace_versions").fetchall()
+    """Differs once the trace or its alerts, or with none any trace or alert, have changed."""
+    own = "WHERE trace_id = $trace" if trace_id else ""
+    query = f"""
+        SELECT * FROM (SELECT count(*), max(derived_at) FROM trace_versions {own}) AS figures CROSS JOIN (
+            SELECT count(*), count(cleared_at), count(acknowledged_at), count(delivery_error) FROM alerts {own}
+        ) AS fired
+    """
+    return db.execute(query, {"trace": trace_id} if trace_id else None).fetchall()

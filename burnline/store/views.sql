@@ -109,6 +109,17 @@ CREATE OR REPLACE VIEW notes AS
 SELECT trace_id, event_id, written_at, text
 FROM _notes;
 
+CREATE OR REPLACE VIEW alerts AS
+SELECT
+    name, trace_id, fired_at, cleared_at, delivered_at, message, alert_id, is_undecided, acknowledged_at,
+    coalesce(attempts, 0) AS attempts, delivery_error
+FROM _alerts
+LEFT JOIN (
+    SELECT alert_id, CASE WHEN count(delivered_at) = count(*) THEN max(delivered_at) END AS delivered_at,
+        max(attempts) AS attempts, string_agg(target || ': ' || error, '; ' ORDER BY target) AS delivery_error
+    FROM _deliveries GROUP BY alert_id
+) USING (alert_id);
+
 CREATE OR REPLACE VIEW sources AS
 SELECT source, coalesce(stored.kind, told.kind) AS kind, records, read_at, state, detail, lag_ms, seen_at
 FROM _sources AS stored FULL JOIN _source_states AS told USING (source);

@@ -15,6 +15,8 @@ from burnline_cli.server import ingesting, run_dashboard
 from ingest.samples import sample_store
 from sample_traces.replay import replay
 
+_RULE = '\n[[alert]]\nname = "runaway"\nusd_per_minute = 0.25\n'
+
 
 def run(
     speed: Annotated[float, typer.Option(min=0.1, help="How much faster than real time.")] = 1,
@@ -28,7 +30,7 @@ def run(
         recording.touch()
         samples = sample_store()
         shutil.copy(samples.path, store.path)
-        shutil.copy(samples.settings_path, Path(folder, "burnline.toml"))
+        Path(folder, "burnline.toml").write_text(samples.settings_path.read_text("utf-8") + _RULE, "utf-8")
         os.environ["BURNLINE_FIRST_PAGE"] = "budget"
         with ingesting(store, [recording], []):
             threading.Thread(target=replay, args=(recording, speed, stop), daemon=True).start()

@@ -7,7 +7,7 @@ import typer
 
 from burnline.store.database import Store
 from burnline_cli.options import OTLP_PORT, Browser, Db, Port
-from burnline_cli.server import ingesting, run_dashboard
+from burnline_cli.server import ingesting, link_alerts_to, run_dashboard
 from burnline_cli.terminal import progress_bar
 
 
@@ -33,5 +33,6 @@ def run(
         report_load(loaded)
         if not loaded.trace_ids:
             raise typer.Exit(1)
+    link_alerts_to(port)
     with ingesting(store, tail or [], follow or [], OTLP_PORT if receive and receive_port is None else receive_port):
         run_dashboard(store, port, browser)

@@ -4,6 +4,7 @@ from burnline.present import budget
 from burnline.present.charts.burn import burn_chart
 from burnline.queries import spend
 from burnline.queries.burn import STACKINGS, burn, pace
+from burnline.queries.running import alerts
 from dashboard.components import context
 from dashboard.components.assume import offer_to_assume
 from dashboard.components.charts import show_chart
@@ -28,12 +29,12 @@ with st.container(horizontal=True, vertical_alignment="center", horizontal_align
         bind="query-params",
     )
 with context.reading() as db:
-    burned, rate = burn(db, trace, stacking), pace(db, trace)
+    burned, rate, fired = burn(db, trace, stacking), pace(db, trace), alerts(db, trace_id)
     categories, consultations = spend.by_category(db, trace), spend.consultations(db, trace_id)
     reconciliation, snapshots = spend.reconciliation(db, trace), spend.snapshots(db, trace_id)
 
 if burned.series:
-    show_chart(burn_chart(burned, context.zone(), trace_id), "burn")
+    show_chart(burn_chart(burned, context.zone(), trace_id, fired), "burn")
 else:
     st.info("No usage is recorded in this trace yet.")
 shown = [*budget.pace_facts(trace, rate), *budget.stop_facts(burned.stops)]

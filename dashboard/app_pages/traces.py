@@ -1,9 +1,14 @@
 import streamlit as st
 
+from burnline.present.alerts import running_table
 from burnline.present.tables import Link
 from burnline.present.trace_list import trace_table
+from burnline.queries.running import alerts, live_ids, standings
+from burnline.queries.summary import QUIET_AFTER
 from burnline.queries.trace_list import trace_list, version, worst_findings
+from burnline.sql import utc_now
 from dashboard.components import context
+from dashboard.components.alerts import show_alerts
 from dashboard.components.refresh import refresh_on_change
 from dashboard.components.tables import show_table
 from dashboard.components.trace_filters import trace_filters
@@ -29,10 +34,18 @@ with st.container(horizontal=True, vertical_alignment="center", horizontal_align
         st.button(label, type="primary", disabled=not is_pair, on_click=compare, key="compare_picked")
 if context.is_on_samples():
     st.info("Your store is empty, so these are synthetic samples. Drop a file below, or run `burnline load PATH`.")
+with context.reading() as db:
+    now, shown = utc_now(), version(db)
+    fired, live = alerts(db), standings(db, live_ids(db, now - QUIET_AFTER))
+# It takes one place even when empty, so that the forms below keep theirs when a run starts.
+with st.container(key="now") if live or fired else st.empty():
+    if live:
+        show_table(running_table(live, fired, now), "running", page_rows=8)
+    show_alerts(fired, most=4, with_links=True)
 drop_zone(page_to_open="budget")
 
 wanted = trace_filters()
 with context.reading() as db:
-    shown, table = version(db), trace_table(trace_list(db, **wanted), worst_findings(db), picked)
-refresh_on_change(version, shown, ages=any(row["activity"] == "live" for row in table.rows))
+    table = trace_table(trace_list(db, **wanted), worst_findings(db), picked)
+refresh_on_change(version, shown, ages=bool(live))
 show_table(table, "traces", is_sortable=True, on_pick=pick)

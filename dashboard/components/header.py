@@ -6,10 +6,12 @@ from burnline.export.post_mortem import html_report, markdown_report
 from burnline.present import header
 from burnline.present.tables import Link
 from burnline.present.trace_list import menu_label
+from burnline.queries.running import alerts
 from burnline.queries.summary import Summary, trace_summary
 from burnline.queries.trace_list import has_twin, trace_list, version
 from burnline.queries.views import contents
 from dashboard.components import context
+from dashboard.components.alerts import show_alerts
 from dashboard.components.downloads import report_button
 from dashboard.components.labels import edit_labels
 from dashboard.components.panel import panel
@@ -21,16 +23,18 @@ _MOST_OFFERED = 12
 
 def open_trace() -> Summary:
     with context.reading() as db:
-        return trace_summary(db, context.chosen_trace(db))
+        trace_id = context.chosen_trace(db)
+        st.session_state["shown_version"] = version(db, trace_id)
+        return trace_summary(db, trace_id)
 
 
 def trace_header(opened: Summary | None = None) -> Summary:
     trace, current, node_id = opened or open_trace(), st.session_state["page"], st.query_params.get("node")
     with context.reading() as db:
-        has = contents(db, trace.trace_id, node_id)
+        has, fired = contents(db, trace.trace_id, node_id), alerts(db, trace.trace_id)
         views = header.views(has, has_twin(db, trace.trace_id), current)
     st.session_state["last_view"] = (trace.name, Link(current, {"trace": trace.trace_id}))
-    refresh_on_change(lambda db: version(db, trace.trace_id), trace.derived_at, trace.status == "open")
+    refresh_on_change(lambda db: version(db, trace.trace_id), st.session_state["shown_version"], trace.status == "open")
     with st.container(key="trace_header", gap=None):
         place = {"views": views, "current": current, "node_id": node_id, "node_name": has.node_name}
         panel("trace_bar.html", "header", **header.header(trace), **place)
@@ -38,6 +42,7 @@ def trace_header(opened: Summary | None = None) -> Summary:
             _switcher(trace, current)
             edit_labels(trace)
             _reports(trace)
+        show_alerts(fired, most=2)
     return trace
 
 

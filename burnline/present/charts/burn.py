@@ -1,5 +1,7 @@
 """Cumulative spend over time, against the cap as it moved."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -10,16 +12,17 @@ from burnline.present.budget import CATEGORY_NAMES
 from burnline.present.charts.style import figure_of, label, opens_event, wall_clock
 from burnline.present.phrases import money
 from burnline.queries.burn import Burn, Stop
+from burnline.queries.running import Alert
 
 _MOST_PAUSES_LABELLED = 8
 
 
-def burn_chart(burn: Burn, zone: tzinfo, trace_id: str = "") -> Figure:
+def burn_chart(burn: Burn, zone: tzinfo, trace_id: str = "", alerts: Sequence[Alert] = ()) -> Figure:
     """With `trace_id`, a point opens its turn, and the zoom is kept while the trace grows."""
     top = max((sum(totals) for totals in zip(*burn.series.values(), strict=True)), default=0)
     digits = ",.0f" if burn.is_in_tokens else "$,.2f" if float(top) >= 0.1 else "$.4f"
     areas = [area | opens_event(trace_id, burn.seqs) for area in _areas(burn, zone)]
-    series = [*areas, *_cap_line(burn, zone), *_platform_marks(burn, zone, trace_id)]
+    series = [*areas, *_cap_line(burn, zone), *_platform_marks(burn, zone, trace_id), *_alert_marks(burn, zone, alerts)]
     return figure_of(
         series,
         hovermode="x unified",
@@ -107,6 +110,30 @@ def _platform_marks(burn: Burn, zone: tzinfo, trace_id: str) -> list[dict[str, A
             | opens_event(trace_id, [each.seq for each in stops])
         )
     return marks
+
+
+def _alert_marks(burn: Burn, zone: tzinfo, alerts: Sequence[Alert]) -> list[dict[str, Any]]:
+    """Each on the curve, where that stood when it fired."""
+    if not (alerts and burn.moments):
+        return []
+    places = [max(bisect_right(burn.moments, each.fired_at) - 1, 0) for each in alerts]
+    return [
+        {
+            "type": "scatter",
+            "name": "Alert",
+            "x": wall_clock((min(max(each.fired_at, burn.moments[0]), burn.moments[-1]) for each in alerts), zone),
+            "y": [float(sum(totals[place] for totals in burn.series.values())) for place in places],
+            "text": [label(each.name) for each in alerts],
+            "mode": "markers+text" if len(alerts) <= _MOST_PAUSES_LABELLED else "markers",
+            "textposition": "top left",
+            "cliponaxis": False,
+            "marker": {
+                "symbol": "triangle-up",
+                "size": 14,
+                "color": [palette.BAD if a.is_open else palette.GREY for a in alerts],
+            },
+        }
+    ]
 
 
 def _pause_band(pause: Stop, end: datetime, zone: tzinfo) -> dict[str, Any]:

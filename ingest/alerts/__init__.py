@@ -1,0 +1,1 @@
+"""Alerts on live traces: judging the rules, and delivering what fires."""

@@ -1,0 +1,69 @@
+"""When an ingester attends to alerts. With no settings file it does nothing, and imports nothing."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from burnline.sql import Connection, utc_now
+from burnline.store.database import Store
+from ingest.writer import Writer
+
+if TYPE_CHECKING:
+    from ingest.alerts.watch import Watch, Written
+
+_TICK_SECONDS = 2
+_BEHIND_TICK_SECONDS = 10
+_LEAVING_SECONDS = 5
+
+
+class Alerting:
+    def __init__(self, store: Store, writer: Writer, warn: Callable[[str], None]) -> None:
+        self._store, self._writer, self._warn = store, writer, warn
+        self._watch: Watch | None = None
+        self._written: Written | None = None
+        self.reload()
+        self._ticked_at = time.monotonic()  # so that files are caught up with before any silence is judged
+
+    def reload(self) -> None:
+        if self._watch:
+            self._watch.reload()
+        elif self._store.settings_path.exists():
+            from ingest.alerts.watch import Watch
+
+            self._watch = Watch(self._store.settings_path, self._warn)
+
+    def judge(self, db: Connection, appended: list[str]) -> None:
+        """In a batch's transaction, so that a kill cannot come between a record and its alert."""
+        self._written = None
+        if self._watch and self._watch.rules:
+            self._written = self._watch.after_commit(db, appended)
+
+    def committed(self) -> None:
+        if self._watch and self._written:
+            self._watch.committed(self._written)
+        self._written = None
+
+    def tick(self, is_behind: bool = False) -> None:
+        if not (watch := self._watch) or not watch.rules:
+            return
+        has_work = watch.outbox.has_news(utc_now())
+        if time.monotonic() - self._ticked_at >= (_BEHIND_TICK_SECONDS if is_behind else _TICK_SECONDS):
+            with self._store.read() as db:
+                has_work = watch.has_work(db) or has_work
+            self._ticked_at = time.monotonic()
+        if has_work:
+            with self._writer.transaction() as db:
+                written = watch.do_work(db)
+            watch.plans_are_written()
+            watch.committed(written)
+
+    def finish(self) -> None:
+        """A session that has just ended gets its last judgement, and deliveries a moment to arrive."""
+        if not (watch := self._watch) or not watch.rules:
+            return
+        self._ticked_at = -float("inf")
+        self.tick()
+        watch.outbox.finish(_LEAVING_SECONDS)
+        with self._writer.transaction() as db:
+            written = watch.do_work(db, is_leaving=True)
+        watch.committed(written)
