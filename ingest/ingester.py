@@ -124,8 +124,9 @@ class Ingester:
         # While records come faster than they are committed, figures go first and findings wait.
         appended = [piece.source for piece in staged.pieces if piece.source in self._caught_up and not piece.is_first]
         judge = partial(self._alerting.judge, appended=appended)
-        committed = self._patiently(partial(self._writer.commit_and_derive, staged, not self._is_behind, judge))
-        self._alerting.committed()
+        commit = partial(self._writer.commit_and_derive, staged, not self._is_behind, judge)
+        committed, written = self._patiently(commit)
+        self._patiently(partial(self._alerting.committed, written, appended))
         self._caught_up -= {piece.source for piece in staged.pieces if piece.is_first}
         self._caught_up |= {piece.source for piece in staged.pieces if piece.has_position and piece.is_last}
         if self._writer.longest_with_old_findings is not None:

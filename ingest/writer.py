@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
 
 from burnline.errors import is_a_traces_fault
 from burnline.pricing.book import PriceBook
@@ -26,6 +26,8 @@ from ingest.records.stage import Staged, stage
 from ingest.records.staging import Staging, macros_sql
 from ingest.sources.limits import BATCH_RECORDS
 from ingest.sources.piece import Piece
+
+Result = TypeVar("Result")
 
 
 class Writer:
@@ -104,9 +106,9 @@ class Writer:
         return committed
 
     def commit_and_derive(
-        self, staged: Staged, with_findings: bool, then: Callable[[Connection], None] = lambda db: None
-    ) -> Committed:
-        """In one transaction with `then`, which halves the time from a live line to its figures."""
+        self, staged: Staged, with_findings: bool, then: Callable[[Connection], Result]
+    ) -> tuple[Committed, Result | None]:
+        """In one transaction, which halves the time from a live line to its figures. If that fails, without `then`."""
         try:
             with self.transaction() as db:
                 committed = store_batch(db, staged)
@@ -117,17 +119,16 @@ class Writer:
                 self.longest_with_old_findings = fetch_value(
                     db, "SELECT max(events) FROM _traces WHERE has_old_findings"
                 )
-                then(db)
+                result: Result | None = then(db)
         except Exception as error:
             if not is_a_traces_fault(error):
                 raise
             with self.transaction() as db:
                 committed = store_batch(db, staged)
             self.derive()
-            with self.transaction() as db:
-                then(db)
+            result = None
         self._release(staged)
-        return committed
+        return committed, result
 
     def renew_findings(self) -> None:
         with self.transaction() as db:

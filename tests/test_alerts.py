@@ -130,10 +130,8 @@ def test_a_runaway_is_told_once_with_its_figures_and_its_cause(live, hook, tmp_p
         assert words in message
     text, link = message.split("\n")
     assert not set(text) & set("<>@*") and "SECRET" not in message
-    assert (
-        link
-        == f"http://localhost:8501/events?trace=sesn_01&event={live.store.value('SELECT event_id FROM findings WHERE rule = ?', 'tool_loop')}"
-    )
+    evidence = live.store.value("SELECT event_id FROM findings WHERE rule = 'tool_loop'")
+    assert link == f"http://localhost:8501/events?trace=sesn_01&event={evidence}"
     given = json.loads((live.store.folder / "got.json").read_text())
     assert (given["name"], given["trace_id"], round(given["usd_per_minute"]), given["is_test"]) == (
         "runaway",
@@ -273,6 +271,14 @@ def test_a_failed_delivery_is_visible_survives_a_kill_and_shows_no_address(live,
     assert (len(hook.accepted), live.store.value("SELECT delivery_error FROM alerts")) == (1, None)
     assert "Alert. dear: run-1 has passed $5.00" in said
     assert SECRET not in said + str([live.store.rows(f"FROM {name}") for name in ("_alerts", "_deliveries", "_meta")])
+
+
+def test_a_rule_that_fails_stops_no_records(live, monkeypatch, capsys):
+    live.start(rules({"name": "dear", "usd": 5}))
+    monkeypatch.setattr(watch, "judge_trace", lambda *_: 1 / 0)
+    live.write(started(), spend(2))
+    assert live.store.value("SELECT cost_usd FROM traces") == 6
+    assert "could not be judged" in capsys.readouterr().out
 
 
 def test_a_sample_reaches_a_webhook_and_mail(burnline, store, hook):

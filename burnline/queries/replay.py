@@ -51,8 +51,8 @@ def replay(db: Connection, rule: AlertRule, settings: ReviewSettings, now: datet
     later, firings = dict(db.execute(query, [list(moments), list(moments.values())]).fetchall()), []
     for trace_id, moment in moments.items():
         trace, after = traces[trace_id], later.get(trace_id, Decimal(0))
-        split = (None, None) if trace["cost_usd"] is None else (trace["cost_usd"] - after, after)
-        firings.append(Firing(trace_id, trace["status"], moment, *split, trace["is_lower_bound"]))
+        before, after = (None, None) if trace["cost_usd"] is None else (trace["cost_usd"] - after, after)
+        firings.append(Firing(trace_id, trace["status"], moment, before, after, trace["is_lower_bound"]))
     unpriced = sum(bool(row["unpriced_calls"]) for key, row in traces.items() if key not in moments)
     return Replay(_dearest_first(firings), len(traces), unpriced * rule.is_about_money)
 

@@ -69,14 +69,17 @@ def standings(
         FROM traces WHERE trace_id {_AMONG} ORDER BY trace_id
     """
     rows = db.execute(query, {"traces": trace_ids}).fetchall()
-    plain = [Standing(*row[:3], row[3] or {}, *row[4:]) for row in rows]
+    plain = [Standing(*row) for row in rows]
     rates, found = _rates(db, plain) if with_rates else {}, _findings(db, trace_ids) if with_findings else {}
-    return [
-        each._replace(**rates.get(each.trace_id, {}), findings=tuple(found.get(each.trace_id, ()))) for each in plain
-    ]
+    whole = []
+    for each in plain:
+        one, two = rates.get(each.trace_id, (Decimal(0), Decimal(0)))
+        own = tuple(found.get(each.trace_id, ()))
+        whole.append(each._replace(tags=each.tags or {}, usd_per_minute=one, usd_in_two_minutes=two, findings=own))
+    return whole
 
 
-def _rates(db: Connection, traces: list[Standing]) -> dict[str, dict[str, Decimal]]:
+def _rates(db: Connection, traces: list[Standing]) -> dict[str, tuple[Decimal, Decimal]]:
     if not (ends := [each.last_event_at for each in traces if each.last_event_at]):
         return {}
     query = f"""
@@ -87,7 +90,7 @@ def _rates(db: Connection, traces: list[Standing]) -> dict[str, dict[str, Decima
     """
     values = {"traces": [each.trace_id for each in traces], "since": min(ends) - 2 * _MINUTE, "minute": _MINUTE}
     rows = db.execute(query, values).fetchall()
-    return {trace_id: {"usd_per_minute": one, "usd_in_two_minutes": two} for trace_id, one, two in rows}
+    return {trace_id: (one, two) for trace_id, one, two in rows}
 
 
 def _findings(db: Connection, trace_ids: list[str]) -> dict[str, list[Found]]:

@@ -1,9 +1,12 @@
 """When an ingester attends to alerts. With no settings file it does nothing, and imports nothing."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from burnline.errors import is_a_traces_fault
+from burnline.present.phrases import clip
 from burnline.sql import Connection, utc_now
 from burnline.store.database import Store
 from ingest.writer import Writer
@@ -20,7 +23,7 @@ class Alerting:
     def __init__(self, store: Store, writer: Writer, warn: Callable[[str], None]) -> None:
         self._store, self._writer, self._warn = store, writer, warn
         self._watch: Watch | None = None
-        self._written: Written | None = None
+        self._told_at = -float("inf")
         self.reload()
         self._ticked_at = time.monotonic()  # so that files are caught up with before any silence is judged
 
@@ -32,30 +35,45 @@ class Alerting:
 
             self._watch = Watch(self._store.settings_path, self._warn)
 
-    def judge(self, db: Connection, appended: list[str]) -> None:
+    def judge(self, db: Connection, appended: list[str]) -> "Written | None":
         """In a batch's transaction, so that a kill cannot come between a record and its alert."""
-        self._written = None
-        if self._watch and self._watch.rules:
-            self._written = self._watch.after_commit(db, appended)
+        return self._watch.after_commit(db, appended) if self._watch and self._watch.rules else None
 
-    def committed(self) -> None:
-        if self._watch and self._written:
-            self._watch.committed(self._written)
-        self._written = None
+    def committed(self, written: "Written | None", appended: list[str]) -> None:
+        """Nothing was written if the batch had to be stored the slow way."""
+        if not (watch := self._watch) or not watch.rules:
+            return
+        with self._never_stopping_the_records():
+            if written is None:
+                with self._writer.transaction() as db:
+                    written = watch.after_commit(db, appended)
+            watch.committed(written)
 
     def tick(self, is_behind: bool = False) -> None:
         if not (watch := self._watch) or not watch.rules:
             return
-        has_work = watch.outbox.has_news(utc_now())
-        if time.monotonic() - self._ticked_at >= (_BEHIND_TICK_SECONDS if is_behind else _TICK_SECONDS):
-            with self._store.read() as db:
-                has_work = watch.has_work(db) or has_work
-            self._ticked_at = time.monotonic()
-        if has_work:
-            with self._writer.transaction() as db:
-                written = watch.do_work(db)
-            watch.plans_are_written()
-            watch.committed(written)
+        with self._never_stopping_the_records():
+            has_work = watch.outbox.has_news(utc_now())
+            if time.monotonic() - self._ticked_at >= (_BEHIND_TICK_SECONDS if is_behind else _TICK_SECONDS):
+                self._ticked_at = time.monotonic()
+                with self._store.read() as db:
+                    has_work = watch.has_work(db) or has_work
+            if has_work:
+                with self._writer.transaction() as db:
+                    written = watch.do_work(db)
+                watch.plans_are_written()
+                watch.committed(written)
+
+    @contextmanager
+    def _never_stopping_the_records(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not is_a_traces_fault(error):
+                raise
+            if time.monotonic() - self._told_at > 60:
+                self._told_at = time.monotonic()
+                self._warn(f"The alert rules could not be judged: {clip(repr(error), 200)}. Records are still stored.")
 
     def finish(self) -> None:
         """A session that has just ended gets its last judgement, and deliveries a moment to arrive."""

@@ -22,9 +22,11 @@ _PLANS_SHARE = 0.03
 
 _LIVE = """
     SELECT trace_id FROM _traces JOIN (
-        SELECT coalesce(merged.trace_id, new.trace_id) AS trace_id, bool_or(list_contains($appended, source)) AS has_grown
+        SELECT coalesce(merged.trace_id, new.trace_id) AS trace_id,
+            bool_or(list_contains($appended, source)) AS has_grown
         FROM new_keys AS new
-        LEFT JOIN (FROM _aliases WHERE alias NOT IN (SELECT trace_id FROM _traces)) AS merged ON merged.alias = new.trace_id
+        LEFT JOIN (FROM _aliases WHERE alias NOT IN (SELECT trace_id FROM _traces)) AS merged
+            ON merged.alias = new.trace_id
         WHERE is_kept GROUP BY 1
     ) USING (trace_id)
     WHERE has_grown OR last_event_at > $since
@@ -143,7 +145,7 @@ class Watch:
         rows: list[Row] = []
         written = Written()
         for hit in changes.fired:
-            row = hit.key._asdict() | {"alert_id": uuid4().hex, "fired_at": now}
+            row: Row = hit.key._asdict() | {"alert_id": uuid4().hex, "fired_at": now}
             about = hit.payload or trace_payload(hit, traces[hit.key.trace_id or ""])
             payload = json.dumps(row | about | {"fired_at": f"{now.isoformat()}Z", "is_test": False})
             rows.append(row | {"message": about["message"], "payload": payload})
@@ -160,7 +162,10 @@ class Watch:
 
 def _open(db: Connection, condition: str, values: list[object]) -> dict[Key, list[str]]:
     """After a merge a trace may have two for one rule."""
-    query = f"SELECT {', '.join(Key._fields)}, list(alert_id) FROM _alerts WHERE cleared_at IS NULL AND {condition} GROUP BY ALL"
+    query = f"""
+        SELECT {", ".join(Key._fields)}, list(alert_id) FROM _alerts
+        WHERE cleared_at IS NULL AND {condition} GROUP BY ALL
+    """
     return {Key(*row[:-1]): row[-1] for row in db.execute(query, values).fetchall()}
 
 

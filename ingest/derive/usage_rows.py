@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
+from typing import Any
 
 from burnline.model.repairs import Repair
 from burnline.model.trace import TOKEN_CLASSES, Metered, Served, Spend, Usage
@@ -38,9 +39,9 @@ def passes_in(text: str | None) -> tuple[Metered, ...]:
     return tuple(filter(None, found))
 
 
-def fields_of(record: object) -> Row:
+def fields_of(record: Any) -> Row:
     """Like dataclasses.asdict, without its deep copy."""
-    names, values = _getter(type(record))
+    names, values = _getter(record.__class__)
     return dict(zip(names, values(record), strict=True))
 
 

@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from ingest.sources.limits import MAX_NESTING
-
-TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+from ingest.sources.limits import TOO_DEEP, is_too_deep
 
 
 def record_lines(document: Any) -> Iterator[str]:
@@ -17,18 +15,6 @@ def record_lines(document: Any) -> Iterator[str]:
             raise RecursionError(TOO_DEEP)
         # A lone surrogate, as left by a string cut in half, has no UTF-8 form.
         yield json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
-
-
-def is_too_deep(record: Any) -> bool:
-    level = [record]
-    for _ in range(MAX_NESTING):
-        children = (
-            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
-        )
-        level = [child for group in children for child in group if isinstance(child, dict | list)]
-        if not level:
-            return False
-    return True
 
 
 def _records(document: Any) -> Iterator[Any]:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from ingest.sources.containers import TOO_DEEP, record_lines
-from ingest.sources.limits import MAX_RECORD_BYTES, MIB
+from ingest.sources.containers import record_lines
+from ingest.sources.limits import MAX_RECORD_BYTES, MIB, TOO_DEEP
 from ingest.sources.piece import TOO_LONG, Problem
 
 # Stepping over brackets and commas reads an array element by element, so one that is cut short still loads.

@@ -17,3 +17,17 @@ MAX_BATCH_LINES = 500_000
 MAX_PROBLEMS = 10_000
 # How many records are derived at once.
 BATCH_RECORDS = 200_000
+
+TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+
+
+def is_too_deep(record: object) -> bool:
+    level: list[object] = [record]
+    for _ in range(MAX_NESTING):
+        children = (
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        )
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
+        if not level:
+            return False
+    return True

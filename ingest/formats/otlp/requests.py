@@ -14,8 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from ingest.formats.otlp import protobuf, records
 from ingest.formats.otlp.records import Record
-from ingest.sources.containers import TOO_DEEP, is_too_deep
-from ingest.sources.limits import MAX_NESTING
+from ingest.sources.limits import MAX_NESTING, TOO_DEEP, is_too_deep
 
 SIGNALS = ("traces", "logs", "metrics")
 _GROUPS = {"traces": "resourceSpans", "logs": "resourceLogs", "metrics": "resourceMetrics"}
