@@ -208,7 +208,7 @@ def test_an_export_comes_back_equal_and_counts_once_beside_its_original(store, r
         """SELECT trace_id, node_id, parent_id, kind, name, status, duration_ms, calls, total_tokens, cost_usd,
             is_lower_bound FROM nodes ORDER BY ALL""",
         "SELECT trace_id, category, sum(usd) FROM spend GROUP BY ALL ORDER BY ALL",
-        "SELECT trace_id, kind, name, count(*), count_if(is_error) FROM calls GROUP BY ALL ORDER BY ALL",
+        "SELECT trace_id, kind, name, is_error, count(*) FROM calls GROUP BY ALL ORDER BY ALL",
     ]
     originals = [store.rows(query) for query in queries]
     assert len(originals[0]) > 40
@@ -216,6 +216,17 @@ def test_an_export_comes_back_equal_and_counts_once_beside_its_original(store, r
         assert other.rows(query) == original
     store.load(*files)
     assert [store.rows(query) for query in queries[::3]] == originals[::3]
+
+
+def test_an_export_outranks_a_part_of_its_original(store, tmp_path):
+    spans = [agent(1), chat(2, 1, *A_CALL), chat(3, 1, *A_CALL, start=30)]
+    store.load_records([traces(*spans)])
+    with store.store.read() as db:
+        exported = json.loads(otlp_json(db, TRACE))
+    other = TestStore(tmp_path / "other")
+    other.load_records([traces(*spans[:2]), exported])
+    assert other.value("SELECT calls FROM traces") == 2
+    assert other.one(FIGURES) == store.one(FIGURES)
 
 
 def test_a_graphs_step_is_one_node_however_often_it_ran(store):

@@ -11,6 +11,7 @@ from ingest.records.events import events_sql
 from ingest.writer import rebuild
 from sample_traces.simulator import TranscriptPlan, simulate_transcripts
 from tests.support.events import MILLION, call, event, idle, session
+from tests.support.spans import simulated_spans
 from tests.support.tails import Stepped
 
 SAMPLES = Path(__file__).parents[1] / "sample_traces"
@@ -33,6 +34,7 @@ def fussy_format(monkeypatch):
 def test_reading_the_records_again_gives_the_same_events(store, tmp_path, monkeypatch, small_bytes):
     monkeypatch.setattr("ingest.records.staging._SMALL_BYTES", small_bytes)
     simulate_transcripts(TranscriptPlan(calls=5), 1).write(tmp_path / "project")
+    store.load_records(simulated_spans(1)[0])
     store.load(SAMPLES / "sessions", SAMPLES / "runs", tmp_path / "project")
     staged = store.rows("FROM _events ORDER BY seq")
     with store.store.write() as db:

@@ -136,7 +136,12 @@ def _by_rate(call: Call) -> dict[str, str] | None:
 
 
 def _tool_span(tool: Call, node_began: datetime) -> Row:
-    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name}
+    attributes = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": tool.name,
+        # A span must end, so a call with no result would otherwise read as an instant success.
+        "burnline.figures": json.dumps({"is_unanswered": True}) if tool.is_error is None else None,
+    }
     began = tool.started_at or tool.ended_at or node_began
     return _span(tool.name, _INTERNAL, began, tool.ended_at, "tool_error" if tool.is_error else None, attributes)
 

@@ -14,6 +14,11 @@ from ingest.formats.values import amount, count, mapping, mappings, milliseconds
 _CHARGES = ("runtime", "web_search", "unattributed")
 
 
+def is_exported(span: Span) -> bool:
+    """The first release marked only the nodes' spans."""
+    return "exported" in span.facts or any(each and "node_id" in each.facts for each in (span, span.parent))
+
+
 def read_export(trace: Trace, spans: list[Span]) -> None:
     trace.is_witness = True
     trace.price_notes.append("Its costs are as they were when it was exported.")
@@ -25,7 +30,10 @@ def read_export(trace: Trace, spans: list[Span]) -> None:
         elif span.role == "model":
             _add_usage(trace, span, above, figures)
         elif span.role == "tool":
-            trace.tool_calls.append(tool_call(span, above))
+            call = tool_call(span, above)
+            if figures.get("is_unanswered"):
+                call = replace(call, ended_at=None, result_seq=None, is_error=None)
+            trace.tool_calls.append(call)
     if trace.title is None:
         trace.gaps.append(Gap(GapCode.no_root_span))
     trace.root.status = trace.root.status or "open"

@@ -10,7 +10,7 @@ from burnline.present.phrases import clip
 from ingest.formats.otlp.calls import read_calls
 from ingest.formats.otlp.claude_code import read_telemetry
 from ingest.formats.otlp.evaluations import read_evaluations
-from ingest.formats.otlp.exported import read_export
+from ingest.formats.otlp.exported import is_exported, read_export
 from ingest.formats.otlp.sessions import add_threads, session_ending
 from ingest.formats.otlp.spans import Span, linked, nearest, read_tags
 from ingest.formats.verdicts import verdict_of
@@ -18,6 +18,20 @@ from ingest.formats.verdicts import verdict_of
 
 def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace | None:
     spans = linked(events)
+    # A trace and our export of it tell of the same calls. The original leads unless the export holds more.
+    parts = [span for span in spans if not is_exported(span)], [span for span in spans if is_exported(span)]
+    traces = filter(None, (_read(trace_id, part) for part in parts))
+    if trace := max(traces, key=_fullness, default=None):
+        for key in activity:
+            trace.placements.setdefault(key, key if key in trace.nodes else ROOT)
+    return trace
+
+
+def _fullness(trace: Trace) -> tuple[int, bool]:
+    return sum(work.usage.total_tokens for work in trace.spend if work.usage), len(trace.nodes) > 1
+
+
+def _read(trace_id: str, spans: list[Span]) -> Trace | None:
     if not any(span.role or span.usage or "events" in span.facts for span in spans):
         return None  # some other service's request, or the rest is yet to come
     trace = Trace(trace_id)
@@ -28,8 +42,6 @@ def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activi
         read_export(trace, spans)
     else:
         _read_agents(trace, spans)
-    for key in activity:
-        trace.placements.setdefault(key, key if key in trace.nodes else ROOT)
     root.ended_at = max((span.ended_at for span in spans if span.ended_at), default=None)
     return trace
 
