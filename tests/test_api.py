@@ -23,6 +23,7 @@ from ingest.sources.api.follow import Follower
 from ingest.sources.api.pull import Wanted, pull
 from sample_traces.simulator import Advisor, Outcome, Phase, SessionPlan, Subagent, Workflow, simulate_session
 from tests.support.fake_api import KEY, FakeApi
+from tests.support.rounds import ROUNDS
 from tests.support.stores import TestStore
 from tests.support.waiting import eventually
 
@@ -213,7 +214,7 @@ def test_history_is_listed_again_after_idle(api, store, monkeypatch):
         eventually(lambda: store.value("SELECT count(*) FROM events") == SMALL.truth.events)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(ROUNDS))
 def test_random_faults_and_restarts_equal_a_clean_load(api, store, clean, seed):
     random, session, pause = Random(seed), api.add(TEAM), threading.Event()
     for is_last in (False, False, True):

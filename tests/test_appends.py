@@ -1,7 +1,4 @@
-"""Any sequence of appends gives the rows of one clean load, though a long trace is read only at its end.
-
-FUZZ_ROUNDS=10 makes it the long run.
-"""
+"""Any sequence of appends gives the rows of one clean load, though a long trace is read only at its end."""
 
 import json
 from itertools import accumulate, pairwise, zip_longest
@@ -12,10 +9,10 @@ import pytest
 from ingest import writer
 from ingest.derive import appended
 from sample_traces.simulator import RunPlan, TranscriptPlan, simulate_run, simulate_transcripts
+from tests.support.rounds import ROUNDS
 from tests.support.stores import VIEWS, TestStore
 from tests.support.tails import Stepped
 from tests.test_never_too_high import (
-    ROUNDS,
     lose_counts,
     reorder,
     repeat,
@@ -53,7 +50,16 @@ def differences(store, clean, views=COMPARED, without="seq"):
 
 
 @pytest.mark.parametrize("round_number", range(ROUNDS))
-@pytest.mark.parametrize("simulate", [session, run, unpriced_run, spans, transcripts, long_transcripts, telemetry])
+@pytest.mark.parametrize(
+    "simulate",
+    [
+        session,
+        run,
+        long_transcripts,
+        telemetry,
+        *(pytest.param(each, marks=pytest.mark.long) for each in (unpriced_run, spans, transcripts)),
+    ],
+)
 def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, monkeypatch, simulate, round_number):
     monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
     monkeypatch.setattr(writer, "is_a_traces_fault", lambda error: False)  # else an error means a whole read

@@ -3,7 +3,6 @@
 import copy
 import gzip
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -53,6 +52,7 @@ from tests.support.events import (
     thread,
     tokens,
 )
+from tests.support.rounds import ROUNDS
 from tests.support.spans import simulated_events, simulated_spans
 from tests.test_telemetry import platform_spans
 
@@ -62,7 +62,6 @@ ODD_VALUES = [
     {"type": {}}, "x" * 5000,
 ]  # fmt: skip
 BYSTANDER = [session(id="sesn_bystander"), *call(1, MILLION), idle(2)]
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 MIB = 1024 * 1024
 
 
@@ -124,7 +123,6 @@ def assert_everything_opens(store, most=6):
 @pytest.mark.parametrize("seed", range(ROUNDS))
 @pytest.mark.parametrize("kind", ["session", "run", "spans", "transcripts", "otlp"])
 def test_damaged_records(store, tmp_path, kind, seed):
-    """FUZZ_ROUNDS=50 makes it the long run."""
     folder = tmp_path / "input"
     for number in range(seed * 4, seed * 4 + 4):
         random = Random(number)
@@ -142,6 +140,7 @@ def test_damaged_records(store, tmp_path, kind, seed):
     assert_everything_opens(store, most=4)
 
 
+@pytest.mark.long
 def test_chains_ten_thousand_deep_and_cycles(store):
     threads = [thread(f"sthr_{n}", agent(), parent=f"sthr_{n - 1}" if n else None) for n in range(10_000)]
     threads += [thread("sthr_a", agent(), parent="sthr_b"), thread("sthr_b", agent(), parent="sthr_a")]
@@ -201,6 +200,7 @@ def test_a_line_past_a_limit_is_refused_and_the_rest_loads(store, tmp_path, make
     assert store.one("SELECT trace_id, cost_usd FROM traces") == {"trace_id": "sesn_bystander", "cost_usd": 3}
 
 
+@pytest.mark.long
 def test_what_is_large_but_within_the_limits_loads(store, tmp_path):
     result = event("agent.tool_result", 1, content='{"a": [1]}\n' * 2 * MIB)
     (tmp_path / "trace.jsonl").write_text(json_lines([*BYSTANDER, result]) + with_payload("[" * 199 + "]" * 199))
@@ -210,6 +210,7 @@ def test_what_is_large_but_within_the_limits_loads(store, tmp_path):
 
 
 @pytest.mark.parametrize("filler", [b"\n", b"x", b"x\n"])
+@pytest.mark.long
 def test_a_packed_file_that_unpacks_without_end(store, tmp_path, filler):
     (tmp_path / "trace.gz").write_bytes(
         gzip.compress(json_lines(BYSTANDER).encode()) + gzip.compress(filler * 16 * MIB) * 200

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from sample_traces.simulator import SessionPlan, Subagent, json_lines, simulate_session
@@ -53,6 +54,7 @@ def test_a_page_follows_a_growing_file_and_keeps_its_zoom(page, store, tmp_path)
         expect(page.get_by_role("row").filter(has_text="live.jsonl")).to_contain_text("finished")
 
 
+@pytest.mark.long
 def test_the_page_names_the_program_that_holds_the_store(page, store):
     store.load_records(simulate_session(SessionPlan(), 1).recording()[:20])
     hold = "import duckdb, sys; db = duckdb.connect(sys.argv[1]); print('held', flush=True); input()"

@@ -73,6 +73,7 @@ def test_a_recording_gives_a_colleague_the_same_figures(samples, tmp_path):
     assert [words for words in content if words[:30] in text] == []
 
 
+@pytest.mark.long
 def test_so_does_one_of_each_reference_trace(reference, tmp_path):
     assert_recordings_give_the_same(filled(tmp_path / "own", reference / "traces"), tmp_path)
 

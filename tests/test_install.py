@@ -19,7 +19,7 @@ def run(*command, cwd=None):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_an_installed_burnline_has_everything(page, tmp_path, route):
     if route == "wheel":
         run("git", "clone", "--quiet", ROOT, tmp_path / "clone")

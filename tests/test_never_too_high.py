@@ -1,10 +1,6 @@
-"""Simulated traces are damaged, repeated, forked, reordered and skewed. Each total is right, or reads "at least".
-
-FUZZ_ROUNDS=25 makes it the long run.
-"""
+"""Simulated traces are damaged, repeated, forked, reordered and skewed. Each total is right, or reads "at least"."""
 
 import json
-import os
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from random import Random
@@ -26,9 +22,9 @@ from sample_traces.simulator import (
 )
 from sample_traces.simulator.rates import Tokens, price
 from tests.support.events import DISAGREEMENTS, MILLION, SONNET, said, tokens
+from tests.support.rounds import ROUNDS
 from tests.support.spans import simulated_events, simulated_spans
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 TRACES_A_ROUND = 24
 TIMES = ("processed_at", "timestamp", "ts")
 

@@ -30,6 +30,7 @@ from ingest.derive import pipeline
 from sample_traces.history import history
 from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, simulate_run, simulate_session
 from tests.support.events import MILLION, OPUS, SONNET, START, agent, call, idle, line, session, snapshot, total
+from tests.support.rounds import ROUNDS
 from tests.support.stores import TestStore
 
 LATER = datetime(2027, 6, 1)
@@ -98,7 +99,7 @@ def mixed(tmp_path_factory):
     return store
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(len(ZONES) * ROUNDS))
 def test_everything_adds_up_to_the_headline_in_any_zone(mixed, seed):
     random, zone = Random(seed), ZONES[seed % len(ZONES)]
     period = random.choice(["2026-10", "2026-11", "2026-W44", "2026-Q4", "2026-11-01", "2026-10-25..2026-10-31"])

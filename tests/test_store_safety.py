@@ -39,6 +39,7 @@ def assert_one_sentence(result, words):
     assert words in result.stderr
 
 
+@pytest.mark.long
 def test_a_full_disk_loses_nothing_that_was_committed(burnline, store, bulk):
     store.load_records(KEPT)
     most = store.path.stat().st_size + 1_000_000
@@ -51,6 +52,7 @@ def test_a_full_disk_loses_nothing_that_was_committed(burnline, store, bulk):
     assert store.value("SELECT count(*) FROM events") == bulk[1].events + 3
 
 
+@pytest.mark.long
 def test_ctrl_c_leaves_the_store_whole(burnline, store, bulk):
     store.load_records(KEPT)
     size = store.path.stat().st_size

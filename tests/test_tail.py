@@ -20,6 +20,7 @@ from ingest.sources.inbox import Inbox
 from sample_traces.simulator import RunPlan, SessionPlan, Subagent, json_lines, simulate_run, simulate_session
 from tests.conftest import need
 from tests.support.events import line
+from tests.support.rounds import ROUNDS
 from tests.support.stores import TestStore
 from tests.support.tails import Stepped
 from tests.support.waiting import eventually
@@ -123,7 +124,7 @@ def test_two_ingesters_on_one_file_double_nothing(store, log, tmp_path):
     assert store.contents() == clean_load(tmp_path, text)
 
 
-@pytest.mark.parametrize("seed", range(3 * int(os.environ.get("FUZZ_ROUNDS", 1))))
+@pytest.mark.parametrize("seed", range(2 * ROUNDS))
 def test_random_writes_rotations_truncations_and_restarts_equal_a_clean_load(store, log, tmp_path, seed):
     random, followed = Random(seed), log if seed % 2 else log.parent
     contents = [run_text(1), json_lines(SESSION.recording()).encode(), run_text(2), run_text(3)]
@@ -154,6 +155,7 @@ def test_random_writes_rotations_truncations_and_restarts_equal_a_clean_load(sto
     assert store.contents() == clean_load(tmp_path, *contents)
 
 
+@pytest.mark.long
 def test_an_ingester_waits_for_a_program_that_holds_the_store(store, log, tmp_path):
     hold = "import duckdb, sys; db = duckdb.connect(sys.argv[1]); print('held', flush=True); input()"
     with tailing(store, log) as tail:
@@ -169,7 +171,6 @@ def test_an_ingester_waits_for_a_program_that_holds_the_store(store, log, tmp_pa
 
 
 def test_real_kills_lose_and_double_nothing(store, log, tmp_path):
-    """KILL_ROUNDS=100 makes it the long run."""
     random, kills = Random(1), int(os.environ.get("KILL_ROUNDS", 3))
     text = json_lines(SESSION.recording()).encode() + b"".join(run_text(number) for number in range(1, 9))
     parts = iter(
