@@ -11,8 +11,10 @@ import pytest
 
 from burnline.errors import BurnlineError
 from burnline.present.alerts import inert
+from burnline.present.alerts import message as message_of
 from burnline.present.header import trust
 from burnline.queries.replay import replay
+from burnline.queries.running import standings
 from burnline.queries.summary import trace_summary
 from burnline.settings import ReviewSettings, read_alerts
 from burnline.sql import utc_now
@@ -106,8 +108,8 @@ def live(store, tmp_path, monkeypatch):
 def test_a_runaway_is_told_once_with_its_figures_and_its_cause(live, hook, tmp_path):
     command = [sys.executable, "-c", "import sys; open('got.json', 'a').write(sys.stdin.read())", "$(no shell)"]
     live.start(rules({"name": "runaway", "usd_per_minute": 5, "notify": [hook.address], "run": command}))
-    asked = event("user.message", now(-20), content=[{"type": "text", "text": "The SECRET plan"}])
-    records = [session(seconds=now(-20), budget=cap(1800), agent=agent(name="<!channel> @here *lead*")), asked]
+    asked = event("user.message", now(-80), content=[{"type": "text", "text": "The SECRET plan"}])
+    records = [session(seconds=now(-80), budget=cap(1800), agent=agent(name="<!channel> @here *lead*")), asked]
     for seconds in (-15, -10, -5):
         use = event("agent.tool_use", now(seconds + 1), name="bash", input={"command": "SECRET"})
         records += [
@@ -370,3 +372,14 @@ def test_with_no_rules_a_live_trace_with_an_error_is_not_green(store):
         facts = trust(trace_summary(db, "run-1"))
     assert (facts[0].value, facts[0].detail, facts[1].value) == ("Needs attention", "gate stuck", "Complete so far")
     assert "good" not in {fact.tone for fact in facts}
+
+
+def test_a_trace_younger_than_a_minute_reaches_its_cap_at_its_own_pace(store):
+    store.load_records([line("work", "budget", 0, "run-1", usd=18), line("work", "node_start", 0, "run-1")])
+    store.load_records(
+        [line("work", "model_call", 15, "run-1", model=SONNET, input_tokens=2 * MILLION, output_tokens=0)]
+    )
+    with store.store.read() as db:
+        (trace,) = standings(db, ["run-1"])
+    assert trace.minutes_to_cap == Decimal("0.5")  # $12 are left, and $6 took 15 s
+    assert "$6.00 in 15.0 s. At that rate it reaches its $18.00 cap in 30.0 s." in message_of("a", trace, "", None)

@@ -46,7 +46,7 @@ def test_the_path_runs_through_the_slowest_worker():
     assert seconds == {"model": 20, "tool": 10, "person": 55, "pause": 5, "idle": 10}
 
 
-@pytest.mark.parametrize("seed", range(10 * ROUNDS))
+@pytest.mark.parametrize("seed", range(30 * ROUNDS))
 def test_the_parts_of_any_path_add_up_to_the_whole(seed):
     random, kinds = Random(seed), ["model", "tool", "person", "retry", "pause", "phase"]
     edges = [sorted(random.choices(range(0, 100_001, 500), k=2)) for _ in range(random.randrange(25))]

@@ -32,7 +32,10 @@ def message(name: str, trace: Standing, happened: str, cause: Found | None) -> s
     spent = (
         f"It has spent {money(trace.cost_usd, trace.is_lower_bound)}" if is_known else "None of its work has a price"
     )
-    spent += f", {money(trace.usd_per_minute, trace.unpriced_calls > 0)} of it in its last minute." if is_known else "."
+    if is_known and trace.rate_window < timedelta(minutes=1):
+        spent += f" in {duration(trace.rate_window.total_seconds() * 1000)}"
+    elif is_known:
+        spent += f", {money(trace.usd_per_minute, trace.unpriced_calls > 0)} of it in its last minute"
     if trace.budget_usd is None:
         cap = "It has no cap."
     elif trace.cost_usd is not None and trace.cost_usd >= trace.budget_usd:
@@ -42,7 +45,7 @@ def message(name: str, trace: Standing, happened: str, cause: Found | None) -> s
     else:
         cap = f"Its cap is {money(trace.budget_usd)}."
     why = f"Likely cause: {in_words(cause.rule)}. {inert(cause.message)}" if cause else "No finding names a cause."
-    return f"{inert(name, 80)}: {inert(trace.name, 80)} {happened}. {spent} {cap} {why}"
+    return f"{inert(name, 80)}: {inert(trace.name, 80)} {happened}. {spent}. {cap} {why}"
 
 
 def happened(condition: str, threshold: object, trace: Standing, measure: Decimal | timedelta | Found | None) -> str:

@@ -27,6 +27,7 @@ class Standing(NamedTuple):
     agent: str | None  # or its workflow
     tags: dict[str, str]
     status: str
+    started_at: datetime | None
     last_event_at: datetime | None
     cost_usd: Decimal | None
     is_lower_bound: bool
@@ -37,10 +38,17 @@ class Standing(NamedTuple):
     findings: tuple[Found, ...] = ()  # the worst first
 
     @property
+    def rate_window(self) -> timedelta:
+        """What `usd_per_minute` was spent in. A young trace has not had a whole minute."""
+        age = self.last_event_at - self.started_at if self.last_event_at and self.started_at else None
+        return min(age or _MINUTE, _MINUTE)
+
+    @property
     def minutes_to_cap(self) -> Decimal | None:
         if self.budget_usd is None or self.cost_usd is None or not self.usd_per_minute > 0:
             return None
-        return max(self.budget_usd - self.cost_usd, Decimal(0)) / self.usd_per_minute
+        left = max(self.budget_usd - self.cost_usd, Decimal(0))
+        return left / self.usd_per_minute * Decimal(self.rate_window / _MINUTE)
 
 
 class Alert(NamedTuple):
@@ -64,8 +72,8 @@ def standings(
     if not trace_ids:
         return []
     query = f"""
-        SELECT trace_id, coalesce(title, trace_id), coalesce(agent, workflow), metadata, status, last_event_at,
-            cost_usd, is_lower_bound, coalesce(unpriced_calls, 0), budget_usd
+        SELECT trace_id, coalesce(title, trace_id), coalesce(agent, workflow), metadata, status, started_at,
+            last_event_at, cost_usd, is_lower_bound, coalesce(unpriced_calls, 0), budget_usd
         FROM traces WHERE trace_id {_AMONG} ORDER BY trace_id
     """
     rows = db.execute(query, {"traces": trace_ids}).fetchall()

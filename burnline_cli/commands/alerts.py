@@ -26,7 +26,7 @@ from ingest.findings.diagnose import RULES
 _MOST_ROWS = 20
 _LOOP = Found("tool_loop", "warning", "worker called bash 7 times with the same input and the same result.", None)
 _SAMPLE = Standing(
-    "synthetic-sample", "A test (synthetic)", "sample", {}, "open", None, Decimal(12), False, 0, Decimal(20),
+    "synthetic-sample", "A test (synthetic)", "sample", {}, "open", None, None, Decimal(12), False, 0, Decimal(20),
     Decimal(6), findings=(_LOOP,),
 )  # fmt: skip
 
