@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
@@ -58,7 +59,7 @@ def run(folder: Path) -> Iterator[Result]:
     store = Store.at(folder / "store.duckdb")
     trace_ids = add_traces(folder, store)
     baseline = _bare_seconds()
-    for name, pages in page_seconds(store, trace_ids).items():
+    for name, pages in page_seconds([store], trace_ids)[0].items():
         slowest = max(pages, key=pages.__getitem__)
         yield Result(f"{name}: {slowest}", pages[slowest], "s", baseline, TRACES[name][1])
         yield Result("  the median page", median(pages.values()), "s", baseline)
@@ -83,14 +84,26 @@ def add_traces(folder: Path, store: Store) -> dict[str, str]:
     return trace_ids
 
 
-def page_seconds(store: Store, trace_ids: dict[str, str]) -> dict[str, dict[str, float]]:
-    seconds = {}
-    with serving("serve", "--db", store.path) as address, browser_page() as page:
+def page_seconds(stores: list[Store], trace_ids: dict[str, str]) -> list[dict[str, dict[str, float]]]:
+    """The stores take turns, so that a change in the machine's speed reaches them all alike."""
+    seconds = [{} for _ in stores]
+    with ExitStack() as stack:
+        addresses = [stack.enter_context(serving("serve", "--db", store.path)) for store in stores]
+        first = stack.enter_context(browser_page())
+        tabs = [first, *(first.context.browser.new_page(viewport=first.viewport_size) for _ in stores[1:])]
         for name, trace_id in trace_ids.items():
-            page.goto(f"{address}/compare?trace={trace_id}")
-            page.wait_for_selector(_DRAWN["Compare"])
-            rounds = [{title: _click(page, title, drawn) for title, drawn in _DRAWN.items()} for _ in range(_ROUNDS)]
-            seconds[name] = {title: median(each[title] for each in rounds) for title in _DRAWN}
+            for tab, address in zip(tabs, addresses, strict=True):
+                tab.goto(f"{address}/compare?trace={trace_id}")
+                tab.wait_for_selector(_DRAWN["Compare"])
+            rounds = [[_visit_all(tab) for tab in tabs] for _ in range(_ROUNDS)]
+            for found, visits in zip(seconds, zip(*rounds, strict=True), strict=True):
+                found[name] = {title: median(each[title] for each in visits) for title in _DRAWN}
+    return seconds
+
+
+def _visit_all(page: Page) -> dict[str, float]:
+    seconds = {title: _click(page, title, drawn) for title, drawn in _DRAWN.items()}
+    settle(page)
     return seconds
 
 

@@ -24,7 +24,8 @@ def run(folder: Path) -> Iterator[Result]:
     yield Result(f"review of {truth.sessions:,} sessions: queries", review_seconds(large), "s", target=1)
 
     small = Store.at(folder / "small.duckdb")
-    alone, beside = (page_seconds(store, add_traces(folder, store)) for store in (small, large))
+    add_traces(folder, large)
+    alone, beside = page_seconds([small, large], add_traces(folder, small))
     for name, pages in beside.items():
         worst = max(pages, key=lambda title: pages[title] / alone[name][title])
         yield Result(f"{name}: {worst}", pages[worst], "s", alone[name][worst], target=1.5)

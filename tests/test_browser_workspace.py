@@ -184,6 +184,7 @@ def test_the_list_is_filtered_labelled_and_compared(page, address):
 
     page.goto(f"{address}/?agent=upgrade-lead")
     page.get_by_role("checkbox", name=SAMPLE).click()
+    expect(page.get_by_role("checkbox", name=SAMPLE)).to_be_checked()
     expect(page.get_by_role("button", name="Tick one more")).to_be_disabled()
     page.get_by_role("checkbox", checked=False).click()
     click(page, page.get_by_role("button", name="Compare these two"))
