@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Files keep their order, or the few slow tests would start last and leave a core idle.
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test test-long lint bench
 
@@ -7,10 +9,10 @@ run: .venv/installed
 	$(BIN)/burnline
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not long'
+	$(PYTEST) -m 'not long'
 
 test-long: .venv/installed-dev
-	FUZZ_ROUNDS=5 KILL_ROUNDS=100 $(BIN)/pytest -n 2 --dist loadfile
+	FUZZ_ROUNDS=5 KILL_ROUNDS=100 $(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

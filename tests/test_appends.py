@@ -37,6 +37,9 @@ def unpriced_run(seed, random):
     return ({"run.jsonl": simulate_run(RunPlan(f"run-{seed}-"), seed).lines},)
 
 
+OTHERS = (unpriced_run, spans, transcripts, long_transcripts, telemetry)
+
+
 def differences(store, clean, views=COMPARED, without="seq"):
     found = []
     for view in views:
@@ -50,16 +53,7 @@ def differences(store, clean, views=COMPARED, without="seq"):
 
 
 @pytest.mark.parametrize("round_number", range(ROUNDS))
-@pytest.mark.parametrize(
-    "simulate",
-    [
-        session,
-        run,
-        long_transcripts,
-        telemetry,
-        *(pytest.param(each, marks=pytest.mark.long) for each in (unpriced_run, spans, transcripts)),
-    ],
-)
+@pytest.mark.parametrize("simulate", [session, run, *(pytest.param(each, marks=pytest.mark.long) for each in OTHERS)])
 def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, monkeypatch, simulate, round_number):
     monkeypatch.setattr(appended, "LEAST_EVENTS", 1)
     monkeypatch.setattr(writer, "is_a_traces_fault", lambda error: False)  # else an error means a whole read
