@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Files keep their order, or the few slow tests would start last and leave a core idle.
-PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: run test test-long lint bench
 

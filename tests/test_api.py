@@ -356,6 +356,7 @@ def failures_of_follow(api, store, *session_ids, meanwhile=None):
 
 @pytest.mark.parametrize("has_id", [True, False])
 @pytest.mark.parametrize("route", ["/threads$", "/stream$", "/events$", "/threads/.+/events$"])
+@pytest.mark.long
 def test_a_403_that_starts_midway_ends_follow(api, store, route, has_id):
     session = api.add(TEAM).play(3)
 

@@ -122,6 +122,7 @@ def assert_everything_opens(store, most=6):
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
 @pytest.mark.parametrize("kind", ["session", "run", "spans", "transcripts", "otlp"])
+@pytest.mark.long
 def test_damaged_records(store, tmp_path, kind, seed):
     folder = tmp_path / "input"
     for number in range(seed * 4, seed * 4 + 4):

@@ -4,6 +4,7 @@ import csv
 import io
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from ingest.samples import SAMPLE_FOLDERS
@@ -92,6 +93,7 @@ def test_a_traces_text_stays_text(page, store, burnline, tmp_path):
     assert list(csv.reader(io.StringIO(exported)))[1] == [f"'{HOSTILE}"]
 
 
+@pytest.mark.long
 def test_moving_between_pages_and_back(page, store):
     store.load(SAMPLE_FOLDERS[0])
     with serving("serve", "--db", store.path) as address:

@@ -80,6 +80,7 @@ def test_from_a_team_to_what_finance_keeps(page, demo, tmp_path):
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True))) == 1
 
 
+@pytest.mark.long
 def test_the_questions_on_the_real_recordings(page, store, reference):
     store.load(reference / "traces/managed-agents", reference / "traces/claude-code")
     store.store.settings_path.write_text('[[plan]]\nperiod = "month"\nusd = 10\n\n[[discount]]\npercent = 50\n')

@@ -86,6 +86,7 @@ def test_the_console_download_shows_its_burn_and_four_stops(page, address, refer
     assert round(top, 2) == 19.28
 
 
+@pytest.mark.long
 def test_an_unpriced_run_burns_tokens_until_a_model_is_named(page, address, store):
     drop(page, address, *(RUNS / "every-exit").iterdir())
     go_to(page, "Budget")

@@ -72,6 +72,7 @@ def test_is_it_complete_why_did_it_stop_and_where_did_money_and_time_go(page, ad
     expect(page.locator(".turn.selected")).to_contain_text("context")
 
 
+@pytest.mark.long
 def test_why_did_calls_get_dearer(page, address):
     visit(page, address, CONSOLE, "Context")
     expect(page.locator(".token-costs")).to_contain_text("Cache reads $12.39")
@@ -120,6 +121,7 @@ def test_did_the_loop_converge_and_how_does_another_run_differ(page, address):
     assert {text[:4] for text in page.get_by_role("option").all_inner_texts()} == {"run-"}
 
 
+@pytest.mark.long
 def test_was_it_repeating_itself_and_what_did_the_advisor_cost(page, address):
     """No public recording holds a tool loop or an advisor thread."""
     visit(page, address, SAMPLE)

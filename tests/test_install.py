@@ -1,6 +1,5 @@
 """The package as users get it: installed in a clean environment, and run away from the checkout."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,14 +11,14 @@ from playwright.sync_api import expect
 from tests.support.browser import go_to, serving
 
 ROOT = Path(__file__).parents[1]
-pytestmark = pytest.mark.skipif(not os.environ.get("CI"), reason="downloads every dependency; set CI=true to run it")
 
 
 def run(*command, cwd=None):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.long)])
+@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.long
 def test_an_installed_burnline_has_everything(page, tmp_path, route):
     if route == "wheel":
         run("git", "clone", "--quiet", ROOT, tmp_path / "clone")
