@@ -17,10 +17,12 @@ from ingest.formats.verdicts import verdict_of
 
 
 def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace | None:
-    spans = linked(events)
+    original: list[Span] = []
+    exported: list[Span] = []
+    for span in linked(events):
+        (exported if is_exported(span) else original).append(span)
     # A trace and our export of it tell of the same calls. The original leads unless the export holds more.
-    parts = [span for span in spans if not is_exported(span)], [span for span in spans if is_exported(span)]
-    traces = filter(None, (_read(trace_id, part) for part in parts))
+    traces = filter(None, (_read(trace_id, original), _read(trace_id, exported)))
     if trace := max(traces, key=_fullness, default=None):
         for key in activity:
             trace.placements.setdefault(key, key if key in trace.nodes else ROOT)
