@@ -47,11 +47,11 @@ def _seconds(address: str, page: str, trace_id: str, tabs: int) -> float:
     with ExitStack() as stack, ThreadPoolExecutor(tabs) as pool:
         sockets = [stack.enter_context(connect(url, proxy=None, max_size=None, compression=None)) for _ in range(tabs)]
         began = time.perf_counter()
-        list(pool.map(_open, sockets, [request] * tabs))
+        list(pool.map(open_page, sockets, [request] * tabs))
         return time.perf_counter() - began
 
 
-def _open(socket: ClientConnection, request: bytes) -> None:
+def open_page(socket: ClientConnection, request: bytes) -> None:
     socket.send(request)
     while True:
         message = ForwardMsg.FromString(socket.recv(120))

@@ -20,7 +20,7 @@ from burnline.model import run_log
 from burnline.model.period import KINDS, Period
 from burnline.model.trace import SEVERITIES, Status
 
-_SECTIONS = ("price", "plan", "discount", "run_log", "alert")
+_SECTIONS = ("price", "plan", "discount", "run_log", "alert", "sign_in", "retention")
 
 
 def _must_be(expected: str) -> pydantic.WrapValidator:
@@ -43,6 +43,13 @@ Day = Annotated[date, PlainValidator(lambda day: date.fromisoformat(str(day))), 
 Basis = Annotated[
     Literal["list", "discounted"], BeforeValidator(lambda text: str(text).strip()), _must_be('"list" or "discounted"')
 ]
+Address = Annotated[
+    str,
+    pydantic.StringConstraints(strip_whitespace=True, pattern=r"^https?://[^\s/]+"),
+    pydantic.AfterValidator(lambda address: address.rstrip("/")),
+    _must_be("an address that starts with https://"),
+]
+Days = Annotated[int, Field(ge=1, le=36_500), _must_be("a whole number of days, from 1")]
 Rate = Annotated[Decimal, _up_to(10_000)]  # USD per million tokens
 
 
@@ -242,6 +249,27 @@ class ReviewSettings:
         return 1 - covering[-1].percent / 100 if covering else Decimal(1)
 
 
+class SignIn(_Table):
+    url: Address  # the server's own, as browsers reach it
+    issuer: Address
+    client_id: Text
+    viewers: Annotated[list[str], PlainValidator(_texts)]  # e-mail addresses, in which * stands for anything
+    admins: Annotated[list[str], PlainValidator(_texts)] = []
+
+
+class Retention(_Table):
+    content_days: Days | None = None
+    trace_days: Days | None = None
+
+
+def read_sign_in(path: Path) -> SignIn | None:
+    return _read_one(path, "sign_in", SignIn)
+
+
+def read_retention(path: Path) -> Retention | None:
+    return _read_one(path, "retention", Retention)
+
+
 def read_prices(path: Path) -> list[Price]:
     return _read(path, "price", Price)
 
@@ -306,7 +334,15 @@ def _read(path: Path, section: str, model: type[Table]) -> list[Table]:
     return [_validated(path, (section, n), model, table) for n, table in enumerate(tables)]
 
 
-def _validated(path: Path, place: tuple[str, int], model: type[Table], table: object) -> Table:
+def _read_one(path: Path, section: str, model: type[Table]) -> Table | None:
+    if (table := _sections(path).get(section)) is None:
+        return None
+    if not isinstance(table, dict):
+        raise mistake(path, (section,), f"must be written as [{section}], with one pair of brackets")
+    return _validated(path, (section,), model, table)
+
+
+def _validated(path: Path, place: tuple[str | int, ...], model: type[Table], table: object) -> Table:
     try:
         return model.model_validate(table)
     except pydantic.ValidationError as errors:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from burnline.store.database import Store
 from burnline_cli.terminal import warn
+from ingest.edits.tags import parse_pairs
 from ingest.ingester import Ingester, Reader
 
 if TYPE_CHECKING:
@@ -14,17 +15,21 @@ if TYPE_CHECKING:
 
 
 def file_reader(ingester: Ingester, paths: list[Path]) -> Reader:
+    from ingest.sources.files import source_name
     from ingest.sources.tail import Tail
 
     for path in paths:
         warn(f"Following {path}" + ("" if path.exists() else ", which does not exist yet"))
-    return Tail(paths, ingester.inbox, ingester.stored_sources(), warn).run
+    stored, places = ingester.stored_sources(), [source_name(path) for path in paths]
+    ingester.tag_stored([source for source in stored if any(map(Path(source).is_relative_to, places))])
+    return Tail(paths, ingester.inbox, stored, warn).run
 
 
 def otlp_reader(ingester: Ingester, port: int) -> Reader:
+    from burnline.store.tokens import Tokens
     from ingest.sources.receiver import Receiver
 
-    receiver = Receiver(ingester.inbox, port)
+    receiver = Receiver(ingester.inbox, port, Tokens(ingester.store))
     warn(f"Receiving OTLP at {receiver.address}")
     return receiver.run
 
@@ -40,9 +45,9 @@ def session_follower(
     return Follower(access, sessions, ingester.inbox, stored_versions(ingester), warn, Pace(rate))
 
 
-def stoppable_ingester(db: Path | None) -> Ingester:
+def stoppable_ingester(store: Store, tags: list[str] | None, with_alerts: bool = True) -> Ingester:
     """Ctrl-C finishes the batch in hand, then exits."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    return Ingester(Store.at(db), warn, stop)
+    return Ingester(store, warn, stop, dict(parse_pairs(tags or [])), with_alerts)

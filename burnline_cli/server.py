@@ -1,29 +1,71 @@
 """Running the dashboard, with an ingester beside it."""
 
+import ipaddress
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from burnline.errors import BurnlineError
 from burnline.store.database import Store
+from burnline_cli.retention import retain_daily
 from burnline_cli.terminal import warn
+from ingest.sources.inbox import Inbox
+
+if TYPE_CHECKING:
+    from dashboard.server.run import Access
+    from ingest.ingester import Ingester, Reader
 
 
-@contextmanager
-def ingesting(store: Store, paths: list[Path], sessions: list[str], otlp_port: int | None = None) -> Iterator[None]:
-    if not (paths or sessions) and otlp_port is None:
-        yield
-        return
-    from burnline_cli.live import file_reader, otlp_reader, session_follower
-    from ingest.ingester import Ingester
+@dataclass
+class Ingesting:
+    """It starts once there is something to follow or a sender calls, so a plain dashboard does not pay for it."""
 
-    ingester = Ingester(store, warn)
-    readers = [file_reader(ingester, paths)] if paths else []
-    readers += [] if otlp_port is None else [otlp_reader(ingester, otlp_port)]
-    if sessions:
-        follower = session_follower(ingester, [] if "all" in sessions else sessions)
+    store: Store
+    paths: list[Path] = field(default_factory=list)
+    sessions: list[str] = field(default_factory=list)
+    otlp_port: int | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    _starting: threading.Lock = field(default_factory=threading.Lock)
+    _running: "tuple[Ingester, threading.Thread] | None" = None
+
+    def inbox(self) -> Inbox:
+        with self._starting:
+            self._running = self._running or self._start()
+        return self._running[0].inbox
+
+    def is_well(self) -> bool:
+        return not self._running or self._running[1].is_alive()
+
+    def finish(self) -> None:
+        self.stop.set()
+        if self._running:
+            self._running[1].join()
+
+    def _start(self) -> "tuple[Ingester, threading.Thread]":
+        from ingest.ingester import Ingester
+
+        ingester = Ingester(self.store, warn, self.stop)
+        readers = self._readers(ingester)
+
+        def ingest() -> None:
+            try:
+                ingester.run(readers)
+            except BurnlineError as error:
+                warn(f"Stopped following and receiving. {error}")
+
+        thread = threading.Thread(target=ingest)
+        thread.start()
+        return ingester, thread
+
+    def _readers(self, ingester: "Ingester") -> "list[Reader]":
+        from burnline_cli.live import file_reader, otlp_reader, session_follower
+
+        def await_senders(stop: threading.Event) -> None:
+            stop.wait()
 
         def follow_or_say_why(stop: threading.Event) -> None:
             try:
@@ -31,32 +73,71 @@ def ingesting(store: Store, paths: list[Path], sessions: list[str], otlp_port: i
             except BurnlineError as error:  # the files and the dashboard go on
                 warn(str(error))
 
-        readers.append(follow_or_say_why)
+        readers: list[Reader] = [await_senders]
+        readers += [file_reader(ingester, self.paths)] if self.paths else []
+        readers += [] if self.otlp_port is None else [otlp_reader(ingester, self.otlp_port)]
+        if self.sessions:
+            follower = session_follower(ingester, [] if "all" in self.sessions else self.sessions)
+            readers.append(follow_or_say_why)
+        return readers
 
-    def ingest() -> None:
-        try:
-            ingester.run(readers)
-        except BurnlineError as error:
-            warn(f"Stopped following. {error}")
 
-    thread = threading.Thread(target=ingest)
-    thread.start()
+@contextmanager
+def ingesting(
+    store: Store, paths: list[Path], sessions: list[str], otlp_port: int | None = None
+) -> Iterator[Ingesting]:
+    beside = Ingesting(store, paths, sessions, otlp_port)
     try:
-        yield
+        if paths or sessions or otlp_port is not None:
+            beside.inbox()
+        yield beside
     finally:
-        ingester.stop.set()
-        thread.join()
+        beside.finish()
 
 
-def link_alerts_to(port: int | None) -> None:
+def link_alerts_to(port: int | None, access: "Access | None" = None) -> None:
+    if access and access.sign_in:
+        os.environ.setdefault("BURNLINE_URL", access.sign_in.url)
     if port:
         os.environ.setdefault("BURNLINE_URL", f"http://localhost:{port}")
 
 
-def run_dashboard(store: Store, port: int | None, browser: bool) -> None:
-    from streamlit.web import cli
+def access_to(store: Store, host: str | None = None) -> "Access":
+    from burnline.store.tokens import Tokens
+    from dashboard.server.run import Access
 
-    os.environ["BURNLINE_DB"] = str(store.path)
-    options = [*([f"--server.port={port}"] if port else []), *([] if browser else ["--server.headless=true"])]
-    app = Path(__file__).parents[1] / "dashboard" / "app.py"
-    cli.main(["run", str(app), *options], prog_name="burnline")
+    sign_in = None
+    # Any other mistake in the settings is for the pages to explain.
+    if store.settings_path.is_file() and b"sign_in" in store.settings_path.read_bytes():
+        from burnline.settings import read_sign_in
+
+        sign_in = read_sign_in(store.settings_path)
+    access = Access(Tokens(store), sign_in, host, is_shared=host is not None and not _is_loopback(host))
+    with nullcontext() if access.is_shared else suppress(BurnlineError):
+        access.tokens.refresh(60 if access.is_shared else 1)
+    if access.is_shared and not access.is_set_up:
+        raise BurnlineError(
+            f"Anyone who can reach {host or 'this machine'} could read every trace. Set up access first: "
+            f"`burnline token add NAME --role view`, or a [sign_in] table in {store.settings_path}."
+        )
+    return access
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def run_dashboard(beside: Ingesting, access: "Access", port: int | None, browser: bool) -> None:
+    from dashboard.server.run import serve
+
+    os.environ["BURNLINE_DB"] = str(beside.store.path)
+    if access.tokens.are_required:
+        beside.inbox()  # so that its alerts are judged before anyone sends
+    threading.Thread(target=retain_daily, args=(beside.store, beside.stop), daemon=True).start()
+    try:
+        serve(access, port, browser, beside.inbox, beside.is_well)
+    except OSError as error:
+        raise BurnlineError(f"{access.host or 'This machine'} cannot be listened on: {error.strerror}.") from error

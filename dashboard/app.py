@@ -10,12 +10,14 @@ from burnline.present.header import VIEWS
 from burnline.present.tables import Link
 from dashboard.components import context, navigation
 from dashboard.components.header import way_back
-from dashboard.components.panel import add_styles
+from dashboard.components.panel import add_styles, panel
 from dashboard.components.refresh import try_again_soon
+from dashboard.server.viewer import stay_offline
 
 HERE = Path(__file__).parent
 PLACES = ("traces", "review", "sources")
 
+stay_offline()
 st.set_page_config(page_title="Burnline", page_icon=HERE / "mark.svg", layout="wide")
 st.logo(HERE / "mark.svg")
 
@@ -43,6 +45,8 @@ try:
     context.choose_store()
     if st.session_state["page"] in PLACES:
         way_back()
+    if viewer := context.viewer():
+        panel("viewer.html", "viewer", viewer=viewer)
     page.run()
 except StoreBusyError as error:
     st.warning(context.plain(f"{error} This page tries again by itself, and ingesters wait and lose nothing."))

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -14,6 +14,8 @@ from burnline.errors import BurnlineError, StoreBusyError
 from burnline.sql import Row, fetch_rows, insert_rows, utc_now
 from burnline.store.database import Store
 from ingest.alerts.alerting import Alerting
+from ingest.edits.tags import ensure_tags
+from ingest.records.commit import Committed
 from ingest.records.refusal import refusal_of
 from ingest.records.stage import Staged
 from ingest.sources.inbox import Inbox, NotCommittedError, SourceState
@@ -37,13 +39,21 @@ class Stopped(BurnlineError):
 
 
 class Ingester:
-    def __init__(self, store: Store, warn: Callable[[str], None], stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        warn: Callable[[str], None],
+        stop: threading.Event | None = None,
+        tags: Mapping[str, str] | None = None,
+        with_alerts: bool = True,
+    ) -> None:
         self.inbox = Inbox()
         self.stop = stop or threading.Event()
         self.new_records = 0
-        self._store = replace(store, patience_seconds=2)
+        self.store = replace(store, patience_seconds=2)
         self._warn = warn
-        self._writer = self._patiently(partial(Writer, self._store))
+        self._writer = self._patiently(partial(Writer, self.store, tags))
+        self._tags = tags or {}
         self._writer.prices  # noqa: B018 (slow to load, so not left to the first live batch)
         self._settings_stamp = self._settings_now()
         self._lags_ms: dict[str, float] = {}
@@ -52,19 +62,30 @@ class Ingester:
         self._has_new_files = False
         self._is_behind = False
         self._findings_owed_since: float | None = None
-        self._alerting = Alerting(self._store, self._writer, warn)
+        self._alerting = Alerting(self.store, self._writer, warn, with_alerts)
         self._caught_up: set[str] = set()  # the files that have been read to their ends
         self.renew_findings()
 
     def query(self, sql: str, parameters: object = None) -> list[Row]:
         def ask() -> list[Row]:
-            with self._store.read() as db:
+            with self.store.read() as db:
                 return fetch_rows(db, sql, parameters)
 
         return self._patiently(ask)
 
     def stored_sources(self) -> dict[str, Row]:
         return {row["source"]: row for row in self.query("FROM _sources WHERE kind = 'file'")}
+
+    def tag_stored(self, sources: list[str]) -> None:
+        """What these sources gave earlier gets the tags too, though they may have nothing new."""
+
+        def tag() -> None:
+            with self._writer.transaction() as db:
+                ensure_tags(db, "SELECT trace_id FROM _source_traces WHERE source IN ?", self._tags, sources)
+            self._writer.derive()
+
+        if self._tags and sources:
+            self._patiently(tag)
 
     def run(self, readers: Sequence[Reader]) -> None:
         """Until `stop` is set, or every reader has returned. A reader's failure stops the others."""
@@ -96,8 +117,7 @@ class Ingester:
         self._follow_settings()
         if pieces:
             self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
-            self._commit(self._without_other_files(self._writer.stage(pieces)))
-            self.inbox.acknowledge()
+            self.inbox.acknowledge(self._commit(self._without_other_files(self._writer.stage(pieces))).refused)
         if self._findings_owed_since:
             wait = min((self._writer.longest_with_old_findings or 0) // _EVENTS_PER_SECOND_OF_WAIT, _LONGEST_WAIT)
             if time.monotonic() - self._findings_owed_since >= max(wait, HEARTBEAT_SECONDS * bool(pieces)):
@@ -120,7 +140,7 @@ class Ingester:
         self.inbox.close()
         self._writer.close()
 
-    def _commit(self, staged: Staged) -> None:
+    def _commit(self, staged: Staged) -> Committed:
         # While records come faster than they are committed, figures go first and findings wait.
         appended = [piece.source for piece in staged.pieces if piece.source in self._caught_up and not piece.is_first]
         judge = partial(self._alerting.judge, appended=appended)
@@ -139,6 +159,7 @@ class Ingester:
             # Rounded, because each change of it is a write to the store.
             self._lags_ms[piece.source] = math.ceil(time.monotonic() - piece.read_at) * 1000.0
             self._has_new_files |= piece.is_first and piece.source in committed.first_seen
+        return committed
 
     def _without_other_files(self, staged: Staged) -> Staged:
         kept: list[Piece] = []
@@ -174,7 +195,7 @@ class Ingester:
             insert_rows(db, "_source_states", (row | {"seen_at": utc_now()} for row in rows))
 
     def _settings_now(self) -> int | None:
-        path = self._store.settings_path
+        path = self.store.settings_path
         return path.stat().st_mtime_ns if path.exists() else None
 
     def _follow_settings(self) -> None:

@@ -1,6 +1,6 @@
 """The one way records get into a store. Loading, tailing and the API all write through it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
@@ -31,8 +31,10 @@ Result = TypeVar("Result")
 
 
 class Writer:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, tags: Mapping[str, str] | None = None) -> None:
+        """`tags` go on every trace that it adds to."""
         self._stamps, _ = prepare(store)
+        self._tags = tags or {}
         self.store = store
         # The events of the longest trace whose findings the last live commit left out of date, if there is one.
         self.longest_with_old_findings: int | None = None
@@ -86,9 +88,9 @@ class Writer:
         self._engine.execute("SET threads = 1" if is_on else "RESET threads")
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, admits_readers: bool = False) -> Iterator[Connection]:
         """Refused once another program has moved the store on to code or prices that this one lacks."""
-        with self.store.write(self._engine) as db:
+        with self.store.write(self._engine, admits_readers) as db:
             stored = read_meta(db)
             if changed(self._stamps, stored):
                 stamps = current_stamps(self.store.settings_path, {})
@@ -101,7 +103,7 @@ class Writer:
     def commit(self, staged: Staged) -> Committed:
         """Keep a batch's records and queue their traces."""
         with self.transaction() as db:
-            committed = store_batch(db, staged)
+            committed = store_batch(db, staged, self._tags)
         self._release(staged)
         return committed
 
@@ -110,8 +112,8 @@ class Writer:
     ) -> tuple[Committed, Result | None]:
         """In one transaction, which halves the time from a live line to its figures. If that fails, without `then`."""
         try:
-            with self.transaction() as db:
-                committed = store_batch(db, staged)
+            with self.transaction(admits_readers=True) as db:
+                committed = store_batch(db, staged, self._tags)
                 while read_events(db):
                     pass
                 while waiting_records(db):
@@ -124,7 +126,7 @@ class Writer:
             if not is_a_traces_fault(error):
                 raise
             with self.transaction() as db:
-                committed = store_batch(db, staged)
+                committed = store_batch(db, staged, self._tags)
             self.derive()
             result = None
         self._release(staged)

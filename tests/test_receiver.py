@@ -21,6 +21,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from burnline.errors import BurnlineError
+from burnline.store.tokens import Tokens
 from ingest.sources import inbox as inbox_module
 from ingest.sources import receiver as receiver_module
 from ingest.sources.inbox import Inbox
@@ -163,11 +164,11 @@ def test_a_span_with_no_ids_is_a_partial_success(live):
     }
 
 
-def test_when_nothing_is_being_committed_it_asks_for_a_retry_and_holds_no_more(monkeypatch):
+def test_when_nothing_is_being_committed_it_asks_for_a_retry_and_holds_no_more(store, monkeypatch):
     monkeypatch.setattr(receiver_module, "_PATIENCE_SECONDS", 0.1)
     monkeypatch.setattr(inbox_module, "_MOST_BYTES", 100)
     inbox, stop = Inbox(), threading.Event()
-    receiver = Receiver(inbox, 0)
+    receiver = Receiver(inbox, 0, Tokens(store.store))
     thread = threading.Thread(target=receiver.run, args=(stop,))
     thread.start()
     try:
@@ -179,6 +180,6 @@ def test_when_nothing_is_being_committed_it_asks_for_a_retry_and_holds_no_more(m
     assert inbox.take()[0].text.count("\n") == 2
 
 
-def test_a_port_in_use_gets_a_sentence():
+def test_a_port_in_use_gets_a_sentence(store):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(BurnlineError, match="already in use"):
-        Receiver(Inbox(), taken.getsockname()[1])
+        Receiver(Inbox(), taken.getsockname()[1], Tokens(store.store))

@@ -93,7 +93,12 @@ def markdown_report(db: Connection, trace_id: str, zone: tzinfo) -> str:
         *_table("Time", cause_table(critical_path(spans(db, trace), trace.wall_ms)), zone),
     ]
     if noted := notes(db, trace_id):
-        lines += ["", "## Notes", "", *(f"- {_text(note.text)}" for note in noted)]
+        lines += [
+            "",
+            "## Notes",
+            "",
+            *(f"- {_text(': '.join(filter(None, (note.author, note.text))))}" for note in noted),
+        ]
     return "\n".join(lines) + "\n"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from burnline.model.formats import Formats
-from burnline.queries.records import additions, raw_records
+from burnline.queries.records import Record, additions, raw_records
 from burnline.sql import Connection
 
 
@@ -14,10 +14,14 @@ def recording_lines(db: Connection, trace_id: str, formats: Formats, is_redacted
     secret = os.urandom(16)
     if added := additions(db, trace_id):
         yield json.dumps({"format": "burnline", "trace_id": trace_id, "path": "", "record": added}) + "\n"
-    for name, feed, record_id, raw, strict in raw_records(db, trace_id):
-        if is_redacted:
-            raw = json.dumps(formats[name].redaction.applied(_parsed(strict), secret), ensure_ascii=False)
-        yield formats[name].recording_line(trace_id, feed, record_id, raw) + "\n"
+    for record in raw_records(db, trace_id):
+        text = redacted(record, formats, secret) if is_redacted else record.text
+        yield formats[record.format].recording_line(trace_id, record.feed, record.record_id, text) + "\n"
+
+
+def redacted(record: Record, formats: Formats, secret: bytes, is_usage_only: bool = False) -> str:
+    value = formats[record.format].redaction.applied(_parsed(record.strict), secret, is_usage_only)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _parsed(record: str) -> Any:

@@ -18,7 +18,7 @@ class Content:
 
 
 class Redaction(Protocol):
-    def applied(self, value: Any, secret: bytes) -> Any: ...
+    def applied(self, value: Any, secret: bytes, is_usage_only: bool = False) -> Any: ...
 
 
 class Format(Protocol):

@@ -43,6 +43,8 @@ STATUS_TONE = {
     "live": "active",
     "finished": "good",
     "quiet": "warning",
+    "sending": "good",
+    "silent": "warning",
     "missing": "warning",
     "retrying": "warning",
     "not_followed": "warning",

@@ -1,9 +1,11 @@
 """Each file and session that the store reads from, and how it stands."""
 
+from datetime import datetime
 from pathlib import PureWindowsPath
 
 from burnline.present.tables import Column, Link, Table
-from burnline.queries.sources import Problem, Source
+from burnline.queries.sources import SILENT_AFTER, Problem, Sender, Source
+from burnline.store.tokens import Token
 
 
 def source_table(sources: list[Source]) -> Table:
@@ -23,6 +25,39 @@ def source_table(sources: list[Source]) -> Table:
         Column("problems", "Problems", "count"),
     )
     return Table(columns, rows, "Nothing has been read yet. Try `burnline tail FOLDER`, or drop a file on Traces.")
+
+
+def sender_table(senders: list[Sender], now: datetime, title: str = "Sender") -> Table:
+    def state(sender: Sender) -> str:
+        if sender.revoked_at:
+            return "revoked"
+        return "sending" if sender.last_contact_at and now - sender.last_contact_at < SILENT_AFTER else "silent"
+
+    rows = [each._asdict() | {"note": _pairs(each.tags), "state": state(each)} for each in senders]
+    columns = (
+        Column("name", title, "name"),
+        Column("state", "State", "status"),
+        Column("last_contact_at", "Last contact", "time", unknown="never"),
+        Column("version", "Version"),
+        Column("traces", "Traces", "count"),
+    )
+    return Table(columns, rows)
+
+
+def token_table(tokens: list[Token]) -> Table:
+    columns = (
+        Column("name", "Name", "name"),
+        Column("role", "Role"),
+        Column("tags", "Tags"),
+        Column("created_at", "Made", "time"),
+        Column("revoked_at", "Revoked", "time"),
+    )
+    rows = [token._asdict() | {"tags": _pairs(token.tags) or None} for token in tokens]
+    return Table(columns, rows, "There is no token, so the dashboard is open to this machine, and to no other.")
+
+
+def _pairs(tags: dict[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in tags.items())
 
 
 def problem_table(problems: list[Problem]) -> Table:

@@ -6,6 +6,7 @@ from burnline.sql import Connection
 
 def find_trace(db: Connection, name: str) -> str:
     """The trace with this id, former id, thread id or title, or the only one of this agent or start of an id."""
+    name = name.encode(errors="replace").decode()
     matches = db.execute(
         """
         WITH candidates AS (
@@ -16,8 +17,10 @@ def find_trace(db: Connection, name: str) -> str:
         )
         SELECT DISTINCT trace_id FROM candidates WHERE rank = (SELECT min(rank) FROM candidates) ORDER BY 1
         """,
-        {"name": name.encode(errors="replace").decode()},
+        {"name": name},
     ).fetchall()
+    if not matches and db.execute("SELECT 1 FROM _expired_traces WHERE trace_id = ?", [name]).fetchall():
+        raise BurnlineError(f"{name} has passed the retention period. Only its spend is kept, in the review.")
     if not matches:
         raise BurnlineError(f"No trace is called {name}. `burnline list` shows the ones in the store.")
     if len(matches) > 1:

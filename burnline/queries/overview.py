@@ -37,6 +37,7 @@ class Note(NamedTuple):
     event_id: str | None
     written_at: datetime
     text: str
+    author: str | None
 
 
 def findings(db: Connection, trace: Summary) -> list[Finding]:

@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from burnline.sql import Connection, sql_beside
+from burnline.sql import Connection, fetch_records, sql_beside
 
 _EMPTIED = " (before it was emptied)"
 _FRESH_FOR = timedelta(seconds=90)  # an ingester renews its rows twice a minute
+SILENT_AFTER = timedelta(days=3)  # longer than a weekend
 
 
 class Source(NamedTuple):
@@ -21,6 +22,15 @@ class Source(NamedTuple):
     problems: int
 
 
+class Sender(NamedTuple):
+    name: str
+    tags: dict[str, str]
+    revoked_at: datetime | None
+    last_contact_at: datetime | None
+    version: str | None
+    traces: int
+
+
 class Problem(NamedTuple):
     source: str
     line: int | None
@@ -30,6 +40,11 @@ class Problem(NamedTuple):
 
 def version(db: Connection) -> object:
     return db.execute("SELECT max(seen_at), max(read_at) FROM sources").fetchall()
+
+
+def senders(db: Connection) -> list[Sender]:
+    """The longest silent first."""
+    return fetch_records(db, Sender, "FROM senders ORDER BY revoked_at IS NOT NULL, last_contact_at NULLS FIRST, name")
 
 
 def sources(db: Connection, now: datetime, quiet_after: timedelta) -> list[Source]:

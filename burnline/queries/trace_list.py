@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from burnline.errors import BurnlineError
 from burnline.sql import Connection, Row, fetch_value
 
 # The demo store's many made-up sessions would otherwise bury its samples.
@@ -134,7 +135,9 @@ def listed_trace(db: Connection, trace_id: str) -> ListedTrace:
 
 def newest_trace(db: Connection, preferred: str) -> str:
     query = f"SELECT trace_id FROM traces ORDER BY trace_id = $preferred DESC, {_NEWEST_FIRST} LIMIT 1"
-    trace_id: str = fetch_value(db, query, {"preferred": preferred})
+    trace_id: str | None = fetch_value(db, query, {"preferred": preferred})
+    if trace_id is None:
+        raise BurnlineError("Every trace has passed the retention period. Their spend is still in the review.")
     return trace_id
 
 
@@ -151,7 +154,7 @@ def tag_choices(db: Connection) -> list[str]:
 
 
 def has_traces(db: Connection) -> bool:
-    return bool(fetch_value(db, "SELECT count(*) FROM traces"))
+    return bool(fetch_value(db, "SELECT count(*) FROM all_traces"))
 
 
 def version(db: Connection, trace_id: str | None = None) -> object:

@@ -9,7 +9,7 @@ import random
 import re
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -124,7 +124,7 @@ class Store:
             yield engine
 
     @contextmanager
-    def write(self, engine: Connection | None = None) -> Iterator[Connection]:
+    def write(self, engine: Connection | None = None, admits_readers: bool = False) -> Iterator[Connection]:
         """One transaction: all of it is committed, or none."""
         if engine is None:
             with open_engine() as own, self.write(own):
@@ -134,7 +134,8 @@ class Store:
             # DuckDB would make its log readable by everyone, and traces hold prompts and tool output.
             with suppress(OSError):
                 self.path.with_name(f"{self.path.name}.wal").touch(0o600)
-            yield engine
+            with self._locks.admitting(engine) if admits_readers else nullcontext():
+                yield engine
 
     def has_other_storage_version(self) -> bool:
         """Than a new store would have. `compact` converts it."""
@@ -147,15 +148,24 @@ class Store:
 
         `last_change` is a statement on the database `copy`, so it takes effect only if all of this does.
         """
-        draft = self.path.with_name(f".{self.path.name}.{os.urandom(6).hex()}")
+        self._copy(self.path, _WRITING, last_change)
+
+    def back_up(self, target: Path) -> None:
+        """Readers go on meanwhile, and writers wait."""
+        self._copy(target, "READ_ONLY")
+
+    def _copy(self, target: Path, options: str, last_change: str = "") -> None:
+        draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}")
         try:
-            with open_engine() as engine, self._alone(engine, _WRITING):
-                engine.execute(f"CHECKPOINT; ATTACH {sql_literal(str(draft))} AS copy ({_CREATING})")
+            with open_engine() as engine, self._alone(engine, options):
+                if target == self.path:
+                    engine.execute("CHECKPOINT")
+                engine.execute(f"ATTACH {sql_literal(str(draft))} AS copy ({_CREATING})")
                 draft.chmod(0o600)
                 engine.execute(f"COPY FROM DATABASE store TO copy; {last_change}; CHECKPOINT copy; DETACH copy")
-                draft.replace(self.path)
+                draft.replace(target)
         except OSError as error:
-            raise BurnlineError(f"The store {self.path} could not be written anew: {error.strerror}.") from error
+            raise BurnlineError(f"The store {target} could not be written anew: {error.strerror}.") from error
         finally:
             for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
                 leftover.unlink(missing_ok=True)

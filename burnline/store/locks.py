@@ -1,7 +1,7 @@
 """Taking turns at one database file.
 
 DuckDB's file lock belongs to a process, so it does not keep a process's own threads apart. Here, reading threads
-share one read-only attachment and a writer has the file alone. Overlapping readers would hold the file for ever,
+share one read-only attachment, or that of the process's own writer. Overlapping readers would hold the file for ever,
 so a writer that has to wait, in any process, keeps touching a file beside the store, and new readers hold back.
 """
 
@@ -29,6 +29,7 @@ class Locks:
         self._shared: Connection
         self._shared_at = 0.0
         self._detach = ExitStack()
+        self._is_writing = self._is_admitting = False
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -38,14 +39,30 @@ class Locks:
             yield
         finally:
             self._attachment.release()
+            with self._changed:
+                self._changed.notify_all()
+
+    @contextmanager
+    def admitting(self, writer: Connection) -> Iterator[None]:
+        """Within a write, before its commit: readers see the store as it was, and need not wait for the batch."""
+        with writer.cursor() as cursor:
+            with self._changed:
+                self._shared, self._is_writing, self._is_admitting = cursor, True, True
+                self._changed.notify_all()
+            try:
+                yield
+            finally:
+                with self._changed:
+                    self._is_admitting = False
+                    self._changed.wait_for(lambda: not self._readers)
+                    self._is_writing = False
 
     @contextmanager
     def shared(self, attach: Callable[[], AbstractContextManager[Connection]]) -> Iterator[Connection]:
         """A cursor on the attachment, which the first reader makes and the last one ends."""
         with self._changed:
-            self._changed.wait_for(self._may_join)
-            if not self._readers:
-                self._share(attach)
+            while not (self._may_join() if self._readers or self._is_writing else self._share(attach)):
+                self._changed.wait(RETRY_SECONDS)
             self._readers += 1
         try:
             with self._shared.cursor() as cursor:
@@ -65,17 +82,22 @@ class Locks:
         with suppress(OSError):
             self._request.unlink()
 
-    def _share(self, attach: Callable[[], AbstractContextManager[Connection]]) -> None:
+    def _share(self, attach: Callable[[], AbstractContextManager[Connection]]) -> bool:
         deadline = time.monotonic() + _TURN_SECONDS
-        while self._is_writer_waiting() and time.monotonic() < deadline:
+        while self._is_writer_waiting() and not self._attachment.locked() and time.monotonic() < deadline:
             time.sleep(RETRY_SECONDS / 4)
+        if not self._attachment.acquire(blocking=False):
+            return False
         with ExitStack() as stack:
-            stack.enter_context(self._attachment)
+            stack.callback(self._attachment.release)
             self._shared = stack.enter_context(attach())
             self._shared_at, self._detach = time.monotonic(), stack.pop_all()
+        return True
 
     def _may_join(self) -> bool:
-        return not self._readers or time.monotonic() - self._shared_at < _TURN_SECONDS or not self._is_writer_waiting()
+        if self._is_writing:
+            return self._is_admitting
+        return time.monotonic() - self._shared_at < _TURN_SECONDS or not self._is_writer_waiting()
 
     def _is_writer_waiting(self) -> bool:
         with suppress(OSError):

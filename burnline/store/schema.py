@@ -18,7 +18,7 @@ MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 # The tables whose rows go with a trace when it is merged.
 KEPT_BY_TRACE = (
     "_records", "_events", "_source_traces", "_source_owners", "_aliases", "_queue", "_assumptions", "_feed_versions",
-    "_notes", "_tags", "_unread_lines", "_alerts", "_deliveries", "_watched",
+    "_notes", "_tags", "_unread_lines", "_alerts", "_deliveries", "_watched", "_redacted",
 )  # fmt: skip
 
 

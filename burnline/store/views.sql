@@ -16,8 +16,25 @@ SELECT
     input_usd, cache_write_usd, cache_read_usd, output_usd
 FROM _traces;
 
+CREATE OR REPLACE VIEW all_traces AS
+SELECT
+    trace_id, source, title, status, agent, agent_version, workflow, metadata, started_at, last_event_at, cost_usd,
+    advisor_usd, is_lower_bound, is_unreadable, NULL::TIMESTAMP AS expired_at
+FROM traces
+UNION ALL BY NAME
+SELECT *, false AS is_unreadable FROM _expired_traces ANTI JOIN _traces USING (trace_id);
+
 CREATE OR REPLACE VIEW trace_tags AS
-SELECT trace_id, unnest(map_keys(metadata)) AS key, unnest(map_values(metadata)) AS value FROM _traces;
+SELECT trace_id, unnest(map_keys(metadata)) AS key, unnest(map_values(metadata)) AS value FROM all_traces;
+
+-- An expired trace that is sent again counts by its records, from the first of them on.
+CREATE OR REPLACE VIEW _kept_slots AS
+SELECT _expired_slots.*
+FROM _expired_slots
+LEFT JOIN (
+    SELECT trace_id, min(slot) AS first_slot FROM _slots SEMI JOIN _expired_traces USING (trace_id) GROUP BY trace_id
+) AS again USING (trace_id)
+WHERE again.trace_id IS NULL OR slot < first_slot;
 
 -- Apart from `traces`, whose rows depend on the records alone.
 CREATE OR REPLACE VIEW trace_versions AS SELECT trace_id, derived_at FROM _traces;
@@ -84,14 +101,16 @@ END;
 CREATE OR REPLACE VIEW spend AS
 SELECT _spend.* EXCLUDE (first_seq), _certainty(basis, spent_at, confirmed_until) AS certainty
 FROM _spend
-LEFT JOIN _traces USING (trace_id);
+LEFT JOIN _traces USING (trace_id)
+UNION ALL BY NAME
+SELECT trace_id, slot AS spent_at, category, model, 'expired' AS basis, usd, certainty FROM _kept_slots WHERE usd <> 0;
 
 CREATE OR REPLACE VIEW spend_slots AS
 SELECT
     trace_id, slot, category, model, certainty, usd, calls, total_tokens, premium_usd, input_tokens, output_tokens,
     cache_read_tokens, cache_write_tokens AS cache_write_5m_tokens, cache_write_1h_tokens, input_usd, output_usd,
     cache_read_usd, cache_write_usd AS cache_write_5m_usd, cache_write_1h_usd
-FROM _slots;
+FROM (FROM _slots UNION ALL BY NAME FROM _kept_slots);
 
 CREATE OR REPLACE VIEW events AS
 SELECT
@@ -106,7 +125,7 @@ SELECT trace_id, rule, severity, node_id, event_id, usd, message, is_waste, dura
 FROM _findings;
 
 CREATE OR REPLACE VIEW notes AS
-SELECT trace_id, event_id, written_at, text
+SELECT trace_id, event_id, written_at, text, author
 FROM _notes;
 
 CREATE OR REPLACE VIEW alerts AS
@@ -123,6 +142,17 @@ LEFT JOIN (
 CREATE OR REPLACE VIEW sources AS
 SELECT source, coalesce(stored.kind, told.kind) AS kind, records, read_at, state, detail, lag_ms, seen_at
 FROM _sources AS stored FULL JOIN _source_states AS told USING (source);
+
+CREATE OR REPLACE VIEW senders AS
+SELECT name, tags, created_at, revoked_at, seen_at AS last_contact_at, version, coalesce(traces, 0) AS traces
+FROM (
+    SELECT name, arg_max(tags, created_at) AS tags, min(created_at) AS created_at, bool_or(role = 'send') AS is_sender,
+        CASE WHEN count(revoked_at) = count(*) THEN max(revoked_at) END AS revoked_at
+    FROM _tokens GROUP BY name
+)
+LEFT JOIN _contacts ON sender = name
+LEFT JOIN (SELECT sender AS name, count(*) AS traces FROM _sent GROUP BY sender) USING (name)
+WHERE is_sender OR seen_at IS NOT NULL;
 
 CREATE OR REPLACE VIEW source_traces AS SELECT source, trace_id FROM _source_traces;
 

@@ -11,7 +11,7 @@ import typer
 
 from burnline.store.database import Store
 from burnline_cli.options import Browser, Port
-from burnline_cli.server import ingesting, run_dashboard
+from burnline_cli.server import access_to, ingesting, run_dashboard
 from ingest.samples import sample_store
 from sample_traces.replay import replay
 
@@ -32,9 +32,9 @@ def run(
         shutil.copy(samples.path, store.path)
         Path(folder, "burnline.toml").write_text(samples.settings_path.read_text("utf-8") + _RULE, "utf-8")
         os.environ["BURNLINE_FIRST_PAGE"] = "budget"
-        with ingesting(store, [recording], []):
+        with ingesting(store, [recording], []) as beside:
             threading.Thread(target=replay, args=(recording, speed, stop), daemon=True).start()
             try:
-                run_dashboard(store, port, browser)
+                run_dashboard(beside, access_to(store), port, browser)
             finally:
                 stop.set()

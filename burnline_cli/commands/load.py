@@ -11,7 +11,7 @@ import typer
 from burnline.errors import BurnlineError
 from burnline.present.phrases import listing, plural
 from burnline.store.database import Store
-from burnline_cli.options import Db
+from burnline_cli.options import Db, Tags
 from burnline_cli.reading import scratch_store
 from burnline_cli.terminal import print_table, progress_bar, say, warn
 from ingest.edits.tags import parse_pairs
@@ -26,7 +26,7 @@ def run(
     input_share: Annotated[
         float | None, typer.Option(min=0, max=1, help="With --model: the input's share of a bare token total [0.8].")
     ] = None,
-    tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label for these traces.")] = None,
+    tag: Tags = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show how they would be read, and store nothing.")] = False,
     db: Db = None,
 ) -> None:
@@ -41,7 +41,7 @@ def run(
         with progress_bar() as progress:
             loaded = load_paths(store, paths, assumption, progress, dict(parse_pairs(tag or [])))
         if dry_run:
-            _warn_of(loaded)
+            warn_of(loaded)
             _preview(store, loaded.trace_ids)
         else:
             report_load(loaded)
@@ -64,7 +64,7 @@ def _preview(store: Store, trace_ids: list[str]) -> None:
     say(f"This would load {plural(len(trace_ids), 'trace')}{shown}. Nothing was stored.")
 
 
-def _warn_of(loaded: Loaded) -> None:
+def warn_of(loaded: Loaded) -> None:
     for sentence in (*loaded.problem_sentences(), *loaded.warnings, *loaded.failures):
         warn(sentence)
     for sentence, settings in loaded.advice:
@@ -73,7 +73,7 @@ def _warn_of(loaded: Loaded) -> None:
 
 
 def report_load(loaded: Loaded) -> None:
-    _warn_of(loaded)
+    warn_of(loaded)
     if loaded.trace_ids:
         traces = plural(len(loaded.trace_ids), "trace")
         say(f"Loaded {plural(loaded.new_records, 'new record')} in {traces}: {listing(loaded.trace_ids, 5)}")

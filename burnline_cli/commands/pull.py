@@ -10,8 +10,9 @@ from burnline.export.recording import recording_lines
 from burnline.present.phrases import listing, plural
 from burnline.store.database import Store
 from burnline_cli.files import file_name, write_file
-from burnline_cli.options import Db, Rate, Sessions, Workspace, moment_named
+from burnline_cli.options import Db, Rate, Sessions, Tags, Workspace, moment_named
 from burnline_cli.terminal import progress_bar, say, warn
+from ingest.edits.tags import parse_pairs
 from ingest.formats import FORMATS
 from ingest.sources.api import pull as api
 from ingest.sources.api.client import Access, Pace
@@ -24,13 +25,15 @@ def run(
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each as a recording.")] = None,
     workspace: Workspace = None,
     rate: Rate = 300,
+    tag: Tags = None,
     db: Db = None,
 ) -> None:
     if not (sessions or since) or (agent and not since):
         raise BurnlineError("Name a session, or give --since DATE. --agent goes with --since.")
     store, wanted = Store.at(db), api.Wanted(tuple(sessions or ()), moment_named(since) if since else None, agent)
+    tags = dict(parse_pairs(tag or []))
     with progress_bar() as progress:
-        pulled = api.pull(store, Access.from_environment(workspace), wanted, warn, Pace(rate), progress)
+        pulled = api.pull(store, Access.from_environment(workspace), wanted, warn, Pace(rate), progress, tags)
     for session_id in [*pulled.fetched, *pulled.unchanged] if save else []:
         with store.read() as connection:
             write_file(

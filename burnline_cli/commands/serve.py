@@ -7,7 +7,7 @@ import typer
 
 from burnline.store.database import Store
 from burnline_cli.options import OTLP_PORT, Browser, Db, Port
-from burnline_cli.server import ingesting, link_alerts_to, run_dashboard
+from burnline_cli.server import access_to, ingesting, link_alerts_to, run_dashboard
 from burnline_cli.terminal import progress_bar
 
 
@@ -19,11 +19,15 @@ def run(
     receive_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="The same, on a port other than 4318.")
     ] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Listen there, for a team. Needs a token or OIDC.")
+    ] = None,
     port: Port = None,
     browser: Browser = True,
     db: Db = None,
 ) -> None:
     store = Store.at(db)
+    access = access_to(store, host)
     if paths:
         from burnline_cli.commands.load import report_load
         from ingest.load.paths import load_paths
@@ -33,6 +37,8 @@ def run(
         report_load(loaded)
         if not loaded.trace_ids:
             raise typer.Exit(1)
-    link_alerts_to(port)
-    with ingesting(store, tail or [], follow or [], OTLP_PORT if receive and receive_port is None else receive_port):
-        run_dashboard(store, port, browser)
+    link_alerts_to(port, access)
+    with ingesting(
+        store, tail or [], follow or [], OTLP_PORT if receive and receive_port is None else receive_port
+    ) as beside:
+        run_dashboard(beside, access, port, browser)

@@ -11,6 +11,8 @@ from ingest.edits.assumptions import DEFAULT_INPUT_SHARE, Assumption, assume
 
 
 def offer_to_assume(trace_id: str) -> None:
+    if not context.may_edit():
+        return
     with context.reading() as db:
         state = assumable(db, trace_id)
     if state.is_assumed and st.button("Stop assuming a model", icon=":material/undo:"):

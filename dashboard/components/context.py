@@ -17,6 +17,8 @@ from burnline.queries.lookup import find_trace
 from burnline.queries.trace_list import has_traces, newest_trace
 from burnline.sql import Connection
 from burnline.store.database import Store
+from burnline.store.tokens import all_tokens
+from dashboard.server.viewer import HEADER, Viewer, viewer_in
 from ingest import samples
 from ingest.catch_up import bring_up_to_date
 
@@ -28,6 +30,15 @@ def own_store() -> Store:
     return Store.at(patience_seconds=_PATIENCE_SECONDS)
 
 
+def viewer() -> Viewer | None:
+    """None where nobody has to sign in."""
+    return viewer_in(st.context.headers.get(HEADER))
+
+
+def may_edit() -> bool:
+    return (who := viewer()) is None or who.is_admin
+
+
 def choose_store() -> None:
     """Once in each run: the user's store, or the samples while that is empty."""
     own = own_store()
@@ -36,6 +47,10 @@ def choose_store() -> None:
         bring_up_to_date(own, _show_progress())
         with own.read() as db:
             is_filled = has_traces(db)
+            if not viewer() and all_tokens(db):
+                raise BurnlineError(
+                    "This store has tokens, so it is shown only after a sign-in. Start it with `burnline serve`."
+                )
         if is_filled and st.query_params.get("trace") == st.session_state.pop("sample_trace", ""):
             del st.query_params["trace"]
     if not (is_filled or samples.is_made()):

@@ -40,7 +40,8 @@ def trace_header(opened: Summary | None = None) -> Summary:
         panel("trace_bar.html", "header", **header.header(trace), **place)
         with st.container(horizontal=True, key="trace_actions", width="content"):
             _switcher(trace, current)
-            edit_labels(trace)
+            if context.may_edit():
+                edit_labels(trace)
             _reports(trace)
         show_alerts(fired, most=2)
     return trace

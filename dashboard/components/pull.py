@@ -9,6 +9,8 @@ from ingest.sources.api.client import Access
 
 
 def offer_to_pull() -> None:
+    if not context.may_edit():
+        return
     if not Access.is_in_environment():
         st.caption("To pull a session by its id from here, start Burnline with `ANTHROPIC_API_KEY` set.")
         return

@@ -10,6 +10,7 @@ from burnline.present.charts.review import period_chart, waterfall_chart
 from burnline.present.review import actions, headline, plans, rates, results, spend
 from burnline.present.review.page import FirstPage
 from burnline.present.review.tabs import Place
+from burnline.present.sources import sender_table
 from burnline.present.tables import Table
 from burnline.present.token_costs import token_bar
 from burnline.pricing.book import PriceBook
@@ -19,6 +20,7 @@ from burnline.queries.review import spend as spend_of
 from burnline.queries.review.burn import burn, burns
 from burnline.queries.review.change import waterfall
 from burnline.queries.review.filters import keys
+from burnline.queries.review.gaps import silent_senders
 from burnline.queries.review.savings import found_in, savings
 from burnline.queries.review.scope import Scope
 from burnline.queries.review.summary import Outline, review
@@ -148,6 +150,7 @@ def finance(tab: Tab) -> None:
     with context.reading() as db:
         own, lines = burn(db, scope, tab.settings), spend_of.lines(db, scope, scope.bounds)
         short, count = spend_of.short_runs(db, scope, PAGE_ROWS)
+        silent = silent_senders(db, scope)
         used, unpriced = rates_of.first_used(db, scope, PriceBook(store.settings_path)), rates_of.unpriced(db)
     with st.container(horizontal=True):
         report_button("Download the review", f"{scope.period.name}.html", lambda db: html_review(db, store, scope))
@@ -161,6 +164,8 @@ def finance(tab: Tab) -> None:
     if short:
         more = f" ({len(short)} of {count:,})" if count > len(short) else ""
         show_table(spend.run_table(short, f"Runs whose cost is not fully known{more}"), "short")
+    if silent:
+        show_table(sender_table(silent, scope.now, "Senders whose spend is absent"), "silent", page_rows=PAGE_ROWS)
     if used or unpriced:
         st.subheader("Prices", anchor=False)
     for name, table in (("rates", rates.rate_table(used)), ("unpriced", rates.unpriced_table(unpriced))):

@@ -11,6 +11,8 @@ from dashboard.components import context
 
 
 def drop_zone(page_to_open: str) -> None:
+    if not context.may_edit():
+        return
     drops = st.session_state.setdefault("drops", 0)
     files = st.file_uploader(
         "Drop a Console download, a recording, a run log, a Claude Code transcript or OpenTelemetry spans here. "

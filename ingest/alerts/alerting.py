@@ -20,8 +20,8 @@ _LEAVING_SECONDS = 5
 
 
 class Alerting:
-    def __init__(self, store: Store, writer: Writer, warn: Callable[[str], None]) -> None:
-        self._store, self._writer, self._warn = store, writer, warn
+    def __init__(self, store: Store, writer: Writer, warn: Callable[[str], None], is_on: bool) -> None:
+        self._store, self._writer, self._warn, self._is_on = store, writer, warn, is_on
         self._watch: Watch | None = None
         self._told_at = -float("inf")
         self.reload()
@@ -30,7 +30,7 @@ class Alerting:
     def reload(self) -> None:
         if self._watch:
             self._watch.reload()
-        elif self._store.settings_path.exists():
+        elif self._is_on and self._store.settings_path.exists():
             from ingest.alerts.watch import Watch
 
             self._watch = Watch(self._store.settings_path, self._warn)

@@ -122,8 +122,13 @@ def _rows(traces: list[Trace], part: str) -> Iterable[Row]:
 
 def _add_tags(db: Connection, traces: list[Trace]) -> None:
     by_id = {trace.trace_id: trace for trace in traces}
+    given = []
+    for row in fetch_rows(db, "FROM _sent WHERE trace_id IN getvariable('trace_ids')"):
+        if trace := by_id.get(row["trace_id"]):
+            trace.metadata.setdefault("user", row["sender"])
+            given += [(trace.trace_id, *pair) for pair in (row["tags"] | row["stamps"]).items()]
     query = "FROM _tags WHERE trace_id IN getvariable('trace_ids') ORDER BY rowid"
-    for trace_id, key, value in db.execute(query).fetchall():
+    for trace_id, key, value in given + db.execute(query).fetchall():
         if trace_id in by_id and key == TITLE_TAG:
             by_id[trace_id].title = by_id[trace_id].root.name = value
         elif trace_id in by_id:

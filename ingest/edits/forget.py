@@ -13,10 +13,12 @@ from ingest.records.events import queue_sharing
 
 # In `_meta` from the moment that rows are deleted until the file has been written anew without their text.
 _UNFINISHED = "forgetting"
+# What retention leaves of a trace.
+OUTLASTING = ("_sent", "_expired_traces", "_expired_slots")
 
 
 def ended_before(db: Connection, moment: datetime) -> list[str]:
-    rows = db.execute("SELECT trace_id FROM _traces WHERE last_event_at < ? ORDER BY 1", [moment]).fetchall()
+    rows = db.execute("SELECT trace_id FROM all_traces WHERE last_event_at < ? ORDER BY 1", [moment]).fetchall()
     return [trace_id for (trace_id,) in rows]
 
 
@@ -37,16 +39,25 @@ def named(db: Connection, name: str) -> list[str]:
         raise BurnlineError(f"{error} `burnline forget` alone finishes the one that was cut off.") from None
 
 
+def remove_traces(db: Connection, trace_ids: list[str], kept_tables: tuple[str, ...] = ()) -> None:
+    db.execute("CREATE OR REPLACE TEMP TABLE forgotten AS SELECT unnest(?::VARCHAR[]) AS trace_id", [trace_ids])
+    db.execute("SET VARIABLE now = ?", [utc_now()])
+    queue_sharing(db, "FROM forgotten")
+    run_script(db, sql_beside(__file__, "forget.sql"))
+    for table in (*KEPT_BY_TRACE, *derived_tables(), "_provisional_ids", *OUTLASTING):
+        if table not in kept_tables:
+            db.execute(f"DELETE FROM {table} WHERE trace_id IN (FROM forgotten)")
+
+
+def owe_wiping(db: Connection, name: str = "") -> None:
+    set_meta(db, _UNFINISHED, _digest(name))
+
+
 def forget(store: Store, trace_ids: list[str], name: str = "") -> None:
     with store.write() as db:
         if trace_ids:
-            set_meta(db, _UNFINISHED, _digest(name))
-        db.execute("CREATE TEMP TABLE forgotten AS SELECT unnest(?::VARCHAR[]) AS trace_id", [trace_ids])
-        db.execute("SET VARIABLE now = ?", [utc_now()])
-        queue_sharing(db, "FROM forgotten")
-        run_script(db, sql_beside(__file__, "forget.sql"))
-        for table in (*KEPT_BY_TRACE, *derived_tables(), "_provisional_ids"):
-            db.execute(f"DELETE FROM {table} WHERE trace_id IN (FROM forgotten)")
+            owe_wiping(db, name)
+        remove_traces(db, trace_ids)
     try:
         bring_up_to_date(store)
         store.compact(f"DELETE FROM copy._meta WHERE key = '{_UNFINISHED}'")

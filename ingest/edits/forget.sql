@@ -1,4 +1,4 @@
-CREATE TEMP TABLE touched AS
+CREATE OR REPLACE TEMP TABLE touched AS
 SELECT source, bool_and(trace_id IN (FROM forgotten)) AS is_emptied
 FROM _source_traces
 GROUP BY source
@@ -10,8 +10,10 @@ UPDATE _problems SET raw = NULL WHERE replace(source, ' (before it was emptied)'
 -- Without its stamp a file can be loaded again. A tail keeps its position, so that it brings nothing back.
 UPDATE _sources SET stamp = NULL WHERE source IN (SELECT source FROM touched);
 
-CREATE TEMP TABLE gone AS
+CREATE OR REPLACE TEMP TABLE gone AS
 SELECT source FROM touched WHERE is_emptied
+EXCEPT
+SELECT source FROM _sources WHERE kind = 'push'  -- or its sender would begin again
 EXCEPT
 SELECT source FROM _source_states WHERE state = 'following' AND seen_at > getvariable('now') - INTERVAL 90 SECOND;
 

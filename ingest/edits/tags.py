@@ -28,6 +28,16 @@ def record_tags(db: Connection, trace_ids: list[str], tags: Mapping[str, str]) -
     insert_rows(db, "_tags", (row for row in rows if row["value"]))
 
 
+def ensure_tags(db: Connection, traces_sql: str, tags: Mapping[str, str], *values: object) -> None:
+    """Tag those of the traces that are not tagged so yet, so that the others need not be derived again."""
+    query = f"""
+        {traces_sql} EXCEPT SELECT trace_id FROM _tags WHERE map(?, ?)[key] = value
+        GROUP BY trace_id HAVING count(DISTINCT key) = {len(tags)}
+    """
+    if lacking := db.execute(query, [*values, [*tags], [*tags.values()]]).fetchall():
+        record_tags(db, [trace_id for (trace_id,) in lacking], tags)
+
+
 def tag(store: Store, trace_id: str, tags: Mapping[str, str]) -> None:
     with store.write() as db:
         record_tags(db, [find_trace(db, trace_id)], tags)  # it may have been merged since it was looked up

@@ -31,6 +31,7 @@ class Envelope:
 
     record_key: str
     keys: tuple[str, ...]  # the others that `condition_sql` and `match_sql` may read from `envelope`
+    names: tuple[str, str]  # those of them that name the trace and the feed
     condition_sql: str  # true if the line is an envelope
     line_prefix: str  # a pattern for what may stand before the JSON on a line
     other_lines: str  # a pattern for the start of a line that holds no record
@@ -78,6 +79,8 @@ class Format:
     envelope: Envelope | None = None
     # What to tell people about a line of this `type`, which is found among the records but is none.
     other_types: Mapping[str, str] = field(default_factory=dict)
+    # The keys of a record that hold the folder and the git branch in which the work was done.
+    workplace_keys: tuple[str, str] | None = None
     # Macros that the format's SQL uses.
     macros_sql: str = ""
     # Statements to run, in the same transaction, once a batch that holds this format is stored.
@@ -104,6 +107,10 @@ class Format:
     def recording_line(self, trace_id: str, feed: str | None, record_id: str, record: str) -> str:
         if self.own_line:
             return self.own_line(trace_id, feed, record_id, record)
-        # With its id, a redacted line is still known for the one that it was.
+        return self.wrapped_line(trace_id, feed, record_id, record)
+
+    def wrapped_line(self, trace_id: str, feed: str | None, record_id: str, record: str, **more: str) -> str:
+        """With its id, a redacted line is still known for the one that it was."""
         wrapper = {"format": self.name, "trace_id": trace_id, "path": feed or "", "record_id": record_id}
-        return f'{json.dumps(wrapper)[:-1]}, "record": {record}}}'
+        names = dict(zip(self.envelope.names, (trace_id, feed), strict=True)) if self.envelope else {}
+        return f'{json.dumps(wrapper | names | more)[:-1]}, "record": {record}}}'

@@ -5,14 +5,20 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
+
+Hide = Callable[[Any], str]
 
 # Ids, kinds, times, counts and names, as every format spells them.
 _STRUCTURE = re.compile(
     r"(^|_)(ids?|type|at|tokens|calls|ms|seconds|requests|status|model|name|title|speed|geo|service_tier|provider|stop_reason|ts|timestamp)$"
     r"|[a-z](Id|At|Ms|Time|Tokens)$"
 )
+_OTHER_NAME = re.compile(r"(?<!agent)(?<!tool)(?<!server)(?<!model)(?<!workflow)_name$|_title$")
 _PAYLOADS = frozenset({"prompt", "messages", "input", "output", "arguments", "payload", "response"})
+_PATH = re.compile(r"(?<![^\s\"'(=])(?:(?:~|\.\.?|[A-Za-z]:|file:/)?[/\\]\S+|\S+[/\\]\S*\.[A-Za-z]{1,5}(?![\w.-]))")
+_WORD = re.compile(r"[\w@:. -]{1,100}")
 
 
 @dataclass(frozen=True)
@@ -21,25 +27,67 @@ class Redaction:
 
     kept: frozenset[str] = frozenset()  # with all that is under them
     payloads: frozenset[str] = frozenset()  # their keys and numbers go too
-    kept_in_payloads: frozenset[str] = frozenset()
+    kept_in_payloads: Callable[[dict[str, Any], Hide], dict[str, Any]] = lambda payload, hide: {}
     shortened: Mapping[str, Callable[[str], str | None]] = field(default_factory=dict)
+    # What stands in for a field that a report shows, but that may quote the work, where only usage is wanted.
+    quoting: Mapping[str, Callable[[Any, Hide], Any]] = field(default_factory=dict)
 
-    def applied(self, value: Any, secret: bytes, key: str = "", parent: str = "") -> Any:
+    def applied(self, value: Any, secret: bytes, is_usage_only: bool = False) -> Any:
         """Equal content gets equal placeholders, so loops still show. Without `secret` none can be guessed."""
-        if key in self.kept or value is None or isinstance(value, bool):
+        return _Walk(self, secret, is_usage_only).redacted(value)
+
+
+def words_among(payload: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """Another tool may use the same key for a whole text."""
+    return {key: payload[key] for key in keys if key in payload and _WORD.fullmatch(str(payload[key]))}
+
+
+@dataclass(frozen=True)
+class _Walk:
+    rules: Redaction
+    secret: bytes
+    is_usage_only: bool
+
+    def redacted(self, value: Any, key: str = "", parent: str = "", is_in_content: bool = False) -> Any:
+        rules = self.rules
+        if value is None or isinstance(value, bool):
             return value
-        if key in self.payloads | _PAYLOADS and parent != "tokens":
-            inside = value if isinstance(value, dict) and key in self.payloads else {}
-            kept = {name: each for name, each in inside.items() if name in self.kept_in_payloads}
-            return kept | {"redacted": _placeholder(value, secret)}
+        if self.is_usage_only and key in rules.quoting:
+            return rules.quoting[key](value, self._hide)
+        if key in rules.kept:
+            return self._without_paths(value)
+        if (key in rules.payloads or key in _PAYLOADS) and parent != "tokens":
+            is_known = isinstance(value, dict) and key in rules.payloads
+            return (rules.kept_in_payloads(value, self._hide) if is_known else {}) | {"redacted": self._hide(value)}
+        if self.is_usage_only and is_in_content and key in ("content", "title", "citations"):
+            return self._hide(value)
         if isinstance(value, dict):
-            return {name: self.applied(each, secret, name, key) for name, each in value.items()}
+            is_inside = is_in_content or key == "content"
+            return {self._without_paths(k): self.redacted(each, k, key, is_inside) for k, each in value.items()}
         if isinstance(value, list):
-            return [self.applied(each, secret, key, parent) for each in value]
-        if not isinstance(value, str) or not value or _STRUCTURE.search(key) or parent == "tokens":
+            return [self.redacted(each, key, parent, is_in_content) for each in value]
+        if not isinstance(value, str) or not value or _is_structure(key, self.is_usage_only) or parent == "tokens":
+            return self._without_paths(value)
+        return (rules.shortened[key](value) if key in rules.shortened else None) or self._hide(value)
+
+    def _without_paths(self, value: Any) -> Any:
+        if not self.is_usage_only:
             return value
-        return (self.shortened[key](value) if key in self.shortened else None) or _placeholder(value, secret)
+        if isinstance(value, dict):
+            return {self._without_paths(key): self._without_paths(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(self._without_paths, value))
+        if isinstance(value, str) and ("/" in value or "\\" in value):
+            return " ".join(
+                self._hide(word) if len(word) > 4096 or _PATH.search(word) else word for word in value.split(" ")
+            )
+        return value
+
+    def _hide(self, value: Any) -> str:
+        text = json.dumps(value, sort_keys=True).encode()
+        return f"[redacted {hmac.digest(self.secret, text, 'sha256').hex()[:12]}]"
 
 
-def _placeholder(value: Any, secret: bytes) -> str:
-    return f"[redacted {hmac.digest(secret, json.dumps(value, sort_keys=True).encode(), 'sha256').hex()[:12]}]"
+@lru_cache(maxsize=4096)
+def _is_structure(key: str, is_usage_only: bool) -> bool:
+    return bool(_STRUCTURE.search(key)) and not (is_usage_only and _OTHER_NAME.search(key))

@@ -10,7 +10,7 @@ from burnline.progress import Progress, no_progress
 from burnline.sql import Connection, Row, fetch_rows
 from burnline.store.database import Store
 from burnline.store.schema import prepare
-from ingest.edits.tags import record_tags
+from ingest.edits.tags import ensure_tags
 from ingest.load import advice
 from ingest.sources.files import source_name
 from ingest.sources.folders import Found, files_under, skipped_sentence
@@ -115,9 +115,9 @@ def load_inputs(
             if assumption:
                 with store.write() as db:
                     record_assumption(db, _traces_of(db, sources), assumption)
-            if tags:
+            if tags and sources:
                 with store.write() as db:
-                    record_tags(db, _traces_of(db, sources), tags)
+                    ensure_tags(db, "SELECT trace_id FROM _source_traces WHERE source IN ?", tags, sources)
             writer.derive(progress)
     _summarise(store, inputs, loaded)
     return loaded

@@ -1,14 +1,17 @@
 """Committing a staged batch: its records and events, its problems and its sources' read positions, together."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 from burnline.sql import Connection, Row, fetch_rows, fetch_value, insert_rows, run_script, sql_literal, utc_now
 from burnline.store.schema import set_meta
+from ingest.edits.tags import ensure_tags
 from ingest.formats import FORMATS
 from ingest.formats.base import Link
 from ingest.records.events import Marks, store_events
 from ingest.records.merge import merge_traces, shared_links
 from ingest.records.scripts import filled, run, script
+from ingest.records.senders import claim_traces, keep_labels
 from ingest.records.stage import Staged
 from ingest.sources.piece import Piece, Position
 
@@ -23,13 +26,14 @@ class Committed:
     new_records: int
     first_seen: set[str]  # sources that are new to the store
     overtaken: dict[str, Position]  # sources whose piece was dropped, and where the store has them
+    refused: dict[str, list[str]]  # by source: the traces that belong to another sender
 
 
 def position_of(stored: Row) -> Position:
     return Position(stored["read_offset"], stored["lines"], stored["fingerprint"], stored["stamp"])
 
 
-def store_batch(db: Connection, staged: Staged) -> Committed:
+def store_batch(db: Connection, staged: Staged, tags: Mapping[str, str]) -> Committed:
     stored = {row["source"]: row for row in fetch_rows(db, _STORED_SOURCES, [[p.source for p in staged.pieces]])}
     pieces = [piece for piece in staged.pieces if _follows_on(piece, stored.get(piece.source))]
     sources = {piece.source for piece in pieces}
@@ -48,6 +52,11 @@ def store_batch(db: Connection, staged: Staged) -> Committed:
     insert_rows(db, "_problems", ({"source": p.source, **asdict(each)} for p in pieces for each in p.problems))
 
     links = _find_keys(db, staged)
+    refused = claim_traces(db, pieces)
+    _note_keys(db, staged)
+    links += keep_labels(db, pieces)
+    if tags:
+        ensure_tags(db, "SELECT trace_id FROM new_keys", tags)
     _drop_copies(db, staged)
     new_records = _keep_records(db, staged)
     if was_flawed or is_restart or any(piece.problems for piece in pieces):
@@ -59,7 +68,7 @@ def store_batch(db: Connection, staged: Staged) -> Committed:
     _keep_feed_versions(db, pieces)
     overtaken = {p.source for p in staged.pieces} - sources
     positions = {source: position_of(stored[source]) if source in stored else Position() for source in overtaken}
-    return Committed(new_records, sources - set(stored), positions)
+    return Committed(new_records, sources - set(stored), positions, refused)
 
 
 def _find_keys(db: Connection, staged: Staged) -> list[Link]:
@@ -75,10 +84,13 @@ def _find_keys(db: Connection, staged: Staged) -> list[Link]:
         run(db, "commit.owned_keys")
     if "digest" in staged.columns:
         run(db, "commit.numbered_ids")
+    return [(owner.earlier_id, owner.trace_id) for owner in owners if owner.earlier_id]
+
+
+def _note_keys(db: Connection, staged: Staged) -> None:
     if "alias" in staged.columns:
         run(db, "commit.aliases")
     run(db, "commit.source_traces")
-    return [(owner.earlier_id, owner.trace_id) for owner in owners if owner.earlier_id]
 
 
 def _drop_copies(db: Connection, staged: Staged) -> None:
@@ -99,6 +111,9 @@ def _keep_records(db: Connection, staged: Staged) -> int:
     set_meta(db, "last_seq", last_seq)
     if staged.has_events:
         keys = f"SELECT *, position + {marks.last} AS seq FROM new_keys WHERE is_kept"
+        if "file" in staged.columns:
+            files = "(SELECT position, file FROM staged_records)"
+            keys = f"SELECT * REPLACE (concat(source, file) AS source) FROM ({keys}) JOIN {files} USING (position)"
         store_events(db, f"FROM {staged.staging.name}.events", keys, "position")
         if marks.read == marks.last:
             set_meta(db, "read_seq", last_seq)
@@ -118,6 +133,7 @@ def _piece_row(piece: Piece) -> Row:
         "is_first": piece.is_first,
         "first_line": piece.first_line if piece.has_position else None,
         "keeps_old_problems": piece.keeps_old_problems,
+        "sender": piece.sender and piece.sender.name,
     }
 
 

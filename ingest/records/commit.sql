@@ -92,8 +92,8 @@ SELECT trace_id, min(seq), max(seq), count(*) FROM stored_copies WHERE is_replac
 
 -- name: records
 INSERT INTO _records
-SELECT position + $last_seq, new.trace_id, staged.format, new.feed, new.record_id, new.quality, staged.source,
-    staged.line, staged.raw
+SELECT position + $last_seq, new.trace_id, staged.format, new.feed, new.record_id, new.quality,
+    concat(staged.source, staged.file), staged.line, staged.raw
 FROM $staging.records AS staged
 JOIN (FROM new_keys WHERE is_kept) AS new USING (position);
 

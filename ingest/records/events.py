@@ -36,14 +36,26 @@ def read_events(db: Connection, size: int = BATCH_RECORDS) -> int:
         return 0
     if last > marks.read:
         _take_records(db, marks, last)
-        for (name,) in db.execute("SELECT DISTINCT format FROM new_records").fetchall():
-            if FORMATS[name].events_sql:
-                store_events(db, events_sql(name, "temp.new_records"), "FROM new_records", "seq")
+        _read_new_records(db)
     if fetch_value(db, "SELECT 1 FROM _events WHERE call_id IS NOT NULL OR link > '' LIMIT 1"):
         run(db, "tables.new_records", first_seq=marks.linked + 1, last_seq=last)
         _link_traces(db)
     set_meta(db, "linked_seq", last)
     return marks.last - last
+
+
+def read_again(db: Connection, seqs_sql: str) -> None:
+    """Records whose text has been changed."""
+    db.execute(f"CREATE OR REPLACE TEMP VIEW new_records AS FROM _records WHERE seq IN ({seqs_sql})")
+    db.execute(f"DELETE FROM _events WHERE seq IN ({seqs_sql})")
+    db.execute("INSERT INTO _queue SELECT trace_id, NULL, NULL, count(*) FROM new_records GROUP BY trace_id")
+    _read_new_records(db)
+
+
+def _read_new_records(db: Connection) -> None:
+    for (name,) in db.execute("SELECT DISTINCT format FROM new_records").fetchall():
+        if FORMATS[name].events_sql:
+            store_events(db, events_sql(name, "temp.new_records"), "FROM new_records", "seq")
 
 
 def set_aside_record(db: Connection, error: Exception) -> None:

@@ -88,6 +88,7 @@ SELECT
     found.can_link,
     found.clue,
     found.clue_time,
+    CASE WHEN is_wrapped THEN ', file ' || left(envelope.file, 16) END AS file,
     raw
 FROM matched
 -- DuckDB would push a WHERE down, and so work out every match twice.

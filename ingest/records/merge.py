@@ -1,4 +1,7 @@
-"""Making one trace of several that turn out to be the same. Only a provisional id ever gives way."""
+"""Making one trace of several that turn out to be the same. Only a provisional id ever gives way.
+
+The traces of two senders are never merged, since that would let one alter the other's.
+"""
 
 from collections import defaultdict
 
@@ -19,6 +22,8 @@ def merge_traces(db: Connection, links: list[Link]) -> None:
     links = [(one, other) for one, other in links if one != other]
     if not links:
         return
+    senders = dict(db.execute("SELECT trace_id, sender FROM _sent").fetchall())
+    links = [(one, other) for one, other in links if senders.get(one) == senders.get(other)]
     ranks = dict(db.execute("SELECT trace_id, min(rank) FROM _provisional_ids GROUP BY trace_id").fetchall())
     merges = []
     for group in _groups(links, ranks):
@@ -33,7 +38,7 @@ def apply_merges(db: Connection) -> None:
     """Those in the table `merges`."""
     if not fetch_value(db, "SELECT count(*) FROM merges"):
         return
-    for table in (*derived_tables(), "_provisional_ids"):
+    for table in (*derived_tables(), "_provisional_ids", "_sent"):
         db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT old_id FROM merges)")
     for table in KEPT_BY_TRACE:
         db.execute(f"UPDATE {table} SET trace_id = new_id FROM merges WHERE trace_id = old_id")

@@ -16,7 +16,7 @@ from ingest.sources.documents import scan_line
 from ingest.sources.limits import MAX_NESTING, MAX_PROBLEMS, MIB
 from ingest.sources.piece import Piece, Problem
 
-_OPTIONAL = ("trace_id", "digest", "alias", "clue")
+_OPTIONAL = ("trace_id", "digest", "alias", "clue", "file")
 _SUMMARY = f"""
     SELECT source, count(*), bool_or(is_sure), list(DISTINCT format), {", ".join(f"count({c})" for c in _OPTIONAL)}
     FROM records GROUP BY source
@@ -46,6 +46,7 @@ def stage(staging: Staging, pieces: list[Piece]) -> Staged:
     problems: Problems = defaultdict(list)
     staging.match(pieces, _match_sql())
     _match_unwrapped(staging, problems)
+    _refuse_from_senders(staged, problems)
     _sum_up(staged, problems)
     try:
         for name in staged.formats:
@@ -84,6 +85,15 @@ def _take_unmatched(staging: Staging) -> list[tuple[str, int, str]]:
     if lines := staging.execute(_UNMATCHED).fetchall():
         staging.db.execute("DELETE FROM records WHERE format IS NULL")
     return lines
+
+
+def _refuse_from_senders(staged: Staged, problems: Problems) -> None:
+    """A sender's record has to name its trace, and may not be one that stands for the user's own edits."""
+    if sources := [piece.source for piece in staged.pieces if piece.sender]:
+        edits = [name for name, each in FORMATS.items() if each.stored_sql]
+        query = "DELETE FROM records WHERE source IN ? AND (trace_id IS NULL OR format IN ?) RETURNING source, line"
+        for source, line in staged.staging.db.execute(query, [sources, edits]).fetchall():
+            problems[source].append(Problem(line, "not a record that `burnline push` sends"))
 
 
 def _sum_up(staged: Staged, problems: Problems) -> None:
@@ -130,7 +140,7 @@ def _why_unmatched(text: str) -> str:
 @cache
 def _match_sql() -> str:
     envelopes = [each.envelope for each in FORMATS.values() if each.envelope]
-    outer_keys = ["format", "trace_id", "path", "record", "record_id"]
+    outer_keys = ["format", "trace_id", "path", "record", "record_id", "file"]
     outer_keys += [key for each in envelopes for key in (each.record_key, *each.keys)]
     matches = [(name, each.match_sql) for name, each in FORMATS.items()]
     matches += [(name, each.last_match_sql) for name, each in FORMATS.items()]

@@ -11,6 +11,7 @@ CREATE TABLE records (
     trace_id VARCHAR, feed VARCHAR, record_id VARCHAR,
     digest VARCHAR,  -- of a record that has no id
     quality INTEGER, alias VARCHAR, is_sure BOOLEAN, can_link BOOLEAN, clue VARCHAR, clue_time TIMESTAMP,
+    file VARCHAR,  -- which of its sender's files a pushed record was in, since readers go by the order within one
     raw VARCHAR
 );
 
@@ -26,7 +27,7 @@ DROP TABLE _events;
 CREATE OR REPLACE TEMP VIEW staged_records AS FROM $staging.records WHERE source NOT IN ($left_out);
 
 CREATE OR REPLACE TEMP TABLE new_pieces (
-    source VARCHAR, is_first BOOLEAN, first_line BIGINT, keeps_old_problems BOOLEAN
+    source VARCHAR, is_first BOOLEAN, first_line BIGINT, keeps_old_problems BOOLEAN, sender VARCHAR
 );
 
 -- Where the lines of a source go, from a position on, when they do not name their trace.
@@ -61,3 +62,9 @@ CREATE OR REPLACE TEMP TABLE merges (old_id VARCHAR, new_id VARCHAR);
 -- name: unread
 -- How many bad lines of each source count against each of its traces.
 CREATE OR REPLACE TEMP TABLE new_unread_lines (trace_id VARCHAR, source VARCHAR, lines BIGINT);
+
+-- name: labels
+-- What senders have said of their own traces, as `Labels` has it.
+CREATE OR REPLACE TEMP TABLE new_labels (
+    trace_id VARCHAR, unread_lines UINTEGER, model VARCHAR, input_share DOUBLE, rank VARCHAR
+);

@@ -2,9 +2,9 @@
 
 import threading
 from collections import deque
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Literal
 
 from burnline.errors import BurnlineError
@@ -32,8 +32,8 @@ class Inbox:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._pieces: deque[tuple[Piece, Future[None]]] = deque()
-        self._taken: dict[str, list[Future[None]]] = {}  # by source
+        self._pieces: deque[tuple[Piece, Future[list[str]]]] = deque()
+        self._taken: dict[str, list[Future[list[str]]]] = {}  # by source
         self._is_closed = False
         self._size = 0
         self._rewinds: dict[str, Position] = {}
@@ -47,9 +47,9 @@ class Inbox:
     def is_empty(self) -> bool:
         return not self._pieces
 
-    def put(self, piece: Piece) -> Future[None]:
-        """The future is done once the piece is committed. A coroutine awaits it through `asyncio.wrap_future`."""
-        committed = Future[None]()
+    def put(self, piece: Piece) -> Future[list[str]]:
+        """The future is done once the piece is committed. It gives the traces that were not its sender's to add to."""
+        committed = Future[list[str]]()
         committed.set_running_or_notify_cancel()  # a producer that stops waiting does not take its piece back
         with self._changed:
             if self._is_closed or (piece.start and piece.source in self._rewinds):  # follows a piece that was not kept
@@ -79,12 +79,13 @@ class Inbox:
             self._size -= size
         return [_joined(run) for run in runs.values()]
 
-    def acknowledge(self) -> None:
+    def acknowledge(self, refused: Mapping[str, list[str]]) -> None:
         """What was taken, and not rewound since, has been committed."""
         with self._changed:
             taken, self._taken = self._taken, {}
-        for committed in chain.from_iterable(taken.values()):
-            committed.set_result(None)
+        for source, futures in taken.items():
+            for committed in futures:
+                committed.set_result(refused.get(source, []))
 
     def close(self) -> None:
         """Nothing more will be committed."""
@@ -113,12 +114,14 @@ class Inbox:
             return self._rewinds.pop(source, None)
 
 
-def _fail(source: str, *futures: Future[None]) -> None:
+def _fail(source: str, *futures: Future[list[str]]) -> None:
     for future in futures:
         future.set_exception(NotCommittedError(f"What was last read from {source} was not stored."))
 
 
 def _continues(earlier: Piece, later: Piece) -> bool:
+    if later.kind == "push":  # each is checked against the position that the store has
+        return False
     return not later.has_position or (later.start == earlier.end and later.line_numbers is earlier.line_numbers is None)
 
 
@@ -130,4 +133,5 @@ def _joined(run: list[Piece]) -> Piece:
         problems=[problem for piece in run for problem in piece.problems],
         feed_versions={feed: version for piece in run for feed, version in piece.feed_versions.items()},
         is_last=run[-1].is_last,
+        sender=run[-1].sender,
     )

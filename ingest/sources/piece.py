@@ -25,6 +25,25 @@ class Position:
     stamp: str | None = field(default=None, compare=False)  # set once the source has been read to its end
 
 
+@dataclass(frozen=True)
+class Sender:
+    name: str
+    stamps: dict[str, str]  # its token's tags
+    version: str | None
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a sender's store knows of a trace besides its records."""
+
+    tags: dict[str, str] = field(default_factory=dict)
+    unread_lines: int = 0
+    model: str | None = None  # that is assumed
+    input_share: float | None = None
+    rank: str | None = None  # of a provisional id
+    aliases: list[str] = field(default_factory=list)
+
+
 @dataclass
 class Piece:
     """Some lines of one source, and the position to commit together with them."""
@@ -39,6 +58,8 @@ class Piece:
     is_checked: bool = False  # Python has parsed its lines, and found none nested too deep
     session_id: str | None = None  # for the API's records
     is_received: bool = False
+    sender: Sender | None = None
+    labels: dict[str, Labels] | None = None  # by trace, for a push
     feed_versions: dict[str, str] = field(default_factory=dict)  # the feeds that this piece completes
     keeps_old_problems: bool = False  # the file was emptied, so its earlier bad lines exist nowhere else
     read_at: float = field(default_factory=time.monotonic)
@@ -46,6 +67,8 @@ class Piece:
     @property
     def kind(self) -> str:
         """As `_sources` has it."""
+        if self.labels is not None:
+            return "push"
         return "session" if self.session_id else "receiver" if self.is_received else "file"
 
     @property

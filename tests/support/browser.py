@@ -18,9 +18,9 @@ def free_port():
 
 
 @contextmanager
-def serving(*arguments, command=(sys.executable, "-m", "burnline"), env=None, cwd=None):
+def serving(*arguments, command=(sys.executable, "-m", "burnline"), env=None, cwd=None, port=None):
     """Yields the dashboard's address."""
-    port = free_port()
+    port = port or free_port()
     server = subprocess.Popen(
         [*command, *map(str, arguments), "--port", str(port), "--no-browser"],
         stdout=subprocess.DEVNULL,

@@ -9,7 +9,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 SECRET = "s3cret-path"
 
 
-class _Running:
+class Running:
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
@@ -19,7 +19,7 @@ class _Running:
         self.server_close()
 
 
-class Webhook(_Running, ThreadingHTTPServer):
+class Webhook(Running, ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self):
@@ -46,7 +46,7 @@ class _Hook(BaseHTTPRequestHandler):
         pass
 
 
-class Mailbox(_Running, ThreadingTCPServer):
+class Mailbox(Running, ThreadingTCPServer):
     def __init__(self):
         self.mails = []
         super().__init__(("127.0.0.1", 0), _Smtp)

@@ -15,6 +15,7 @@ _GAPS = {
     "unreadable": "{traces} could not be worked out, and may belong to any period.",
     "undated": "Spend{usd} in {traces} has no time, and may belong to any period.",
     "partly_known": "The cost of {traces} is not fully known.",
+    "silent": "Nothing has come from {traces} for days, or ever, so that spend is absent.",
 }
 
 
@@ -26,7 +27,8 @@ def doubt(about: PeriodGap | Unmatched) -> str:
     named = ", ".join(clip(each, 60) for each in (about.first_id, about.second_id) if each)
     more = f" and {about.traces - 2:,} more" if about.traces > 2 else ""
     usd = f" of {money(about.usd, about.is_short)}" if about.usd else ""
-    return _GAPS[about.code].format(traces=f"{plural(about.traces, 'trace')} ({named}{more})", usd=usd)
+    counted = plural(about.traces, "sender" if about.code == "silent" else "trace")
+    return _GAPS[about.code].format(traces=f"{counted} ({named}{more})", usd=usd)
 
 
 def _doubts(burn: Burn) -> list[str]:

@@ -23,7 +23,7 @@ def keys(db: Connection) -> list[str]:
 def filter_choices(db: Connection) -> list[str]:
     """The commonest values of each key. Any other can be reached from its row in the breakdown."""
     own = " UNION ALL ".join(
-        f"SELECT '{key}' AS name, {column} AS value FROM {'kinds' if key in WITHIN_A_RUN else 'traces'}"
+        f"SELECT '{key}' AS name, {column} AS value FROM {'kinds' if key in WITHIN_A_RUN else 'all_traces'}"
         for key, column in COLUMNS.items()
     )
     query = f"""
@@ -54,7 +54,7 @@ def unmatched(db: Connection, filters: Filters) -> list[Unmatched]:
 
     found = []
     for key, value in sorted(filters):
-        if not fits("spend_slots" if key in WITHIN_A_RUN else "traces", alone := frozenset({(key, value)})):
+        if not fits("spend_slots" if key in WITHIN_A_RUN else "all_traces", alone := frozenset({(key, value)})):
             found.append(Unmatched(alone, *get_close_matches(f"{key}={value}", filter_choices(db), 1, 0.8)))
     of_traces = frozenset(each for each in filters if each[0] not in WITHIN_A_RUN)
-    return found if found or fits("traces", of_traces) else [Unmatched(of_traces)]
+    return found if found or fits("all_traces", of_traces) else [Unmatched(of_traces)]

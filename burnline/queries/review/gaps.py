@@ -3,16 +3,17 @@
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from burnline.queries.review.scope import MATCHES, SPENT, Scope
+from burnline.queries.review.scope import COLUMNS, MATCHES, SPENT, Scope
+from burnline.queries.sources import SILENT_AFTER, Sender, senders
 from burnline.sql import Connection
 
 # An unreadable trace has no times and no tags, so no period or filter rules it out.
 _GAPS = f"""{SPENT},
     lacking AS (
-        SELECT 'unreadable' AS code, trace_id, NULL AS usd, true AS is_short FROM traces WHERE is_unreadable
+        SELECT 'unreadable' AS code, trace_id, NULL AS usd, true AS is_short FROM all_traces WHERE is_unreadable
         UNION ALL
         SELECT 'undated', trace_id, sum(usd), bool_or(is_lower_bound)
-        FROM traces LEFT JOIN (SELECT * FROM spend_slots WHERE slot IS NULL) AS undated USING (trace_id)
+        FROM all_traces LEFT JOIN (SELECT * FROM spend_slots WHERE slot IS NULL) AS undated USING (trace_id)
         WHERE NOT is_unreadable AND (certainty IS NOT NULL OR (started_at IS NULL AND is_lower_bound)) AND {MATCHES}
         GROUP BY trace_id
         UNION ALL
@@ -26,8 +27,8 @@ _GAPS = f"""{SPENT},
 
 
 class PeriodGap(NamedTuple):
-    code: Literal["unreadable", "undated", "partly_known"]
-    traces: int
+    code: Literal["unreadable", "undated", "partly_known", "silent"]
+    traces: int  # or senders
     first_id: str
     second_id: str | None
     usd: Decimal | None
@@ -35,4 +36,22 @@ class PeriodGap(NamedTuple):
 
 
 def gaps(db: Connection, scope: Scope) -> list[PeriodGap]:
-    return [PeriodGap(*row) for row in scope.fetch(db, _GAPS)]
+    found = [PeriodGap(*row) for row in scope.fetch(db, _GAPS)]
+    names = [each.name for each in silent_senders(db, scope)]
+    return found + ([PeriodGap("silent", len(names), names[0], [*names, None][1], None, True)] if names else [])
+
+
+def silent_senders(db: Connection, scope: Scope) -> list[Sender]:
+    """A push catches up with history, so only a silence that has lasted since the period leaves spend out."""
+    start, end, filtered = scope.bounds["start"], scope.bounds["end"], dict(scope.filters).keys() - COLUMNS.keys()
+
+    def may_lack_spend(sender: Sender) -> bool:
+        # The token's tags are on all that it sends, so they can rule it out.
+        if any(key in filtered and (key, value) not in scope.filters for key, value in sender.tags.items()):
+            return False
+        if sender.last_contact_at is None:
+            return not sender.revoked_at and start <= scope.now
+        until = sender.revoked_at or scope.now
+        return start < until and sender.last_contact_at < min(end, until - SILENT_AFTER)
+
+    return list(filter(may_lack_spend, senders(db)))

@@ -31,7 +31,7 @@ SPENT = f"""
             s.input_tokens, s.output_tokens, s.cache_read_tokens, cache_write_5m_tokens, cache_write_1h_tokens,
             s.input_usd, s.output_usd, s.cache_read_usd, cache_write_5m_usd, cache_write_1h_usd
         FROM (SELECT * FROM spend_slots WHERE slot >= $start AND slot < $end) AS s
-        RIGHT JOIN traces AS t ON s.trace_id = t.trace_id
+        RIGHT JOIN all_traces AS t ON s.trace_id = t.trace_id
         WHERE slot IS NOT NULL OR (is_lower_bound AND started_at < $end AND last_event_at >= $start)
     ),
     spent AS (SELECT * FROM placed WHERE {MATCHES})
@@ -42,7 +42,8 @@ RUNS = f"""{SPENT},
             is_lower_bound, period_usd, coalesce(agent, workflow, '{NOT_SET}') AS owner,
             coalesce(advisor_usd <> 0, true) AS has_advisor, started_at >= $start AND started_at < $end AS is_new,
             status IN ('failed', 'needs_human', 'paused', 'stopped') AS is_unsuccessful
-        FROM traces JOIN (SELECT trace_id, sum(usd) AS period_usd FROM spent GROUP BY trace_id) AS sums USING (trace_id)
+        FROM all_traces
+        JOIN (SELECT trace_id, sum(usd) AS period_usd FROM spent GROUP BY trace_id) AS sums USING (trace_id)
     )
 """
 

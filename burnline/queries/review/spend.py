@@ -121,7 +121,7 @@ def short_runs(db: Connection, scope: Scope, limit: int) -> tuple[list[Run], int
 def spend_rows(db: Connection, scope: Scope) -> tuple[list[str], Iterator[Sequence[tuple[Any, ...]]]]:
     """The `spend` view's column names, and the period's rows in batches."""
     query = f"""
-        SELECT spend.* FROM spend JOIN traces USING (trace_id)
+        SELECT spend.* FROM spend JOIN all_traces USING (trace_id)
         WHERE spent_at >= $start AND spent_at < $end AND {MATCHES} ORDER BY spent_at, trace_id, node_id, category
     """
     result = execute(db, query, scope.filters, scope.bounds)

@@ -19,4 +19,5 @@ FORMAT = Format(
     describe=describe,
     shapes=(Shape("a Claude Code line", ("type", "sessionId", "uuid", "message"), "its type is none of a session's"),),
     redaction=REDACTION,
+    workplace_keys=("cwd", "gitBranch"),
 )

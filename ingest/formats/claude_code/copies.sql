@@ -41,10 +41,12 @@ WINDOW
     later AS (same ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING);
 
 -- A call that several sessions hold is counted in the one that did not copy it, else in the earliest.
+-- Between senders it stays with the one who sent it first, so that none can take a call out of another's trace.
 CREATE OR REPLACE TEMP TABLE code_elsewhere AS
 WITH shared AS (
     SELECT call_key, trace_id, bool_and(is_replay) AS is_replay, bool_or(is_reused) AS is_reused,
-        min(occurred_at) AS called_at, max(request) AS request, max(usage.output_tokens) FILTER (has_ended) AS output
+        min(occurred_at) AS called_at, max(request) AS request, max(usage.output_tokens) FILTER (has_ended) AS output,
+        min(seq) AS seq
     FROM code_lines
     GROUP BY call_key, trace_id
     QUALIFY count(*) OVER (PARTITION BY call_key) > 1
@@ -54,9 +56,13 @@ sessions AS (
     FROM _events WHERE call_id IS NOT NULL AND trace_id IN (SELECT trace_id FROM shared)
     GROUP BY trace_id
 ),
+arrived AS (
+    SELECT shared.*, min(seq) OVER (PARTITION BY call_key, sender) AS arrival FROM shared LEFT JOIN _sent USING (trace_id)
+),
 ranked AS (
-    SELECT shared.*, row_number() OVER (PARTITION BY call_key ORDER BY is_replay, first_at, last_at, trace_id) AS rank
-    FROM shared JOIN sessions USING (trace_id)
+    SELECT arrived.*,
+        row_number() OVER (PARTITION BY call_key ORDER BY arrival, is_replay, first_at, last_at, trace_id) AS rank
+    FROM arrived JOIN sessions USING (trace_id)
 )
 SELECT call_key, copy.trace_id, arg_min(original.trace_id, original.rank) AS owner
 FROM ranked AS copy JOIN ranked AS original USING (call_key)

@@ -6,7 +6,8 @@ from typing import Any
 from burnline.model.formats import Content
 from burnline.present.phrases import money
 from ingest.formats.api_usage import refusal_words
-from ingest.formats.redaction import Redaction
+from ingest.formats.claude_code.reader import project_in
+from ingest.formats.redaction import Hide, Redaction, words_among
 from ingest.formats.values import amount, as_json, block_text, mapping, mappings, text
 
 
@@ -52,6 +53,25 @@ def _signals(words: str) -> str | None:
     return found[0] if found else None
 
 
+def _links(payload: dict[str, Any], hide: Hide) -> dict[str, Any]:
+    """What ties an agent to the call that started it."""
+    kept = words_among(
+        payload,
+        "agentId",
+        "agent_id",
+        "runId",
+        "taskId",
+        "status",
+        "totalDurationMs",
+        "subagent_type",
+        "team_name",
+        "workflowName",
+    )
+    if "prompt" in payload:
+        kept["prompt"] = hide(payload["prompt"])
+    return kept | (words_among(payload, "name") if kept.keys() & {"subagent_type", "team_name"} else {})
+
+
 REDACTION = Redaction(
     kept=frozenset(
         [
@@ -82,6 +102,7 @@ REDACTION = Redaction(
         ]
     ),
     payloads=frozenset({"input", "result", "attachment", "toolUseResult", "tool_use_result", "structured_output"}),
-    kept_in_payloads=frozenset({"agentId", "runId", "taskId", "status", "totalDurationMs", "subagent_type"}),
+    kept_in_payloads=_links,
+    quoting={"aiTitle": lambda title, hide: None, "cwd": lambda folder, hide: project_in(str(folder))},
     shortened={"content": _signals, "text": _signals},
 )

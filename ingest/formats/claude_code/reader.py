@@ -42,6 +42,10 @@ def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Acti
     return trace
 
 
+def project_in(folder: str) -> str:
+    return re.split(r"[\\/]", folder.rstrip("\\/"))[-1] or folder
+
+
 def _read_start(trace: Trace, events: list[Event], activity: Mapping[str, Activity]) -> None:
     """A run file, or a stream's result, can tell of work from before the first line that has a time."""
     starts = [node.started_at for node in trace.nodes.values()] + [each.first_at for each in activity.values()]
@@ -83,7 +87,7 @@ def _read_names(trace: Trace, events: list[Event]) -> None:
     }
     for event in events:
         if folder := text(event.data.get("cwd")):
-            trace.metadata.setdefault("project", re.split(r"[\\/]", folder.rstrip("\\/"))[-1] or folder)
+            trace.metadata.setdefault("project", project_in(folder))
         trace.agent_version = trace.agent_version or text(
             event.data.get("version") or event.data.get("claude_code_version")
         )

@@ -23,6 +23,7 @@ FORMAT = Format(
     envelope=Envelope(
         record_key="event",
         keys=("session_id", "thread_id", "type", "run_id"),
+        names=("session_id", "thread_id"),
         # A line with a type or a run of its own is a record that happens to have an `event`.
         condition_sql="starts_with(envelope.event, '{') AND coalesce(envelope.run_id, envelope.type) IS NULL",
         # In a stream of server-sent events, only the data lines are records.

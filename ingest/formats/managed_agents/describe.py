@@ -15,6 +15,7 @@ REDACTION = Redaction(
     kept=frozenset({"amount", "category", "currency", "evaluated_permission", "iteration", "metadata", "version"}),
     payloads=frozenset({"source", "input_schema"}),
     shortened={"explanation": criteria_alone, "result": lambda word: word if word.isidentifier() else None},
+    quoting={"explanation": lambda words, hide: criteria_alone(str(words), hide) or hide(words)},
 )
 _SPEAKERS = {"user.message": "User", "system.message": "System"}
 

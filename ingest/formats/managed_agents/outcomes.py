@@ -1,6 +1,7 @@
 """Outcomes: each is an item, and each grading of it a gate round."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -101,6 +102,6 @@ def _objections(explanation: str) -> list[str]:
     return list(dict.fromkeys(unmet)) or ([clip(explanation, 200)] if explanation.strip() else [])
 
 
-def criteria_alone(explanation: str) -> str:
+def criteria_alone(explanation: str, called: Callable[[str], str] = str) -> str:
     """Each criterion and its verdict, without the reasons, which quote the work."""
-    return "\n".join(f"- {name} ({verdict})" for name, verdict in _CRITERION.findall(explanation))
+    return "\n".join(f"- {called(name)} ({verdict})" for name, verdict in _CRITERION.findall(explanation))

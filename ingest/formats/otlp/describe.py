@@ -17,6 +17,8 @@ REDACTION = Redaction(
     kept=frozenset(_STRUCTURE | _RECORD | _OTHERS),
     payloads=frozenset({name for names in CONTENT.values() for name in names} | {"gen_ai.input.messages", "body"})
     - {"metadata"},
+    # Whose work it was is what a team's review groups by.
+    quoting=dict.fromkeys(FACTS["user"], lambda user, hide: user),
     shortened={
         "metadata": lambda words: (found := re.search(r'"langgraph_node": ?"[^"]*"', words)) and f"{{{found[0]}}}"
     },

@@ -1,6 +1,7 @@
 """The body of an OTLP/HTTP request, and that of its answer."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -33,11 +34,12 @@ class TooLargeError(Exception):
 class Decoded:
     text: str  # a record on each line
     rejected: int
+    counts: Counter[str]  # of the others, by trace
 
 
 def decode(signal: str, body: bytes, is_json: bool, most: int) -> Decoded:
     """Each record gets a copy of its resource, so `most` bounds their text too."""
-    lines, size, rejected = [], 0, 0
+    lines, size, rejected, counts = [], 0, 0, Counter[str]()
     try:
         for record in _from_json(signal, body) if is_json else _from_protobuf(signal, body):
             if signal == "logs" and records.is_foreign(record):
@@ -45,6 +47,7 @@ def decode(signal: str, body: bytes, is_json: bool, most: int) -> Decoded:
             if not record["belongsTo"]:
                 rejected += 1
                 continue
+            counts[record["belongsTo"]] += 1
             lines.append(line := _ENCODER.encode(record))
             if is_json and line.count("{") + line.count("[") > MAX_NESTING and is_too_deep(record):
                 raise RecursionError
@@ -55,7 +58,7 @@ def decode(signal: str, body: bytes, is_json: bool, most: int) -> Decoded:
     except (ValueError, DecodeError) as error:
         raise UndecodableError(f"The body is not OTLP in {'JSON' if is_json else 'protobuf'}: {error}") from None
     # A lone surrogate, as left by a string cut in half, has no UTF-8 form.
-    return Decoded("\n".join([*lines, ""]).encode(errors="replace").decode(), rejected)
+    return Decoded("\n".join([*lines, ""]).encode(errors="replace").decode(), rejected, counts)
 
 
 def _from_json(signal: str, body: bytes) -> Iterable[Record]:
@@ -73,10 +76,15 @@ def _from_protobuf(signal: str, body: bytes) -> Iterable[Record]:
     return protobuf.spans_in(body) if signal == "traces" else protobuf.logs_in(body)
 
 
-def success(signal: str, rejected: int, is_json: bool) -> bytes:
+def success(signal: str, rejected: int, of_others: int, is_json: bool) -> bytes:
     count, message = "rejectedSpans", "A span needs a traceId and a spanId."
     if signal == "logs":
         count, message = "rejectedLogRecords", "An event needs a session.id, or the traceId of its span."
+    if of_others:
+        rejected, message = (
+            rejected + of_others,
+            f"{message if rejected else ''} The trace is another sender's.".strip(),
+        )
     answer: dict[str, Any] = {"partialSuccess": {count: str(rejected), "errorMessage": message}} if rejected else {}
     if is_json:
         return json.dumps(answer).encode()

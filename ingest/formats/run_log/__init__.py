@@ -4,6 +4,7 @@ from burnline.sql import sql_beside
 from ingest.formats.base import Format, Shape
 from ingest.formats.redaction import Redaction
 from ingest.formats.run_log.describe import describe
+from ingest.formats.run_log.gates import hidden_report
 from ingest.formats.run_log.lines import ITEM_KEYS
 from ingest.formats.run_log.names import macros
 from ingest.formats.run_log.reader import read_run
@@ -52,5 +53,6 @@ FORMAT = Format(
             }
         ),
         payloads=frozenset({"record"}),  # loguru's, which repeats the line's fields
+        quoting={"report": hidden_report, "title": lambda title, hide: None},
     ),
 )

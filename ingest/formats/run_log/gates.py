@@ -1,7 +1,7 @@
 """Items and their gate rounds. Only run-state.json says why a loop stopped; without it, that is inferred."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby, takewhile
 from typing import Any
 
@@ -83,7 +83,7 @@ def _follow(trace: Trace, item: Item, event: Event, number: int) -> None:
         trace.marks.append(Mark(node_id, "clamp", event.at, event.at, event.seq, label))
     elif event.type == "gate":
         passed, given = flag(line.get("pass")), line.get("report")
-        report = " | ".join(map(as_json, given if isinstance(given, list) else [given])) if given is not None else None
+        report = None if given is None else _report_text(given)
         objections = [] if passed else [part.strip() for part in (report or "").split(" | ") if part.strip()]
         item.gate_rounds = max(item.gate_rounds, number)
         trace.rounds.append(Round(item.item, number, passed, report, objections, node_id, event.seq, event.at))
@@ -129,3 +129,12 @@ def _apply_state(item: Item, stated: dict[str, Any]) -> None:
     if stated.get("status") in ("pass", "needs_human") and rewrites >= item.gate_rounds:
         item.status, item.stop = stated["status"], text(stated.get("stop"))
         item.gate_rounds, item.exit, item.is_inferred = rewrites, _EXITS.get(item.stop), False
+
+
+def _report_text(given: object) -> str:
+    return " | ".join(map(as_json, given if isinstance(given, list) else [given]))
+
+
+def hidden_report(given: object, hide: Callable[[str], str]) -> str:
+    """As many objections, and the same ones where they were the same."""
+    return " | ".join(hide(part.strip()) for part in _report_text(given).split(" | ") if part.strip())

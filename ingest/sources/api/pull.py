@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,6 +10,8 @@ from typing import Any
 
 from burnline.progress import Progress, no_progress
 from burnline.store.database import Store
+from ingest.catch_up import bring_up_to_date
+from ingest.edits.tags import ensure_tags
 from ingest.ingester import Ingester
 from ingest.sources.api.client import Access, AccessError, Api, ApiError, Json, NotFoundError, Pace
 from ingest.sources.api.feeds import Feed, SessionSink, Versions, failure_sentence, stored_versions, version_of
@@ -41,8 +43,9 @@ def pull(
     warn: Callable[[str], None],
     pace: Pace | None = None,
     progress: Progress = no_progress,
+    tags: Mapping[str, str] | None = None,
 ) -> Pulled:
-    ingester = Ingester(store, warn)
+    ingester = Ingester(store, warn, tags=tags)
     versions, pulled = stored_versions(ingester), Pulled()
 
     async def fetch() -> None:
@@ -53,6 +56,10 @@ def pull(
         run_until(stop, fetch())
 
     ingester.run([reader])
+    if tags and pulled.unchanged:
+        with store.write() as db:
+            ensure_tags(db, "SELECT unnest(?::VARCHAR[])", tags, pulled.unchanged)
+        bring_up_to_date(store)
     pulled.new_records = ingester.new_records
     return pulled
 

@@ -1,0 +1,42 @@
+"""`burnline token`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from burnline.errors import BurnlineError
+from burnline.present.sources import token_table
+from burnline.store.database import Store
+from burnline.store.tokens import Role, add_token, all_tokens, revoke_token
+from burnline_cli.options import Db
+from burnline_cli.reading import reading
+from burnline_cli.terminal import print_table, say, warn
+from ingest.edits.tags import parse_pairs
+
+
+class Action(StrEnum):
+    add = "add"
+    list = "list"
+    revoke = "revoke"
+
+
+def run(
+    action: Annotated[Action, typer.Argument(metavar="add|list|revoke")],
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Whose it is.")] = None,
+    role: Annotated[Role | None, typer.Option(help="What it may do.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Stamped on all that it sends.")] = None,
+    db: Db = None,
+) -> None:
+    store = Store.at(db)
+    if action is Action.add and name and role:
+        say(add_token(store, name, role, dict(parse_pairs(tag or []))))
+        warn("Copy it now: it is not shown again. This store's server lets nobody in without a token or a sign-in.")
+    elif action is Action.revoke and name and not (role or tag):
+        revoke_token(store, name)
+        say(f"Revoked {name}. What it sent is kept.")
+    elif action is Action.list and not (name or role or tag):
+        with reading(store) as connection:
+            print_table(token_table(all_tokens(connection)))
+    else:
+        raise BurnlineError("Write `token add NAME --role send|view|admin`, `token list` or `token revoke NAME`.")

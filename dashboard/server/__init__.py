@@ -1,0 +1,1 @@
+"""Running the pages behind a sign-in, beside the receiving routes."""

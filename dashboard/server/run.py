@@ -1,0 +1,89 @@
+"""One port for the pages, the receiving routes and the health check."""
+
+import signal
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from streamlit import cli_util
+
+from burnline.store.tokens import Tokens
+from dashboard.server.guard import Guard
+from dashboard.server.viewer import stay_offline
+from ingest.sources.inbox import Inbox
+from ingest.sources.intake import Intake
+
+if TYPE_CHECKING:
+    from burnline.settings import SignIn
+
+_APP = Path(__file__).parents[1] / "app.py"
+_RECEIVING = ("/v1/push", "/v1/traces", "/v1/logs", "/v1/metrics")
+
+
+@dataclass(frozen=True)
+class Access:
+    tokens: Tokens
+    sign_in: "SignIn | None" = None
+    host: str | None = None
+    is_shared: bool = False
+
+    @property
+    def is_set_up(self) -> bool:
+        return self.tokens.are_required or bool(self.sign_in)
+
+
+def serve(
+    access: Access, port: int | None, browser: bool, inbox: Callable[[], Inbox], is_well: Callable[[], bool]
+) -> None:
+    async def health(_: Request) -> Response:
+        return JSONResponse({"status": "ok"}) if is_well() else JSONResponse({"status": "not storing"}, 503)
+
+    @asynccontextmanager
+    async def opening(_: st.App) -> AsyncIterator[None]:
+        if browser and not (access.is_shared or st.get_option("server.headless")):
+            cli_util.open_browser(f"http://{access.host or '127.0.0.1'}:{st.get_option('server.port')}")
+        yield
+
+    routes = [Route("/health", health), *_receiving_routes(Intake(inbox, access.tokens, is_open_without_tokens=False))]
+    own_routes = {(method, route.path) for route in routes for method in route.methods or ()}
+    config: dict[str, Any] = {
+        "server.port": port,
+        "server.address": access.host,
+        "server.headless": not browser or None,
+    }
+    secrets = None
+    if access.is_set_up:  # a proxy passes on the public name, and a page of another site has no cookie for it
+        config |= {"server.allowedHosts": ["*"], "client.showErrorDetails": "type"}
+    if access.sign_in:
+        from dashboard.server.oidc import streamlit_secrets
+
+        secrets = streamlit_secrets(access.sign_in)
+    stay_offline()
+    sys.argv = [str(_APP)]  # Streamlit looks for its config.toml beside this
+    for number in (signal.SIGINT, signal.SIGTERM):  # once it has shut down, uvicorn raises the signal again
+        signal.signal(number, lambda *_: None)
+    guard = Middleware(Guard, access.tokens, access.sign_in, access.is_shared, own_routes)
+    app = st.App(_APP, secrets=secrets, lifespan=opening, routes=routes, middleware=[guard])
+    app.run(config={key: value for key, value in config.items() if value is not None})
+
+
+def _receiving_routes(intake: Intake) -> list[Route]:
+    """They are slow to import, and one person's dashboard never needs them."""
+
+    async def answer(request: Request) -> Response:
+        from ingest.push.route import push_route
+        from ingest.sources.receiver import otlp_routes
+
+        routes = {route.path: route for route in (push_route(intake), *otlp_routes(intake, "OTLP"))}
+        response: Response = await routes[request.url.path].endpoint(request)
+        return response
+
+    return [Route(path, answer, methods=["POST"]) for path in _RECEIVING]
