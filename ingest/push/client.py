@@ -52,8 +52,8 @@ class Pusher:
     def __post_init__(self) -> None:
         headers = {"Authorization": f"Bearer {self.token}", "User-Agent": f"burnline/{version('burnline')}"}
         headers |= {"Content-Encoding": "gzip", "Content-Type": "application/x-ndjson"}
-        is_local = httpx.URL(self.url).host in ("localhost", "127.0.0.1", "::1")
-        self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(90, connect=10), trust_env=not is_local)
+        no_proxy = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
+        self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(90, connect=10), mounts=no_proxy)
         self._refused: set[str] = set()
 
     def watch(self, stop: threading.Event) -> None:
