@@ -20,7 +20,8 @@ from burnline.model import run_log
 from burnline.model.period import KINDS, Period
 from burnline.model.trace import SEVERITIES, Status
 
-_SECTIONS = ("price", "plan", "discount", "run_log", "alert", "sign_in", "retention")
+_SECTIONS = ("price", "plan", "discount", "run_log", "alert", "sign_in", "retention", "subscription")
+_CATEGORIES = ("agent", "advisor", "grader", "web_search", "runtime", "unattributed")
 
 
 def _must_be(expected: str) -> pydantic.WrapValidator:
@@ -36,6 +37,15 @@ def _must_be(expected: str) -> pydantic.WrapValidator:
 def _up_to(most: int) -> pydantic.GetPydanticSchema:
     number = Annotated[Decimal, Field(ge=0, le=most), _must_be(f"a plain number from 0 to {most:,}")]
     return pydantic.GetPydanticSchema(lambda _, handler: handler(number))
+
+
+def _one_of(*words: str) -> pydantic.WrapValidator:
+    def validate(value: object, _: pydantic.ValidatorFunctionWrapHandler) -> object:
+        if (word := str(value).strip().lower()) not in words:
+            raise ValueError(f"must be one of {', '.join(words)}, not {str(value)!r}")
+        return word
+
+    return pydantic.WrapValidator(validate)
 
 
 Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1), _must_be("text in quotes")]
@@ -139,15 +149,30 @@ class Plan(_Table):
 
 class Discount(_Dated):
     percent: Annotated[Decimal, _up_to(100)]
+    model: Text | None = None
+    provider: Text | None = None
+    category: Annotated[str, _one_of(*_CATEGORIES)] | None = None
+    tags: dict[str, Text] = {}
+
+    @property
+    def limits(self) -> list[str]:
+        own = {"model": self.model, "provider": self.provider, "category": self.category}
+        return [f"{key} {value}" for key, value in (*own.items(), *self.tags.items()) if value]
+
+    @property
+    def share_paid(self) -> Decimal:
+        return 1 - self.percent / 100
 
 
-def _one_of(*words: str) -> pydantic.WrapValidator:
-    def validate(value: object, _: pydantic.ValidatorFunctionWrapHandler) -> object:
-        if (word := str(value).strip().lower()) not in words:
-            raise ValueError(f"must be one of {', '.join(words)}, not {str(value)!r}")
-        return word
+class Subscription(_Dated):
+    user: Text | None = None
+    agent: Text | None = None
+    tags: dict[str, Text] = {}
 
-    return pydantic.WrapValidator(validate)
+    def fits(self, agent: str | None, tags: Mapping[str, str]) -> bool:
+        return (
+            self.user in (None, tags.get("user")) and self.agent in (None, agent) and self.tags.items() <= tags.items()
+        )
 
 
 def _texts(value: object) -> list[str]:
@@ -228,7 +253,7 @@ def read_alerts(path: Path, findings: Collection[str]) -> list[AlertRule]:
 @dataclass(frozen=True)
 class ReviewSettings:
     plans: list[Plan]
-    discounts: list[Discount]
+    discounts: list[Discount]  # of two that cover some spend, the later in this list applies
 
     @classmethod
     def read(cls, path: Path) -> "ReviewSettings":
@@ -236,17 +261,13 @@ class ReviewSettings:
         for n, plan in enumerate(plans):
             if any((each.period, each.filters) == (plan.period, plan.filters) for each in plans[:n]):
                 raise mistake(path, ("plan", n, "period"), f"already has a plan for {plan.name}")
-        return cls(plans, sorted(_read(path, "discount", Discount), key=lambda each: each.first_day or date.min))
+        discounts = _read(path, "discount", Discount)
+        return cls(plans, sorted(discounts, key=lambda each: (len(each.limits), each.first_day or date.min)))
 
     def plans_for(self, period: Period) -> list[Plan]:
         """A plan for this very period wins over one for every period of its kind."""
         fitting = {p.filters: p for name in (period.kind, period.name) for p in self.plans if p.period == name}
         return sorted(fitting.values(), key=lambda plan: (len(plan.filters), plan.name))
-
-    def share_paid(self, day: date) -> Decimal:
-        """Of two discounts that cover a day, the one that came into force last applies."""
-        covering = [each for each in self.discounts if each.covers(day)]
-        return 1 - covering[-1].percent / 100 if covering else Decimal(1)
 
 
 class SignIn(_Table):
@@ -272,6 +293,14 @@ def read_retention(path: Path) -> Retention | None:
 
 def read_prices(path: Path) -> list[Price]:
     return _read(path, "price", Price)
+
+
+def read_subscriptions(path: Path) -> list[Subscription]:
+    subscriptions = _read(path, "subscription", Subscription)
+    for n, each in enumerate(subscriptions):
+        if not (each.user or each.agent or each.tags):
+            raise mistake(path, ("subscription", n), "needs a user, an agent or tags, to say whose spend it covers")
+    return subscriptions
 
 
 Names = dict[str, list[str]]  # the user's own, by ours
@@ -302,8 +331,9 @@ def read_run_log(path: Path) -> tuple[Names, Names]:
 
 
 def digests(path: Path) -> dict[str, str]:
-    """Of the prices and of a run log's names. Each is the same whatever else changes, and empty where none is set."""
-    parts = {"overrides": read_prices(path), "names": [each for each in enumerate(read_run_log(path)) if each[1]]}
+    """Of the prices with the subscriptions, and of a run log's names. Nothing else changes them."""
+    prices = [*read_prices(path), *read_subscriptions(path)]
+    parts = {"overrides": prices, "names": [each for each in enumerate(read_run_log(path)) if each[1]]}
     return {key: hashlib.sha256(repr(part).encode()).hexdigest() if part else "" for key, part in parts.items()}
 
 

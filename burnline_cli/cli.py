@@ -17,7 +17,7 @@ from burnline_cli.terminal import say, warn
 
 COMMANDS = {
     "serve": "Open the dashboard.",
-    "load": "Load recordings and run logs. Exits 1 if a path gave nothing.",
+    "load": "Load recordings, run logs and the Console's cost files. Exits 1 if a path gave nothing.",
     "tail": "Follow growing files and folders until stopped.",
     "receive": "Take OpenTelemetry traces and logs over HTTP, on loopback, until stopped.",
     "pull": "Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read.",
@@ -31,11 +31,12 @@ COMMANDS = {
     "show": "Print one trace's tree, node table, gates and spend.",
     "tag": "Tag or rename a trace. With no KEY=VALUE, prints its tags.",
     "sql": "Run read-only SQL on the store.",
-    "report": "Write a trace's post-mortem as .html or .md, or a period's review as .html or .csv.",
+    "report": "Write a trace's post-mortem as .html or .md, or a period's review as .html, .xlsx or .csv.",
     "check": (
         "For CI. Exits 0 passed, 1 needs a human or over a limit or plan, 2 no verdict yet, 3 failed or unreadable."
     ),
-    "export": "Write all views as Parquet, or one trace as OTLP/JSON or as a recording.",
+    "close": "Keep a period's figures as they were reported, so that Review can show what changes later.",
+    "export": "Write all views as Parquet, spend as FOCUS rows, or one trace as OTLP/JSON or as a recording.",
     "forget": "Remove traces with their text and notes, and give the space back. This cannot be undone.",
     "rebuild": "Work out every figure again from the raw records. What you added is kept.",
 }

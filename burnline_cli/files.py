@@ -11,7 +11,7 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", text)[:120]
 
 
-def write_file(path: Path, parts: Iterable[str]) -> None:
+def write_file(path: Path, parts: Iterable[str] | bytes) -> None:
     """Under another name first, so that a failure leaves an earlier file as it was."""
     is_special = path.exists() and not path.is_file()  # such as /dev/stdout
     draft = path if is_special else path.with_name(f".{path.name}.tmp")
@@ -19,8 +19,8 @@ def write_file(path: Path, parts: Iterable[str]) -> None:
         if path.is_file() and _is_a_database(path):
             raise BurnlineError(f"{path} is a DuckDB database, and would be lost. Name another file.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            file.writelines(parts)
+        with draft.open("wb") as file:
+            file.writelines([parts] if isinstance(parts, bytes) else (part.encode(errors="replace") for part in parts))
         if not is_special:
             draft.replace(path)
     except OSError as error:

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import threading
 from datetime import UTC, datetime
+from decimal import Decimal
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from platformdirs import user_cache_path
 from burnline.store.database import Store
 from ingest.catch_up import bring_up_to_date
 from sample_traces import history
+from sample_traces.simulator import Billed, json_lines
 
 SAMPLE_FOLDERS = [Path(str(files("sample_traces"))) / name for name in ("sessions", "runs")]
 _BUILDING = threading.Lock()
@@ -33,7 +35,7 @@ def is_made() -> bool:
 
 def _place() -> Store:
     sizes = [(path.name, path.stat().st_size) for folder in SAMPLE_FOLDERS for path in sorted(folder.rglob("*.json*"))]
-    version = hashlib.sha256(repr(sizes).encode()).hexdigest()[:8]
+    version = hashlib.sha256(repr((sizes, "with a bill")).encode()).hexdigest()[:8]
     folder = user_cache_path("burnline") / f"demo-{history.last_day_shown(datetime.now(UTC).date())}-{version}"
     return Store(folder.resolve() / "demo.duckdb", settings=folder / "burnline.toml")
 
@@ -47,6 +49,27 @@ def _fill(store: Store) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     store.settings_path.write_text(history.SETTINGS, encoding="utf-8")
     recording = folder / "synthetic-history.jsonl"
-    recording.write_text("".join(history.history(datetime.now(UTC))), encoding="utf-8")
+    sessions = list(history.history(now := datetime.now(UTC)))
+    recording.write_text("".join(json_lines(each.recording()) for each in sessions), encoding="utf-8")
     load_paths(store, [*SAMPLE_FOLDERS, recording])
+    _add_bill(store, history.bill(sessions, now), now.replace(tzinfo=None))
     (folder / "done").touch()
+
+
+def _add_bill(store: Store, billed: list[Billed], now: datetime) -> None:
+    from ingest.bills.report import Line, Report, item_of
+    from ingest.bills.revisions import store_reports
+
+    paid = 1 - Decimal(history.DISCOUNT_PERCENT) / 100
+    lines = [
+        Line(
+            each.day,
+            *item_of(each.model, each.cost_type),
+            each.list_usd * paid,
+            each.list_usd,
+            trace_id=each.session_id,
+        )
+        for each in billed
+    ]
+    days = history.first_day_shown(now.date()), max(line.day for line in lines)
+    store_reports(store, [Report("analytics", "a synthetic bill", "", *days, now, now, lines)])

@@ -15,6 +15,7 @@ from burnline.store.database import Store, open_engine, second_transaction
 from burnline.store.schema import prepare, queue_records, read_meta
 from burnline.store.versions import OutOfDateError, changed, current_stamps
 from ingest import formats
+from ingest.bills.tokens import price_tokens
 from ingest.derive.batch import waiting_records
 from ingest.derive.pipeline import derive_next, prepare_connection
 from ingest.derive.set_aside import set_aside_next
@@ -164,6 +165,7 @@ class Writer:
             try:
                 with self.transaction() as db:
                     unread, size = read_events(db, size), min(size * 2, BATCH_RECORDS)
+                    price_tokens(db, self.prices)
             except Exception as error:
                 if not is_a_traces_fault(error):
                     raise

@@ -6,9 +6,20 @@ At the start of the second month, search-indexer goes to version 2, which never 
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from random import Random
 
-from .simulator import Advisor, Fault, Outcome, SessionPlan, Subagent, json_lines, simulate_session
+from .simulator import (
+    Advisor,
+    Billed,
+    Fault,
+    Outcome,
+    SessionPlan,
+    SimulatedSession,
+    Subagent,
+    bill_for,
+    simulate_session,
+)
 
 _ENOUGH_DAYS_TO_SHOW = 10
 _CHANGED_AGENT = "search-indexer"
@@ -28,7 +39,8 @@ _AGENTS = {
     "support": SessionPlan(agent_name="ticket-triager", model="claude-sonnet-5"),
 }
 
-SETTINGS = """\
+DISCOUNT_PERCENT = 12
+SETTINGS = f"""\
 # Synthetic plans, for the demo store.
 [[plan]]
 period = "month"
@@ -45,7 +57,7 @@ team = "payments"
 usd = 75
 
 [[discount]]
-percent = 12
+percent = {DISCOUNT_PERCENT}
 """
 
 
@@ -54,11 +66,25 @@ def last_day_shown(today: date) -> date:
     return today if today.day >= _ENOUGH_DAYS_TO_SHOW else today.replace(day=1) - timedelta(days=1)
 
 
-def history(now: datetime) -> Iterator[str]:
-    """A recording of each session up to `now`."""
-    last = last_day_shown(now.date())
+def first_day_shown(today: date) -> date:
+    return (last_day_shown(today).replace(day=1) - timedelta(days=1)).replace(day=1)
+
+
+def bill(recorded: list[SimulatedSession], now: datetime) -> list[Billed]:
+    """Up to yesterday. It also has a session of every ninth day that nobody recorded, and some use outside sessions."""
+    days = sorted({each.truth.charges[0].at.date() for each in recorded})
+    missed = (
+        simulate_session(_varied(_AGENTS["payments"], "payments", day, Random(str(day))), day.toordinal())
+        for day in days[4::9]
+    )
+    outside = [Billed(day, "claude-haiku-4-5", "tokens", None, Decimal(20 + day.day) / 100) for day in days]
+    return [line for line in (*bill_for([*recorded, *missed]), *outside) if line.day < now.date()]
+
+
+def history(now: datetime) -> Iterator[SimulatedSession]:
+    """Each session up to `now`."""
+    day, last = first_day_shown(now.date()), last_day_shown(now.date())
     second_month = last.replace(day=1)
-    day = (second_month - timedelta(days=1)).replace(day=1)
     while day <= last:
         for team, usual in _AGENTS.items():
             # The same day of both months gets the same work, so that only the planted change shows.
@@ -67,7 +93,7 @@ def history(now: datetime) -> Iterator[str]:
             if usual.agent_name == _CHANGED_AGENT and day >= second_month:
                 plan = replace(plan, agent_version=2, cache="never_read")
             if random.random() < 0.8 and plan.start + timedelta(hours=1) < now:
-                yield json_lines(simulate_session(plan, Random(f"{team} {day}").getrandbits(32)).recording())
+                yield simulate_session(plan, Random(f"{team} {day}").getrandbits(32))
         day += timedelta(days=1)
 
 

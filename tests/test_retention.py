@@ -30,7 +30,7 @@ YEARS = Scope(Period("custom", date(2026, 1, 1), date(2026, 12, 31)), UTC, datet
 def totals(store):
     with store.store.read() as db:
         own = burn(db, YEARS, ReviewSettings([], []))
-        rows = sum(row[6] for batch in spend.spend_rows(db, YEARS)[1] for row in batch)
+        rows = sum(row.usd for batch in spend.spend_rows(db, YEARS, ReviewSettings([], [])) for row in batch)
         return own.daily, own.unpriced_calls, rows, [spend.groups(db, YEARS, key) for key in ("agent", "model", "team")]
 
 

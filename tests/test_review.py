@@ -28,7 +28,7 @@ from burnline.queries.review.summary import outline, review
 from burnline.settings import ReviewSettings
 from ingest.derive import pipeline
 from sample_traces.history import history
-from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, simulate_run, simulate_session
+from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, json_lines, simulate_run, simulate_session
 from tests.support.events import MILLION, OPUS, SONNET, START, agent, call, idle, line, session, snapshot, total
 from tests.support.rounds import ROUNDS
 from tests.support.stores import TestStore
@@ -117,7 +117,7 @@ def test_everything_adds_up_to_the_headline_in_any_zone(mixed, seed):
 
     def parts(db):
         groups = [spend.groups(db, scope, key) for key in keys(db)]
-        return groups, spend.dearest_runs(db, scope, 0, 100), "".join(spend_csv(db, scope))
+        return groups, spend.dearest_runs(db, scope, 0, 100), "".join(spend_csv(db, scope, ReviewSettings([], [])))
 
     whole, (breakdowns, runs, text) = reviewed(mixed, scope, parts)
     expected = spent(scope.period)
@@ -175,7 +175,9 @@ def test_the_waterfall_finds_each_cause_alone(store, november, part, usd):
 
 @pytest.mark.parametrize("now", [datetime(2026, 12, 17, 12), datetime(2027, 3, 2)])
 def test_the_waterfall_finds_the_cause_planted_in_the_demo(store, tmp_path, now):
-    (tmp_path / "history.jsonl").write_text("".join(history(now.replace(tzinfo=UTC))))
+    (tmp_path / "history.jsonl").write_text(
+        "".join(json_lines(each.recording()) for each in history(now.replace(tzinfo=UTC)))
+    )
     store.load(tmp_path / "history.jsonl")
     steps = reviewed(store, scope_of("2026-12" if now.day > 9 else "2027-02", now=now)).waterfall
     assert (steps.largest(steps.parts), steps.largest(steps.by_owner)) == ("cache_use", "search-indexer")
@@ -214,7 +216,7 @@ def test_a_discount_is_kept_apart_from_list_cost(store):
     store.store.settings_path.write_text(plans + "[[discount]]\npercent = 50\nfrom = 2026-11-20\n")
     whole = reviewed(store, scope_of("2026-11"))
     discounts = asked(store, outline, whole.scope, ReviewSettings.read(store.store.settings_path)).discounts
-    assert (whole.burn.list_usd, whole.burn.discounted_usd, discounts) == (6, 4.5, [50])
+    assert (whole.burn.list_usd, whole.burn.discounted_usd, [each.percent for each in discounts]) == (6, 4.5, [50])
     assert [(each.spent, each.status) for each in whole.plans] == [(4.5, "within_plan"), (6, "exceeded")]
     assert store.value("SELECT sum(usd) FROM spend") == 6
 
@@ -279,7 +281,9 @@ def test_tags_the_csv_and_check_from_the_command_line(burnline, store, tmp_path)
     store.load_records(run("2026-11-06", MILLION, name="other"))
     assert burnline("load", store.folder / "input-0", "--tag", "team=search").returncode == 0
     burnline("rebuild")
-    header = "trace_id,node_id,spent_at,category,model,basis,usd,note,certainty,time_zone\n"
+    header = "trace_id,node_id,spent_at,category,model,basis,usd,note,certainty,time_zone,agent,title,tags,"
+    header += "input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,confirmation,discounted_usd,"
+    header += "subscription_usd,provider\n"
     burnline(
         "report",
         "--period",
@@ -291,7 +295,8 @@ def test_tags_the_csv_and_check_from_the_command_line(burnline, store, tmp_path)
         "-o",
         tmp_path / "november.csv",
     )
-    row = f"sesn_lead_2026-11-05,primary,2026-11-04 19:00:00-05:00,agent,{SONNET},computed,3,,computed,America/Lima\n"
+    row = f"sesn_lead_2026-11-05,primary,2026-11-04 19:00:00-05:00,agent,{SONNET},computed,3,,computed,America/Lima"
+    row += ',lead,"lead, 5 Nov 2026 00:00 UTC","{""team"": ""search""}",1000000,0,0,0,unconfirmed,3,0,anthropic\n'
     assert (tmp_path / "november.csv").read_text() == header + row
     burnline("report", "--period", "2026-09", "-o", tmp_path / "empty.csv")
     assert (tmp_path / "empty.csv").read_text() == header

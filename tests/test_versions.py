@@ -24,7 +24,7 @@ RELEASE = "761ddb2"
 PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
 KNOWN = {
-    "views": (3, "b7944a441c1f"),
+    "views": (4, "b7944a441c1f"),
     "tables": (3, "390fab89bf5a"),
     "events": (3, "c4b3b6746de9"),
     "figures": (3, "d7ff05b89b62"),

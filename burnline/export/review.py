@@ -1,10 +1,12 @@
 """A period's review for finance: a document, and the spend rows behind it."""
 
+import json
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 from burnline.export.document import document
 from burnline.present.charts.review import period_chart, waterfall_chart
-from burnline.present.review import actions, headline, plans, rates, results, spend, trials
+from burnline.present.review import actions, bill, headline, plans, rates, results, spend, statements, trials
 from burnline.present.review.page import FirstPage
 from burnline.present.review.plans import csv_shortfall, doubt
 from burnline.present.review.tabs import Place
@@ -15,27 +17,45 @@ from burnline.queries.review import filters
 from burnline.queries.review import rates as rates_of
 from burnline.queries.review import results as results_of
 from burnline.queries.review import spend as spend_of
+from burnline.queries.review.bill import bill_days, bridge, unrecorded_sessions
 from burnline.queries.review.burn import burn
+from burnline.queries.review.closing import closing
+from burnline.queries.review.paid import SUBSCRIPTION, cash
 from burnline.queries.review.scope import COLUMNS, NOT_SET, Scope
+from burnline.queries.review.statements import statement_keys
+from burnline.queries.review.statements import statements as statements_of
 from burnline.queries.review.summary import outline, review
 from burnline.queries.review.trials import run_costs
 from burnline.settings import ReviewSettings
-from burnline.sql import Connection
+from burnline.sql import Connection, Row
 from burnline.store.database import Store
 
 _MOST_ROWS = 15
+_CSV_COLUMNS = (
+    "trace_id", "node_id", "spent_at", "category", "model", "basis", "usd", "note", "certainty", "time_zone", "agent",
+    "title", "tags", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "confirmation",
+    "discounted_usd", "subscription_usd", "provider",
+)  # fmt: skip
 
 
-def review_file(db: Connection, store: Store, scope: Scope, is_csv: bool) -> tuple[Iterable[str], list[str]]:
-    """Its text, to be read while `db` is open, and the warnings that go with it."""
+def review_file(
+    db: Connection, store: Store, scope: Scope, ending: str, key: str
+) -> tuple[Iterable[str] | bytes, list[str]]:
+    """Its content, to be read while `db` is open, and the warnings that go with it. `key` is the statements' tag."""
+    settings = ReviewSettings.read(store.settings_path)
     warnings = [doubt(each) for each in filters.unmatched(db, scope.filters)]
-    if is_csv and (shortfall := csv_shortfall(burn(db, scope, ReviewSettings([], [])))):
-        warnings.append(shortfall)
-    return spend_csv(db, scope) if is_csv else [html_review(db, store, scope)], warnings
+    if ending == ".xlsx":
+        from burnline.export.workbook import workbook
+
+        return workbook(db, scope, settings, key), warnings + [bill.NO_BILL] * (not bill_days(db, scope.period))
+    if ending == ".csv":
+        return spend_csv(db, scope, settings), [*warnings, *filter(None, [csv_shortfall(burn(db, scope, settings))])]
+    return [html_review(db, store, scope, key)], warnings
 
 
-def html_review(db: Connection, store: Store, scope: Scope) -> str:
+def html_review(db: Connection, store: Store, scope: Scope, statement_key: str | None = None) -> str:
     settings, place = ReviewSettings.read(store.settings_path), Place(scope)
+    closed = closing(db, scope, settings)
     has, whole = outline(db, scope, settings), review(db, scope, settings)
     got, waste = results_of.results(db, scope), results_of.waste(db, scope)
     groups = {key: spend_of.groups(db, scope, key) for key in filters.keys(db) if key in (*COLUMNS, "team")}
@@ -45,7 +65,9 @@ def html_review(db: Connection, store: Store, scope: Scope) -> str:
         scope.zone,
         period=scope.period,
         basis=headline.basis(has),
-        first=FirstPage(whole, place),
+        first=FirstPage(whole, place, closed),
+        closing=[statements.change_table(closed), statements.closing_table(closed)] if closed else [],
+        bill=_bill_section(db, place, statement_key or statement_keys(db)[0]) if has.has_bill else None,
         period_chart=period_chart(whole.burn, scope.period),
         plans=plans.plan_table(whole.plans, place),
         waterfall_chart=waterfall_chart(whole.waterfall, scope) if whole.waterfall.is_known else None,
@@ -66,9 +88,31 @@ def html_review(db: Connection, store: Store, scope: Scope) -> str:
     )
 
 
-def spend_csv(db: Connection, scope: Scope) -> Iterator[str]:
-    header, batches = spend_of.spend_rows(db, scope)
-    at = header.index("spent_at")
-    yield csv_text([*header, "time_zone"], [])
-    for rows in batches:
-        yield csv_text(None, ((*row[:at], local(row[at], scope.zone), *row[at + 1 :], scope.zone) for row in rows))
+def _bill_section(db: Connection, place: Place, key: str) -> Row:
+    period = place.scope.period
+    whole, unrecorded = bridge(db, period), unrecorded_sessions(db, period)
+    return {
+        "facts": bill.bill_facts(whole),
+        "answer": bill.answer(whole),
+        "caveats": bill.caveats(whole, place.scope),
+        "tables": [bill.bridge_table(whole, place), bill.unrecorded_table(unrecorded[:_MOST_ROWS])],
+        "command": unrecorded and bill.pull_command(unrecorded),
+        "statements": statements.statement_table(statements_of(db, period, key, whole.billed_usd), key, place),
+        "rule": statements.RULE,
+    }
+
+
+def spend_csv(db: Connection, scope: Scope, settings: ReviewSettings) -> Iterator[str]:
+    def cells(row: spend_of.SpendRow) -> Row:
+        return row._asdict() | {
+            "spent_at": local(row.spent_at, scope.zone),
+            "time_zone": scope.zone,
+            "tags": json.dumps(dict(sorted(row.metadata.items())), ensure_ascii=False) if row.metadata else None,
+            "confirmation": "confirmed" if row.certainty == "confirmed" else "unconfirmed",
+            "discounted_usd": cash(settings, row.terms, row.usd),
+            "subscription_usd": row.usd if row.terms == SUBSCRIPTION else 0,
+        }
+
+    yield csv_text(_CSV_COLUMNS, [])
+    for rows in spend_of.spend_rows(db, scope, settings):
+        yield csv_text(None, (itemgetter(*_CSV_COLUMNS)(cells(row)) for row in rows))

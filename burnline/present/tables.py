@@ -84,11 +84,12 @@ class Table:
     rows: list[Row]
     empty: str = "Nothing to show."
     csv_only: Sequence[str] = ()  # more keys, which come after the columns in a CSV file
+    has_cents_only: bool = False  # however small its amounts are
 
     @cached_property
     def digits(self) -> int:
         keys = [column.key for column in self.columns if column.kind == "usd"]
-        return phrases.digits_for(row.get(key) for row in self.rows for key in keys)
+        return 2 if self.has_cents_only else phrases.digits_for(row.get(key) for row in self.rows for key in keys)
 
     def cells(self, row: Row, zone: tzinfo = UTC) -> list[str]:
         return [column.show(row, zone, self.digits) for column in self.columns if column.kind != "bar"]

@@ -11,7 +11,7 @@ from pathlib import Path
 from burnline.pricing.catalogue import list_card, providers, tier_card
 from burnline.pricing.lookup import CLOUDS, Listing, base_model, claude_models, look_up, plain_id
 from burnline.pricing.rates import BATCH_FACTOR, REGIONAL_FACTOR, Card, Rates
-from burnline.settings import Price, mistake, read_prices
+from burnline.settings import Price, mistake, read_prices, read_subscriptions
 
 _OVERLAY = Path(__file__).with_name("overlay.toml")
 _NO_RATES = Rates(None, None, None, None, None)
@@ -26,6 +26,7 @@ class PriceBook:
         self._entries: dict[str, list[tuple[str, Price]]] = {}
         for entry in read_prices(_OVERLAY):
             self._entries.setdefault(entry.model, []).append(("overlay", entry))
+        self.subscriptions = read_subscriptions(settings_path) if settings_path else []
         if settings_path:
             self._add_overrides(settings_path)
         for entries in self._entries.values():

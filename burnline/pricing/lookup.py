@@ -52,10 +52,10 @@ def claude_models() -> dict[str, Any]:
 @cache
 def look_up(model: str, provider_hint: str | None = None) -> Listing:
     whole = plain_id(model).removeprefix("litellm_proxy/")
-    provider = hinted = _provider(provider_hint or "")
+    provider = hinted = provider_named(provider_hint or "")
     name, region = whole, None
     if route := _ROUTE.fullmatch(name):
-        routed = _provider(route[1])
+        routed = provider_named(route[1])
         if _may_be_a_gateway(provider) or (provider == routed and name not in models_of(routed)):
             provider, name = routed, route[2]
     if provider == "aws" or name.startswith("arn:aws"):
@@ -83,7 +83,16 @@ def maker_of(model: str) -> str | None:
     return listing.provider or ("anthropic" if listing.is_claude else next(makers, None))
 
 
-def _provider(hint: str) -> str:
+@cache
+def billed_as(model: str, provider_hint: str | None = None) -> tuple[str, str]:
+    """Whose bill a call is on, and the model's name there. A gateway that we do not know buys Claude from its maker."""
+    listing = look_up(model, provider_hint or None)
+    if listing.is_claude and _may_be_a_gateway(listing.provider or ""):
+        return "anthropic", base_model(listing.name)
+    return listing.provider or maker_of(model) or "other", base_model(listing.name)
+
+
+def provider_named(hint: str) -> str:
     """The catalogue's id for it, else the hint as it is."""
     hint = hint.strip().lower()
     if hint in ("", "litellm"):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-CENT = Decimal("0.01")
 MILLION = Decimal(1_000_000)
 USD_PER_SEARCH = Decimal("0.01")
 USD_PER_RUNNING_HOUR = Decimal("0.08")

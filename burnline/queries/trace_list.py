@@ -137,7 +137,7 @@ def newest_trace(db: Connection, preferred: str) -> str:
     query = f"SELECT trace_id FROM traces ORDER BY trace_id = $preferred DESC, {_NEWEST_FIRST} LIMIT 1"
     trace_id: str | None = fetch_value(db, query, {"preferred": preferred})
     if trace_id is None:
-        raise BurnlineError("Every trace has passed the retention period. Their spend is still in the review.")
+        raise BurnlineError("The store holds no trace to open. Its spend and its bill are in the review.")
     return trace_id
 
 
@@ -154,7 +154,10 @@ def tag_choices(db: Connection) -> list[str]:
 
 
 def has_traces(db: Connection) -> bool:
-    return bool(fetch_value(db, "SELECT count(*) FROM all_traces"))
+    """Or a bill, which is worth showing by itself."""
+    return bool(
+        fetch_value(db, "SELECT 1 FROM all_traces LIMIT 1") or fetch_value(db, "SELECT 1 FROM bill_days LIMIT 1")
+    )
 
 
 def version(db: Connection, trace_id: str | None = None) -> object:
@@ -163,6 +166,6 @@ def version(db: Connection, trace_id: str | None = None) -> object:
     query = f"""
         SELECT * FROM (SELECT count(*), max(derived_at) FROM trace_versions {own}) AS figures CROSS JOIN (
             SELECT count(*), count(cleared_at), count(acknowledged_at), count(delivery_error) FROM alerts {own}
-        ) AS fired
+        ) AS fired {"" if trace_id else "CROSS JOIN (SELECT count(*), max(as_of) FROM bill_days) AS billed"}
     """
     return db.execute(query, {"trace": trace_id} if trace_id else None).fetchall()

@@ -62,6 +62,8 @@ CREATE OR REPLACE TABLE _usage (
     calls BIGINT,
     category VARCHAR,
     model VARCHAR,
+    provider VARCHAR,  -- whose bill it is on
+    base_model VARCHAR,  -- the model without a host's spelling or a date
     names_model BOOLEAN,  -- else `model` is assumed, or unknown
     started_at TIMESTAMP,
     spent_at TIMESTAMP,
@@ -126,6 +128,9 @@ CREATE OR REPLACE TABLE _slots (
     slot TIMESTAMP,
     category VARCHAR,
     model VARCHAR,
+    provider VARCHAR,
+    base_model VARCHAR,
+    is_subscription BOOLEAN,
     certainty VARCHAR,  -- confirmed, computed, assumed or unpriced
     usd DECIMAL(38, 12),
     calls BIGINT,
@@ -142,6 +147,9 @@ CREATE OR REPLACE TABLE _slots (
     cache_write_usd DECIMAL(38, 12),
     cache_write_1h_usd DECIMAL(38, 12)
 );
+
+-- The days, in UTC, on which the settings put a trace's spend on a subscription.
+CREATE OR REPLACE TABLE _subscribed (trace_id VARCHAR, first_day DATE, last_day DATE);
 
 CREATE OR REPLACE TABLE _snapshots (
     trace_id VARCHAR,

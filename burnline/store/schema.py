@@ -10,6 +10,7 @@ import duckdb
 
 from burnline.errors import BurnlineError
 from burnline.sql import Connection, fetch_value, sql_beside
+from burnline.store.billing import billing_views
 from burnline.store.database import Store
 from burnline.store.versions import Stamps, changed, current_stamps, is_newer
 
@@ -20,6 +21,8 @@ KEPT_BY_TRACE = (
     "_records", "_events", "_source_traces", "_source_owners", "_aliases", "_queue", "_assumptions", "_feed_versions",
     "_notes", "_tags", "_unread_lines", "_alerts", "_deliveries", "_watched", "_redacted",
 )  # fmt: skip
+
+BILL_IS_PRICED = "bill_is_priced"  # in `_meta`: empty once the prices have changed
 
 
 def get_meta(db: Connection, key: str) -> str | None:
@@ -63,12 +66,16 @@ def _upgrade(db: Connection, store: Store, stamps: Stamps) -> None:
         _reshape(db)
     if stale & {"tables_version", "views_version"}:
         db.execute(sql_beside(__file__, "views.sql"))
+        for name, query in billing_views().items():
+            db.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
     if "names" in stale:  # lines that were not understood may be now
         db.execute("UPDATE _sources SET stamp = NULL WHERE source IN (SELECT source FROM _problems)")
     if stale & {"tables_version", "events_version", "names"}:
         queue_records(db)
     elif stale - {"views_version"}:
         db.execute("INSERT INTO _queue SELECT trace_id, NULL, NULL, events FROM _traces")
+    if stale & {"catalogue", "overrides"}:
+        set_meta(db, BILL_IS_PRICED, "")
     for key, value in stamps.items():
         set_meta(db, key, value)
 

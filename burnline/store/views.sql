@@ -80,16 +80,25 @@ SELECT trace_id, item, round, passed, report, total_tokens, cost_usd, is_lower_b
 FROM _rounds;
 
 CREATE OR REPLACE VIEW _spend AS
-SELECT first_seq, trace_id, node_id, spent_at, category, model, basis, usd, note
+SELECT
+    first_seq, trace_id, node_id, spent_at, category, model, basis, usd, note, provider, base_model,
+    coalesce(input_tokens, bare_input) AS input_tokens, coalesce(output_tokens, bare_tokens - bare_input) AS output_tokens,
+    cache_read_tokens, cache_write_tokens
 FROM _usage
 WHERE usd > 0
-UNION ALL
-SELECT first_seq, trace_id, node_id, spent_at, 'web_search', NULL, 'computed', search_usd, NULL
+UNION ALL BY NAME
+SELECT first_seq, trace_id, node_id, spent_at, 'web_search' AS category, 'computed' AS basis, search_usd AS usd, provider
 FROM _usage
 WHERE search_usd > 0
-UNION ALL
-SELECT first_seq, trace_id, 'root', spent_at, category, NULL, basis, usd, note
+UNION ALL BY NAME
+SELECT first_seq, trace_id, 'root' AS node_id, spent_at, category, basis, usd, note
 FROM _charges;
+
+CREATE OR REPLACE MACRO _is_subscribed(trace, moment) AS EXISTS (
+    FROM _subscribed AS days
+    WHERE days.trace_id = trace
+        AND coalesce(moment::DATE >= first_day, true) AND coalesce(moment::DATE <= last_day, true)
+);
 
 CREATE OR REPLACE MACRO _certainty(basis, spent_at, confirmed_until) AS CASE
     WHEN basis = 'unpriced' THEN 'unpriced'
@@ -99,18 +108,57 @@ CREATE OR REPLACE MACRO _certainty(basis, spent_at, confirmed_until) AS CASE
 END;
 
 CREATE OR REPLACE VIEW spend AS
-SELECT _spend.* EXCLUDE (first_seq), _certainty(basis, spent_at, confirmed_until) AS certainty
+SELECT
+    trace_id, node_id, spent_at, category, model, basis, usd, note,
+    _certainty(basis, spent_at, confirmed_until) AS certainty, coalesce(provider, 'anthropic') AS provider, base_model,
+    _is_subscribed(_spend.trace_id, spent_at) AS is_subscription, _spend.input_tokens, _spend.output_tokens,
+    _spend.cache_read_tokens, _spend.cache_write_tokens
 FROM _spend
 LEFT JOIN _traces USING (trace_id)
 UNION ALL BY NAME
-SELECT trace_id, slot AS spent_at, category, model, 'expired' AS basis, usd, certainty FROM _kept_slots WHERE usd <> 0;
+SELECT
+    trace_id, slot AS spent_at, category, model, 'expired' AS basis, usd, certainty, provider, base_model,
+    is_subscription, input_tokens, output_tokens, cache_read_tokens,
+    cache_write_tokens + cache_write_1h_tokens AS cache_write_tokens
+FROM _kept_slots
+WHERE usd <> 0;
 
 CREATE OR REPLACE VIEW spend_slots AS
 SELECT
     trace_id, slot, category, model, certainty, usd, calls, total_tokens, premium_usd, input_tokens, output_tokens,
     cache_read_tokens, cache_write_tokens AS cache_write_5m_tokens, cache_write_1h_tokens, input_usd, output_usd,
-    cache_read_usd, cache_write_usd AS cache_write_5m_usd, cache_write_1h_usd
+    cache_read_usd, cache_write_usd AS cache_write_5m_usd, cache_write_1h_usd, provider, base_model, is_subscription
 FROM (FROM _slots UNION ALL BY NAME FROM _kept_slots);
+
+-- A day's cost figures rule. Its token file stands in until there are any.
+CREATE OR REPLACE VIEW bill_days AS
+SELECT
+    day, origin, source, as_of, reached_at >= day + 1 AS is_whole, as_of >= last_day(day) + 8 AS is_final,
+    day IN (SELECT day FROM _bill_lines WHERE trace_id IS NOT NULL) AS names_sessions
+FROM _bill_days
+QUALIFY kind = min(kind) OVER (PARTITION BY day);
+
+CREATE OR REPLACE VIEW bill AS
+WITH lines AS (
+    SELECT
+        kind, day, model, category, workspace, api_key, trace_id, sum(rounding_usd) AS rounding_usd,
+        CASE WHEN count(billed_usd) = count(*) THEN sum(billed_usd) END AS billed_usd,
+        CASE WHEN count(list_usd) = count(*) THEN sum(list_usd) END AS list_usd
+    FROM _bill_lines GROUP BY ALL
+),
+whole_days AS (SELECT day FROM _bill_days WHERE reached_at >= day + 1 GROUP BY day HAVING count(*) = 2)
+SELECT
+    own.day, own.model, own.billed_usd, own.list_usd, own.trace_id, own.category, own.workspace, own.api_key,
+    is_final, own.kind = 'tokens' AS is_estimate, own.rounding_usd, tokens.list_usd AS tokens_usd
+FROM lines AS own
+JOIN bill_days ON bill_days.day = own.day AND (own.kind = 'tokens') = (origin = 'token_csv')
+LEFT JOIN (FROM lines WHERE kind = 'tokens' AND day IN (FROM whole_days)) AS tokens
+    ON tokens.day = own.day AND tokens.model = own.model AND tokens.workspace = own.workspace
+        AND tokens.api_key IS NOT DISTINCT FROM own.api_key;
+
+CREATE OR REPLACE VIEW closings AS FROM _closings;
+CREATE OR REPLACE VIEW closed_lines AS FROM _closed_lines;
+CREATE OR REPLACE VIEW closed_spend AS FROM _closed_spend;
 
 CREATE OR REPLACE VIEW events AS
 SELECT

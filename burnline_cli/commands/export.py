@@ -1,5 +1,7 @@
 """`burnline export`."""
 
+from dataclasses import replace
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +12,12 @@ from burnline.errors import BurnlineError
 from burnline.export.otlp import otlp_json
 from burnline.export.parquet import export_parquet
 from burnline.export.recording import recording_lines
+from burnline.model.period import Period
 from burnline.present.phrases import plural
 from burnline.queries.lookup import find_trace
+from burnline.store.database import Store
 from burnline_cli.files import write_file
-from burnline_cli.options import Db
+from burnline_cli.options import Db, PeriodName
 from burnline_cli.reading import reading
 from burnline_cli.terminal import warn, working
 from ingest.formats import FORMATS
@@ -21,6 +25,7 @@ from ingest.formats import FORMATS
 
 class Export(StrEnum):
     parquet = "parquet"
+    focus = "focus"
     otlp = "otlp"
     recording = "recording"
 
@@ -30,10 +35,16 @@ def run(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PATH", help="A folder for parquet, else a file.")],
     trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="For otlp and recording.")] = None,
     redact: Annotated[bool, typer.Option("--redact", help="Leave out prompts, messages and tool payloads.")] = False,
+    period: PeriodName = None,
     db: Db = None,
 ) -> None:
-    if (kind is Export.parquet) == bool(trace):
-        raise BurnlineError("parquet takes the whole store, and no trace. otlp and recording need a trace.")
+    if (kind in (Export.parquet, Export.focus)) == bool(trace) or (period and kind is not Export.focus):
+        raise BurnlineError(
+            "parquet and focus take no trace, and otlp and recording need one. --period goes with focus."
+        )
+    if kind is Export.focus:
+        _export_focus(Store.at(db), period, output)
+        return
     with reading(db) as connection, working("Exporting"):
         if not trace:
             done = export_parquet(connection, output, redact)
@@ -46,4 +57,20 @@ def run(
             output,
             [otlp_json(connection, trace_id)] if is_otlp else recording_lines(connection, trace_id, FORMATS, redact),
         )
+    warn(f"Wrote {output}")
+
+
+def _export_focus(store: Store, period: str | None, output: Path) -> None:
+    from burnline.export.focus import focus_csv
+    from burnline.present.review.plans import csv_shortfall
+    from burnline.queries.review.burn import burn
+    from burnline.settings import ReviewSettings
+    from burnline_cli.periods import scope_of
+
+    scope, settings = scope_of(period or "month", "UTC"), ReviewSettings.read(store.settings_path)
+    scope = scope if period else replace(scope, period=Period("custom", date(2000, 1, 1), date(2199, 12, 31)))
+    with reading(store) as db, working("Exporting"):
+        write_file(output, focus_csv(db, scope.period, settings))
+        if shortfall := csv_shortfall(burn(db, scope, settings)):
+            warn(shortfall)
     warn(f"Wrote {output}")

@@ -12,6 +12,7 @@ from burnline_cli.options import Db, moment_named
 from burnline_cli.reading import reading
 from burnline_cli.retention import retain
 from burnline_cli.terminal import printable, say, working
+from ingest.catch_up import bring_up_to_date
 from ingest.edits import forget as forgetting
 
 
@@ -19,19 +20,27 @@ def run(
     trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace to remove.")] = None,
     before: Annotated[str | None, typer.Option(metavar="DATE", help="All whose last event is before then.")] = None,
     expired: Annotated[bool, typer.Option("--expired", help="Apply the [retention] settings now.")] = False,
+    bill: Annotated[bool, typer.Option("--bill", help="Remove the bill instead, to load it anew.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, even on a terminal.")] = False,
     db: Db = None,
 ) -> None:
     store = Store.at(db)
-    if expired and not (trace or before):
+    if bill and not (trace or before or expired):
+        from ingest.bills.revisions import forget_bill
+
+        bring_up_to_date(store)
+        forget_bill(store)
+        say("Forgot the bill. The traces are as they were.")
+        return
+    if expired and not (trace or before or bill):
         with working("Applying retention"):
             done = retain(store)
         say(done or f"{store.settings_path} has no [retention] table, so nothing expires.")
         return
     with reading(store) as connection:
         is_unfinished = forgetting.is_unfinished(connection)
-        if expired or (trace and before) or not (trace or before or is_unfinished):
-            raise BurnlineError("Name either a trace or --before DATE, or give --expired.")
+        if expired or bill or (trace and before) or not (trace or before or is_unfinished):
+            raise BurnlineError("Name either a trace or --before DATE, or give --expired or --bill alone.")
         trace_ids = forgetting.named(connection, trace) if trace else []
         if before:
             trace_ids = forgetting.ended_before(connection, moment_named(before).replace(tzinfo=None))

@@ -42,6 +42,8 @@ def run(
             loaded = load_paths(store, paths, assumption, progress, dict(parse_pairs(tag or [])))
         if dry_run:
             warn_of(loaded)
+            for sentence in loaded.bills:
+                say(sentence)
             _preview(store, loaded.trace_ids)
         else:
             report_load(loaded)
@@ -74,6 +76,8 @@ def warn_of(loaded: Loaded) -> None:
 
 def report_load(loaded: Loaded) -> None:
     warn_of(loaded)
+    for sentence in loaded.bills:
+        say(sentence)
     if loaded.trace_ids:
         traces = plural(len(loaded.trace_ids), "trace")
         say(f"Loaded {plural(loaded.new_records, 'new record')} in {traces}: {listing(loaded.trace_ids, 5)}")

@@ -1,5 +1,6 @@
 """`burnline pull`."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -7,11 +8,13 @@ import typer
 
 from burnline.errors import BurnlineError
 from burnline.export.recording import recording_lines
+from burnline.model.period import Period
 from burnline.present.phrases import listing, plural
+from burnline.sql import utc_now
 from burnline.store.database import Store
 from burnline_cli.files import file_name, write_file
 from burnline_cli.options import Db, Rate, Sessions, Tags, Workspace, moment_named
-from burnline_cli.terminal import progress_bar, say, warn
+from burnline_cli.terminal import progress_bar, say, warn, working
 from ingest.edits.tags import parse_pairs
 from ingest.formats import FORMATS
 from ingest.sources.api import pull as api
@@ -23,11 +26,19 @@ def run(
     since: Annotated[str | None, typer.Option(metavar="DATE", help="All sessions created since then.")] = None,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="With --since: only this agent's.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each as a recording.")] = None,
+    bill: Annotated[
+        bool, typer.Option("--bill", help="The bill instead, from the start of last month or --since.")
+    ] = False,
     workspace: Workspace = None,
     rate: Rate = 300,
     tag: Tags = None,
     db: Db = None,
 ) -> None:
+    if bill and (sessions or agent or save or tag or workspace):
+        raise BurnlineError("--bill reads the whole organization's bill, and goes only with --since.")
+    if bill:
+        _pull_bill(Store.at(db), since, rate)
+        return
     if not (sessions or since) or (agent and not since):
         raise BurnlineError("Name a session, or give --since DATE. --agent goes with --since.")
     store, wanted = Store.at(db), api.Wanted(tuple(sessions or ()), moment_named(since) if since else None, agent)
@@ -47,3 +58,20 @@ def run(
         say(fetched + unchanged + (f": {listing(pulled.fetched, 5)}" if pulled.fetched else "."))
     if pulled.failures:
         raise typer.Exit(1)
+
+
+def _pull_bill(store: Store, since: str | None, rate: int) -> None:
+    from ingest.bills.api import fetch_bill
+    from ingest.bills.revisions import store_reports
+
+    today = utc_now().date()
+    first = moment_named(since).date() if since else Period.around(today, "month").before().first
+    if not date(2023, 1, 1) <= first <= today:
+        raise BurnlineError(f"--since has to be between 2023-01-01 and today, {today}.")
+    with working("Fetching the bill"):
+        reports, warnings = fetch_bill(Access.from_environment(as_admin=True), first, Pace(rate))
+    stored = store_reports(store, reports)
+    for sentence in (*warnings, *stored.warnings):
+        warn(sentence)
+    for sentence in stored.sentences:
+        say(sentence)

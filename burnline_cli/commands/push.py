@@ -46,6 +46,8 @@ def run(
         with progress_bar() as progress:
             loaded = load_paths(outbox.store, paths, progress=progress, tags=tags)
         warn_of(loaded)
+        if loaded.bills:
+            warn("A bill is not pushed. An admin loads it on the server, or drops it on the Traces page.")
         if dry_run:
             _print_batches(outbox)
             raise typer.Exit(bool(loaded.failures))

@@ -11,8 +11,8 @@ from burnline.queries.lookup import find_trace
 from burnline.queries.review.scope import Scope
 from burnline.store.database import Store
 from burnline_cli.files import write_file
-from burnline_cli.options import Db, PeriodName, Zone
-from burnline_cli.periods import scope_of
+from burnline_cli.options import Db, PeriodName, StatementKey, Zone
+from burnline_cli.periods import scope_of, statement_key
 from burnline_cli.reading import reading
 from burnline_cli.terminal import warn, working
 
@@ -25,26 +25,27 @@ def run(
     with_content: Annotated[bool, typer.Option("--with-content", help="Add prompts, messages and payloads.")] = False,
     period: PeriodName = None,
     filters: FilterPairs = None,
+    by: StatementKey = None,
     tz: Zone = "UTC",
     db: Db = None,
 ) -> None:
-    if trace and not (period or filters):
+    if trace and not (period or filters or by):
         _write_post_mortem(output, trace, with_content, tz, db)
     elif period and not trace:
-        _write_review(output, scope_of(period, tz, filters), Store.at(db))
+        _write_review(output, scope_of(period, tz, filters), by, Store.at(db))
     else:
-        raise BurnlineError("Name either a trace or a --period. --filter goes with --period.")
+        raise BurnlineError("Name either a trace or a --period. --filter and --by go with --period.")
     warn(f"Wrote {output}")
 
 
-def _write_review(output: Path, scope: Scope, store: Store) -> None:
+def _write_review(output: Path, scope: Scope, by: str | None, store: Store) -> None:
     from burnline.export.review import review_file
 
     ending = output.suffix.lower()
-    if ending not in (".html", ".htm", ".csv"):
-        raise BurnlineError(f"A review is written as .html or .csv, and {output.name} is neither.")
+    if ending not in (".html", ".htm", ".xlsx", ".csv"):
+        raise BurnlineError(f"A review is written as .html, .xlsx or .csv, and {output.name} is none of them.")
     with reading(store) as db, working("Writing the review"):
-        text, warnings = review_file(db, store, scope, is_csv=ending == ".csv")
+        text, warnings = review_file(db, store, scope, ending, statement_key(db, by))
         write_file(output, text)
         for sentence in warnings:
             warn(sentence)

@@ -35,7 +35,7 @@ def run(
         with progress_bar() as progress:
             loaded = load_paths(store, paths, progress=progress)
         report_load(loaded)
-        if not loaded.trace_ids:
+        if not (loaded.trace_ids or loaded.bills):
             raise typer.Exit(1)
     link_alerts_to(port, access)
     with ingesting(

@@ -8,10 +8,10 @@ from burnline.sql import Connection
 from dashboard.components import context
 
 
-def report_button(label: str, file_name: str, make: Callable[[Connection], str]) -> None:
+def report_button(label: str, file_name: str, make: Callable[[Connection], str | bytes]) -> None:
     store = context.store()  # the file is made on another thread, which has no session
 
-    def content() -> str:
+    def content() -> str | bytes:
         with store.read() as db:
             return make(db)
 

@@ -8,6 +8,7 @@ import streamlit as st
 from burnline.export.review import html_review, spend_csv
 from burnline.present.charts.review import period_chart, waterfall_chart
 from burnline.present.review import actions, headline, plans, rates, results, spend
+from burnline.present.review.bill import NO_BILL
 from burnline.present.review.page import FirstPage
 from burnline.present.review.tabs import Place
 from burnline.present.sources import sender_table
@@ -19,6 +20,7 @@ from burnline.queries.review import results as results_of
 from burnline.queries.review import spend as spend_of
 from burnline.queries.review.burn import burn, burns
 from burnline.queries.review.change import waterfall
+from burnline.queries.review.closing import closing
 from burnline.queries.review.filters import keys
 from burnline.queries.review.gaps import silent_senders
 from burnline.queries.review.savings import found_in, savings
@@ -26,6 +28,7 @@ from burnline.queries.review.scope import Scope
 from burnline.queries.review.summary import Outline, review
 from burnline.settings import ReviewSettings
 from dashboard.components import context, trials
+from dashboard.components.bill import show_bill, show_closing
 from dashboard.components.charts import show_chart
 from dashboard.components.choose import choose
 from dashboard.components.downloads import report_button
@@ -49,8 +52,8 @@ class Tab(NamedTuple):
 
 def summary(tab: Tab) -> None:
     with context.reading() as db:
-        whole = review(db, tab.scope, tab.settings)
-    first = FirstPage(whole, tab.place)
+        whole, closed = review(db, tab.scope, tab.settings), closing(db, tab.scope, tab.settings)
+    first = FirstPage(whole, tab.place, closed)
     panel("review_page.html", "headline", part="headline", first=first)
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap=None):
@@ -150,13 +153,19 @@ def finance(tab: Tab) -> None:
     with context.reading() as db:
         own, lines = burn(db, scope, tab.settings), spend_of.lines(db, scope, scope.bounds)
         short, count = spend_of.short_runs(db, scope, PAGE_ROWS)
-        silent = silent_senders(db, scope)
+        silent, closed = silent_senders(db, scope), closing(db, scope, tab.settings)
         used, unpriced = rates_of.first_used(db, scope, PriceBook(store.settings_path)), rates_of.unpriced(db)
     with st.container(horizontal=True):
         report_button("Download the review", f"{scope.period.name}.html", lambda db: html_review(db, store, scope))
-        report_button("Spend rows as CSV", f"{scope.period.name}.csv", lambda db: "".join(spend_csv(db, scope)))
+        report_button(
+            "Spend rows as CSV", f"{scope.period.name}.csv", lambda db: "".join(spend_csv(db, scope, tab.settings))
+        )
     if shortfall := plans.csv_shortfall(own):
         st.caption(context.plain(shortfall))
+    if not tab.has.has_bill:
+        st.caption(NO_BILL)
+    if closed:
+        show_closing(closed)
     if lines:
         st.subheader("How sure it is", anchor=False)
         panel("review_trust.html", "certainty", certainty=headline.certainty(own, lines))
@@ -190,5 +199,6 @@ SHOW: dict[str, Callable[[Tab], None]] = {
     "advisor": advisor,
     "caps": lambda tab: trials.caps(tab.place),
     "what_if": lambda tab: trials.what_if(tab.place, tab.settings, tab.has),
+    "bill": lambda tab: show_bill(tab.place, tab.settings),
     "finance": finance,
 }

@@ -7,6 +7,7 @@ from zoneinfo import available_timezones
 import streamlit as st
 
 from burnline.model.period import KINDS, Kind, Period, local_day
+from burnline.queries.review.bill import last_billed_day
 from burnline.queries.review.filters import days_with_spend, filter_choices
 from burnline.queries.review.scope import Scope
 from burnline.sql import utc_now
@@ -26,7 +27,7 @@ def choose_scope() -> Scope:
     now, zone = utc_now(), context.zone()
     today = local_day(now, zone)
     with context.reading() as db:
-        first, last = days_with_spend(db, zone) or (today, today)
+        first, last = days_with_spend(db, zone) or (last_billed_day(db) or today,) * 2
         choices = filter_choices(db)
     named, filters = st.query_params.get("period"), st.query_params.get_all("filter")
     period = Period.named(named, today) if named else Period.around(last if last < today else today, "month")

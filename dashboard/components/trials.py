@@ -5,10 +5,10 @@ from itertools import islice
 
 import streamlit as st
 
+from burnline.model.cents import CENT
 from burnline.present.review import trials
 from burnline.present.review.tabs import Place
 from burnline.pricing.book import PriceBook
-from burnline.pricing.rates import CENT
 from burnline.queries.review.burn import burn
 from burnline.queries.review.results import rework
 from burnline.queries.review.spend import lines

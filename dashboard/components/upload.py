@@ -15,8 +15,8 @@ def drop_zone(page_to_open: str) -> None:
         return
     drops = st.session_state.setdefault("drops", 0)
     files = st.file_uploader(
-        "Drop a Console download, a recording, a run log, a Claude Code transcript or OpenTelemetry spans here. "
-        "Drop files that belong together at once.",
+        "Drop a Console download, a recording, a run log, a Claude Code transcript, OpenTelemetry spans or a bill "
+        "here. Drop files that belong together at once.",
         accept_multiple_files=True,
         key=f"drop_{drops}",
     )
@@ -44,6 +44,7 @@ def drop_zone(page_to_open: str) -> None:
 
     loaded = load_inputs(context.own_store(), inputs, progress=show_progress)
     messages = [("error", sentence) for sentence in loaded.failures] + [("warning", each) for each in loaded.warnings]
+    messages += [("success", f"{sentence} See the Bill tab of Review.") for sentence in loaded.bills]
     if problems := loaded.problem_sentences():
         messages.append(("warning", f"{problems[0]}. {problems[-1]}"))
     messages += [each for pair in loaded.advice for each in zip(("info", "settings"), pair, strict=True)]

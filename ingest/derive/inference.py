@@ -2,10 +2,11 @@
 
 from decimal import Decimal
 
+from burnline.model.cents import CENT
 from burnline.model.trace import Snapshot, Usage
 from burnline.pricing.book import PriceBook
 from burnline.pricing.cost import costs
-from burnline.pricing.rates import CENT, USD_PER_SEARCH, Card, Rates, runtime_usd
+from burnline.pricing.rates import USD_PER_SEARCH, Card, Rates, runtime_usd
 
 
 def fitting_cards(traces: dict[str, tuple[list[Snapshot], str | None]], prices: PriceBook) -> dict[str, list[Card]]:

@@ -104,6 +104,12 @@ def _store_figures(db: Connection, batch: list[Derived], prices: PriceBook, with
         "_faults": (
             {"trace_id": t.trace_id, "seq": seq, "fault": why} for t in traces for seq, why in t.faults.items()
         ),
+        "_subscribed": (
+            {"trace_id": t.trace_id, "first_day": each.first_day, "last_day": each.last_day}
+            for t in traces
+            for each in prices.subscriptions
+            if each.fits(t.agent, t.metadata)
+        ),
         "_caps": _rows(traces, "caps"),
         "_items": _rows(traces, "items"),
     }

@@ -10,6 +10,7 @@ from burnline.model.trace import Node, Served, Trace
 from burnline.present.phrases import percent
 from burnline.pricing.book import PriceBook
 from burnline.pricing.cost import per_token
+from burnline.pricing.lookup import billed_as
 from burnline.sql import Connection, Row, fetch_rows, insert_rows, run_script, sql_beside
 from ingest.derive.inference import fitting_cards
 
@@ -106,13 +107,13 @@ def _rate_rows(keys: list[Row], fallbacks: dict[str, Row], prices: PriceBook) ->
         if model
     }
     for model, day, terms in wanted:
+        row: Row = {"model": model, "day": day, "terms": terms}
+        row |= dict(zip(("provider", "base_model"), billed_as(model, json.loads(terms)[3]), strict=True))
         if card := prices.card(model, day, *json.loads(terms)):
-            yield {
-                "model": model,
-                "day": day,
-                "terms": terms,
+            row |= {
                 "long_prompt_tokens": card.long_prompt_tokens,
                 "may_be_dearer": card.may_be_dearer,
                 "rates": per_token(card.rates),
                 "long_rates": per_token(card.long_rates) if card.long_rates else None,
             }
+        yield row

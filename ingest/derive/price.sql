@@ -16,6 +16,8 @@ WITH counted AS (
 rated AS (
     SELECT
         counted.* REPLACE (coalesce(context_tokens, CASE WHEN is_call THEN prompt_tokens END) AS context_tokens),
+        card.provider AS seller,
+        card.base_model,
         CASE WHEN coalesce(input_tokens, output_tokens, cache_read_tokens, bare_tokens) IS NOT NULL
             THEN prompt_tokens + coalesce(output_tokens, 0) + coalesce(bare_tokens, 0)
         END AS total_tokens,
@@ -65,6 +67,8 @@ SELECT
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, total_tokens,
     bare_tokens, bare_input, web_searches, item, round, is_guest, may_be_dearer, usd,
     CASE WHEN basis IS DISTINCT FROM 'inferred' THEN priced_as END AS model,
+    seller AS provider,
+    CASE WHEN basis IS DISTINCT FROM 'inferred' THEN base_model END AS base_model,
     priced.model IS NOT NULL AS names_model,
     CASE WHEN is_call THEN context_tokens END AS context_tokens,
     CASE WHEN usd IS NULL THEN 'unpriced' ELSE coalesce(priced.basis, 'computed') END AS basis,

@@ -10,10 +10,11 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import accumulate
 
+from burnline.model.cents import CENT
 from burnline.model.gaps import Gap, GapCode
 from burnline.model.trace import Snapshot, Trace, Usage
 from burnline.present.phrases import listing, money
-from burnline.pricing.rates import CENT, USD_PER_SEARCH, runtime_usd
+from burnline.pricing.rates import USD_PER_SEARCH, runtime_usd
 from burnline.sql import Connection, Row, fetch_rows, insert_rows, sql_beside
 from ingest.derive.usage_rows import usage_in
 

@@ -7,6 +7,8 @@ tokens AS (
         make_timestamp(epoch_us(spent_at) // 900000000 * 900000000) AS slot,
         category,
         model,
+        coalesce(provider, 'anthropic') AS provider,
+        base_model,
         _certainty(basis, spent_at, confirmed_until) AS certainty,
         sum(usd) AS usd,
         sum(greatest(calls, 1)) AS calls,
@@ -27,18 +29,22 @@ tokens AS (
     GROUP BY ALL
 ),
 other AS (
-    SELECT trace_id, spent_at, 'web_search' AS category, 'computed' AS basis, search_usd AS usd
+    SELECT trace_id, spent_at, 'web_search' AS category, 'computed' AS basis, search_usd AS usd, provider
     FROM priced_usage WHERE search_usd > 0
     UNION ALL
-    SELECT trace_id, spent_at, category, basis, usd FROM _charges SEMI JOIN batch_traces USING (trace_id)
+    SELECT trace_id, spent_at, category, basis, usd, NULL FROM _charges SEMI JOIN batch_traces USING (trace_id)
+),
+slots AS (
+    FROM tokens
+    UNION ALL BY NAME
+    SELECT
+        trace_id,
+        make_timestamp(epoch_us(spent_at) // 900000000 * 900000000) AS slot,
+        category,
+        coalesce(provider, 'anthropic') AS provider,
+        _certainty(basis, spent_at, confirmed_until) AS certainty,
+        sum(usd) AS usd
+    FROM other JOIN confirmed USING (trace_id)
+    GROUP BY ALL
 )
-FROM tokens
-UNION ALL BY NAME
-SELECT
-    trace_id,
-    make_timestamp(epoch_us(spent_at) // 900000000 * 900000000) AS slot,
-    category,
-    _certainty(basis, spent_at, confirmed_until) AS certainty,
-    sum(usd) AS usd
-FROM other JOIN confirmed USING (trace_id)
-GROUP BY ALL;
+SELECT *, _is_subscribed(slots.trace_id, slots.slot) AS is_subscription FROM slots;

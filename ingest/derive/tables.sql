@@ -63,6 +63,7 @@ CREATE OR REPLACE TEMP TABLE batch_fallbacks (
 -- US dollars a token. `long_rates` apply above `long_prompt_tokens`.
 CREATE OR REPLACE TEMP TABLE batch_rates (
     model VARCHAR, day DATE, terms VARCHAR, long_prompt_tokens BIGINT, may_be_dearer BOOLEAN,
+    provider VARCHAR, base_model VARCHAR,
     rates STRUCT(
         input DECIMAL(18, 14), output DECIMAL(18, 14), cache_read DECIMAL(18, 14), cache_write DECIMAL(18, 14),
         cache_write_1h DECIMAL(18, 14)

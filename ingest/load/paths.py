@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from burnline.errors import BurnlineError
 from burnline.present.phrases import listing, plural
 from burnline.progress import Progress, no_progress
 from burnline.sql import Connection, Row, fetch_rows
 from burnline.store.database import Store
 from burnline.store.schema import prepare
+from ingest.bills.console import is_a_bill, read_bill
 from ingest.edits.tags import ensure_tags
 from ingest.load import advice
 from ingest.sources.files import source_name
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 class Loaded:
     new_records: int = 0
     trace_ids: list[str] = field(default_factory=list)
+    bills: list[str] = field(default_factory=list)  # a sentence for each
     problems: list[Row] = field(default_factory=list)  # the first few
     problem_count: int = 0
     cut_files: int = 0  # those of the problems that are no line, but all the rest of a file
@@ -94,12 +97,15 @@ def load_inputs(
     tags: dict[str, str] | None = None,
 ) -> Loaded:
     loaded = Loaded()
-    sources = [each.source for each in inputs]
     _, is_behind = prepare(store)
     with store.read() as db:
         stamps = dict(db.execute("SELECT source, stamp FROM _sources WHERE records > 0").fetchall())
-        may_link = len(sources) > 1 and bool(db.execute("FROM _provisional_ids LIMIT 1").fetchall())
+        may_link = len(inputs) > 1 and bool(db.execute("FROM _provisional_ids LIMIT 1").fetchall())
     changed = [each for each in inputs if each.stamp is None or each.stamp != stamps.get(each.source)]
+    if bills := list(filter(is_a_bill, changed)):
+        _load_bills(store, bills, loaded)
+        inputs, changed = ([each for each in files if each not in bills] for files in (inputs, changed))
+    sources = [each.source for each in inputs]
     if changed or is_behind or may_link or assumption or tags:
         # Starting a writer would be a third of the time of a load that finds nothing new.
         from ingest.edits.assumptions import record_assumption
@@ -121,6 +127,20 @@ def load_inputs(
             writer.derive(progress)
     _summarise(store, inputs, loaded)
     return loaded
+
+
+def _load_bills(store: Store, files: list[Input], loaded: Loaded) -> None:
+    from ingest.bills.revisions import store_reports
+
+    reports = []
+    for file in files:
+        try:
+            reports.append(read_bill(file))
+        except BurnlineError as error:
+            loaded.failures.append(f"{file.source} looks like a bill, but none of it was loaded: {error}.")
+    stored = store_reports(store, reports)
+    loaded.bills += stored.sentences
+    loaded.warnings += stored.warnings
 
 
 def _traces_of(db: Connection, sources: list[str]) -> list[str]:

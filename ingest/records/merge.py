@@ -40,7 +40,7 @@ def apply_merges(db: Connection) -> None:
         return
     for table in (*derived_tables(), "_provisional_ids", "_sent"):
         db.execute(f"DELETE FROM {table} WHERE trace_id IN (SELECT old_id FROM merges)")
-    for table in KEPT_BY_TRACE:
+    for table in (*KEPT_BY_TRACE, "_closed_spend"):
         db.execute(f"UPDATE {table} SET trace_id = new_id FROM merges WHERE trace_id = old_id")
     run(db, "merged")
 

@@ -84,6 +84,10 @@ def _ending_early(piece: Piece, fault: str) -> Piece:
     return replace(piece, text=piece.text.removesuffix(cut), problems=[*piece.problems, lost])
 
 
+def unpacked(file: BinaryIO) -> BinaryIO:
+    return _content(file, file.read(2) == b"\x1f\x8b")[0]
+
+
 def _content(file: BinaryIO, is_packed: bool) -> tuple[BinaryIO, Unpacker | None]:
     file.seek(0)
     if not is_packed:

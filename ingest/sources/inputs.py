@@ -19,13 +19,16 @@ class Input:
     size: int
     stamp: str | None
     is_named: bool = True
+    saved_at: float | None = None
 
     @classmethod
     def of_path(cls, path: Path, is_named: bool) -> "Input":
         status = path.stat()
         if not S_ISREG(status.st_mode):  # a pipe cannot be read twice
             return cls.of_bytes(source_name(path), path.read_bytes())
-        return cls(source_name(path), lambda: path.open("rb"), status.st_size, stamp_of(status), is_named)
+        return cls(
+            source_name(path), lambda: path.open("rb"), status.st_size, stamp_of(status), is_named, status.st_mtime
+        )
 
     @classmethod
     def of_bytes(cls, source: str, content: bytes) -> "Input":

@@ -5,6 +5,7 @@ MIB = 1024 * 1024
 MAX_RECORD_BYTES = 64 * MIB
 MAX_REQUEST_BYTES = 64 * MIB
 MAX_REQUESTS_PER_MINUTE = 1200  # of one token
+MAX_BILL_BYTES = 64 * MIB
 MAX_NESTING = 200
 MAX_UNPACKED_BYTES = 20 * 1024 * MIB
 # Logs pack about 10 to 1. Far past that, a file is refused long before the size limit is reached.

@@ -3,6 +3,7 @@
 It is the tests' independent source of expected values, so it imports nothing from the rest of Burnline.
 """
 
+from .bill import Billed, bill_for
 from .bulk import BulkTotals, write_bulk
 from .plan import Advisor, Fault, Outcome, Phase, SessionPlan, Subagent, Workflow
 from .rates import Tokens
@@ -15,6 +16,7 @@ from .wire import json_lines
 
 __all__ = [
     "Advisor",
+    "Billed",
     "BulkTotals",
     "Fault",
     "Item",
@@ -32,6 +34,7 @@ __all__ = [
     "Tokens",
     "TranscriptPlan",
     "Workflow",
+    "bill_for",
     "json_lines",
     "simulate_run",
     "simulate_session",

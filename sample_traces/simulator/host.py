@@ -8,7 +8,7 @@ from typing import Any
 from . import wire
 from .clock import Clock, Process, Signal
 from .plan import SessionPlan
-from .rates import RUNNING_HOUR_USD, SEARCH_USD, Tokens, price
+from .rates import RUNNING_HOUR_USD, SEARCH_USD, Charge, Tokens, price
 from .wire import Json
 
 
@@ -69,6 +69,7 @@ class Host:
         self.awaited: list[str] = []  # tool uses that the client has yet to answer
         self.cache_rewrites = 0
         self._running = 0
+        self.charges: list[Charge] = []
         self._cap_raised: Signal | None = None  # set while any thread waits at the cap
         self.primary = self.add_thread(plan.agent_name, plan.model, wire.primary_agent(plan))
 
@@ -121,6 +122,7 @@ class Host:
 
     def charge(self, meter: Meter, model: str, tokens: Tokens, searches: int = 0) -> None:
         usd = price(model, tokens, self.clock.now) + SEARCH_USD * searches
+        self.charges.append(Charge(self.clock.now, model, tokens, searches, usd - SEARCH_USD * searches))
         for target in (meter, self.meter):
             target.tokens += tokens
             target.searches += searches

@@ -38,6 +38,17 @@ class Tokens:
         return self.prompt + self.output
 
 
+@dataclass(frozen=True)
+class Charge:
+    """One request, as the platform meters it."""
+
+    at: datetime
+    model: str
+    tokens: Tokens
+    searches: int
+    tokens_usd: Decimal
+
+
 def _card(rates: str) -> tuple[Decimal, ...]:
     return tuple(Decimal(rate) for rate in rates.split())
 

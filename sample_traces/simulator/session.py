@@ -7,7 +7,7 @@ from . import wire
 from .host import Host, Thread
 from .lead import Lead
 from .plan import SessionPlan
-from .rates import SEARCH_USD, Tokens
+from .rates import SEARCH_USD, Charge, Tokens
 from .wire import Json
 
 
@@ -31,6 +31,7 @@ class SessionTruth:
     cache_rewrites: int  # requests that wrote a context which had been cached before
     budget_stops: int
     gate_results: tuple[str, ...]
+    charges: tuple[Charge, ...]
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,7 @@ def _truth(host: Host) -> SessionTruth:
         search_usd=SEARCH_USD * host.meter.searches,
         thread_usd={thread.id: thread.meter.usd for thread in host.threads},
         thread_tokens={thread.id: thread.meter.tokens for thread in host.threads},
+        charges=tuple(host.charges),
         cache_rewrites=host.cache_rewrites,
         budget_stops=sum(e["stop_reason"]["type"] == "budget_reached" for e in of("session.status_idle")),
         gate_results=tuple(event["result"] for event in of("span.outcome_evaluation_end")),

@@ -11,6 +11,8 @@ from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlparse
 
+from tests.support.bills import FakeBill
+
 KEY = "synthetic-key-0123456789"
 _ROUTE = re.compile(r"/v1/sessions(?:/([^/]+)(?:/(threads)(?:/([^/]+))?)?(/events)?(/stream)?)?$")
 _STATUSES = {"running": "running", "rescheduled": "rescheduling", "idle": "idle", "terminated": "terminated"}
@@ -84,6 +86,7 @@ class FakeApi(ThreadingHTTPServer):
         self.faults = deque()  # one for each coming request: a status, (status, headers), "drop", "empty" or "html"
         self.standing = {}  # the fault of every request whose path fits a pattern
         self.requests = []
+        self.bill = FakeBill()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.is_closing = False
 
@@ -149,6 +152,9 @@ class _Handler(BaseHTTPRequestHandler):
             status, headers = self.fault
             filled = {name: value.replace("{path}", self.path) for name, value in headers.items()}
             self._send(status, b"gateway says no", filled)
+        elif url.path.startswith("/v1/organizations/"):
+            status, body = self.server.bill.answer(url.path, self.query, self.headers, self.server.page_size)
+            self._send(200, json.dumps(body).encode()) if status == 200 else self._error(status, "api_error", body)
         elif not route or "managed-agents-2026-04-01" not in self.headers.get("anthropic-beta", ""):
             self._error(404, "not_found_error", "no such route")
         else:

@@ -1,6 +1,6 @@
 """What was spent, against the plan and the period before, and how sure that is."""
 
-from burnline.present.phrases import compact, money, percent, plural, signed_money
+from burnline.present.phrases import compact, listing, money, percent, plural, signed_money
 from burnline.present.review.plans import amount, doubt
 from burnline.present.traces import Fact, Tone
 from burnline.queries.review.burn import LEAST_DAYS, Burn
@@ -22,7 +22,12 @@ CERTAINTY_METHOD = (
 
 def basis(outline: Outline) -> str:
     scope, period = outline.scope, outline.scope.period
-    discount = " or ".join(f"{percent.normalize():f}%" for percent in outline.discounts)
+    discount = listing(
+        [
+            " on ".join(filter(None, (f"{each.percent.normalize():f}%", " and ".join(each.limits))))
+            for each in outline.discounts
+        ]
+    )
     return (
         f"{period.first} to {period.last}, in {scope.zone}. List prices in US dollars"
         + (f", except where it says after discount ({discount})." if discount else ".")
@@ -36,7 +41,12 @@ def headline(review: Review) -> list[Fact]:
     scope, burn, is_short, runs = review.scope, review.burn, review.burn.is_short, plural(review.runs, "run")
     spent = money(None if burn.is_unknown else burn.list_usd, is_short)
     facts = [Fact("Spent, at list price", spent, runs + (" so far" if scope.is_under_way else ""), usd=burn.list_usd)]
-    if burn.discounted_usd != burn.list_usd:
+    if burn.subscription_usd:
+        facts.append(
+            Fact("Of that, on subscriptions", money(burn.subscription_usd), "list value: no cash, and in no plan")
+        )
+        facts.append(Fact("Cash", money(burn.discounted_usd, is_short), "the rest, after any discount"))
+    elif burn.discounted_usd != burn.list_usd:
         facts.append(Fact("After discount", money(burn.discounted_usd, is_short), "the rest is at list price"))
     facts.append(against_plan(burn))
     if review.waterfall.before:

@@ -1,18 +1,21 @@
 """A review's first page, as the dashboard and the report both show it."""
 
 from burnline.present.review import actions, headline, spend
+from burnline.present.review.statements import closing_sentence
 from burnline.present.review.tabs import Place
+from burnline.queries.review.closing import Closing
 from burnline.queries.review.summary import Review
 
 _MOST_PLANS = 3
 
 
 class FirstPage:
-    def __init__(self, review: Review, place: Place) -> None:
+    def __init__(self, review: Review, place: Place, closed: Closing | None = None) -> None:
         scope, burn, steps = review.scope, review.burn, review.waterfall
         self.place, self.has_runs = place, bool(review.runs)
         self.headline = headline.headline(review)
         self.certainty = headline.certainty(burn, review.lines)
+        self.closed = closed and closing_sentence(closed)
         self.has_chart = bool(burn.list_usd)
         self.method = headline.method(scope, burn) if review.runs else "Nothing was spent in this period."
         self.why = spend.why_it_changed(steps)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from burnline.model.cents import CENT
 from burnline.present import palette
 from burnline.present.budget import CATEGORY_NAMES
 from burnline.present.phrases import clip, money, signed_money
 from burnline.present.review.tabs import Place
 from burnline.present.tables import Column, Link, Table
-from burnline.pricing.rates import CENT
 from burnline.queries.review.change import FACTORS, Waterfall
 from burnline.queries.review.scope import NOT_SET
 from burnline.queries.review.spend import Group, Run, total

@@ -17,6 +17,7 @@ TABS = {
     "advisor": "Advisor",
     "caps": "Caps",
     "what_if": "What if",
+    "bill": "Bill",
     "finance": "Finance",
 }
 
@@ -29,6 +30,7 @@ PARAMETERS = {
     "advisor_on": "what_if",
     "rewrites": "what_if",
     "discount": "what_if",
+    "charge_by": "bill",
 }
 
 
@@ -66,5 +68,6 @@ def tab_links(outline: Outline, place: Place, current: str) -> dict[str, tuple[s
         "advisor": outline.has_advisor,
         "caps": outline.has_prices,
         "what_if": outline.has_prices,
+        "bill": outline.has_bill,
     }
     return {tab: (name, place.link(tab)) for tab, name in TABS.items() if has.get(tab, True) or tab == current}

@@ -77,7 +77,7 @@ def model_table(models: list[str], priced: dict[str, tuple[Decimal, list[Decimal
 
 def at_discount(burn: Burn, percent: Decimal | None) -> Fact:
     """At the discounts in the settings file, unless another is tried."""
-    paid = burn.discounted_usd if percent is None else burn.list_usd * (1 - percent / 100)
+    paid = burn.discounted_usd if percent is None else (burn.list_usd - burn.subscription_usd) * (1 - percent / 100)
     label = "At your discount" if percent is None else f"At a discount of {percent.normalize():f}%"
     if percent is None and paid == burn.list_usd:
         return Fact(label, "none is set", "try one here, or add a [[discount]] to the settings file")

@@ -11,9 +11,10 @@ from typing import Literal
 from burnline.model.period import DAY, local_day, midnight
 from burnline.queries.review.filters import Unmatched, days_with_spend, unmatched
 from burnline.queries.review.gaps import PeriodGap, gaps
+from burnline.queries.review.paid import SUBSCRIPTION, cash, terms_sql
 from burnline.queries.review.scope import SPENT, Scope
 from burnline.settings import Plan, ReviewSettings
-from burnline.sql import Connection
+from burnline.sql import Connection, Row
 
 LEAST_DAYS = 3
 _Z_80 = 1.28
@@ -36,7 +37,8 @@ class Burn:
     days: list[date]  # that have begun, or have spend
     daily: list[Decimal]
     list_usd: Decimal
-    discounted_usd: Decimal
+    discounted_usd: Decimal  # the cash, so nothing for what a subscription covers
+    subscription_usd: Decimal  # a part of list_usd
     unpriced_calls: int
     forecast: Forecast | None
     plan: Plan | None
@@ -59,7 +61,7 @@ class Burn:
 
     @property
     def spent(self) -> Decimal:
-        return self.discounted_usd if self.is_discounted else self.list_usd
+        return self.discounted_usd if self.is_discounted else self.list_usd - self.subscription_usd
 
     @property
     def status(self) -> Literal["exceeded", "forecast_over", "undecided", "within_plan"]:
@@ -78,19 +80,21 @@ class Burn:
 
 
 def burn(db: Connection, scope: Scope, settings: ReviewSettings) -> Burn:
+    values: Row = {}
     query = f"""{SPENT}
-        SELECT slot, coalesce(sum(usd), 0), coalesce(sum(CASE WHEN certainty = 'unpriced' THEN calls END), 0)
-        FROM spent WHERE slot IS NOT NULL GROUP BY slot
+        SELECT slot, {terms_sql(settings, "slot", values)}, coalesce(sum(usd), 0),
+            coalesce(sum(CASE WHEN certainty = 'unpriced' THEN calls END), 0)
+        FROM spent WHERE slot IS NOT NULL GROUP BY 1, 2
     """
-    slots = scope.fetch(db, query)
+    slots = scope.fetch(db, query, **values)
     plan = next((plan for plan in settings.plans_for(scope.period) if plan.filters == scope.filters), None)
-    shares = {day: settings.share_paid(day) for day in {slot.date() for slot, _, _ in slots}}
-    listed, paid = (dict.fromkeys(scope.period.days, Decimal(0)) for _ in range(2))
-    for slot, usd, _ in slots:
+    listed, charged, paid = (dict.fromkeys(scope.period.days, Decimal(0)) for _ in range(3))
+    for slot, terms, usd, _ in slots:
         day = local_day(slot, scope.zone)
         listed[day] += usd
-        paid[day] += usd * shares[slot.date()]
-    daily = paid if plan and plan.is_discounted else listed
+        charged[day] += 0 if terms == SUBSCRIPTION else usd
+        paid[day] += cash(settings, terms, usd)
+    daily = listed if not plan else paid if plan.is_discounted else charged
     last = max([scope.today, *(day for day, usd in listed.items() if usd)])
     days = [day for day in daily if day <= last]
     recorded = days_with_spend(db, scope.zone) if scope.is_under_way else None
@@ -99,7 +103,8 @@ def burn(db: Connection, scope: Scope, settings: ReviewSettings) -> Burn:
         [daily[day] for day in days],
         sum(listed.values(), Decimal(0)),
         sum(paid.values(), Decimal(0)),
-        sum(calls for _, _, calls in slots),
+        sum((usd for _, terms, usd, _ in slots if terms == SUBSCRIPTION), Decimal(0)),
+        sum(calls for *_, calls in slots),
         forecast(scope, daily, recorded[0]) if recorded else None,
         plan,
         [] if slots else unmatched(db, scope.filters),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from burnline.pricing.rates import CENT
+from burnline.model.cents import CENT
 from burnline.queries.review.scope import NOT_SET, RUNS, Scope
 from burnline.queries.review.trials import RunCosts, run_costs
 from burnline.sql import Connection

@@ -25,7 +25,8 @@ MATCHES = "{filters}"  # `execute` puts the filters' condition in its place
 # A trace that fell short in the period, and has no slot to show it, gets a row of $0.
 SPENT = f"""
     WITH placed AS (
-        SELECT t.trace_id, agent, agent_version, workflow, metadata, is_lower_bound, slot, model,
+        SELECT t.trace_id, agent, agent_version, workflow, metadata, is_lower_bound, slot, model, base_model,
+            provider, coalesce(is_subscription, false) AS is_subscription,
             coalesce(s.category, 'agent') AS category, coalesce(s.certainty, 'unknown') AS certainty,
             CASE WHEN slot IS NULL THEN 0 ELSE s.usd END AS usd, s.calls, s.total_tokens, premium_usd,
             s.input_tokens, s.output_tokens, s.cache_read_tokens, cache_write_5m_tokens, cache_write_1h_tokens,

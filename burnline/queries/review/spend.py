@@ -1,13 +1,15 @@
 """A period's spend, summed by what it was for, by whose it was, and by run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from burnline.pricing.rates import RATE_NAMES
+from burnline.queries.review.paid import terms_sql
 from burnline.queries.review.scope import MATCHES, RUNS, SPENT, Scope, execute, value_sql
 from burnline.queries.token_costs import TokenCosts
+from burnline.settings import ReviewSettings
 from burnline.sql import Connection, Row
 
 Number = TypeVar("Number", int, Decimal)
@@ -118,11 +120,34 @@ def short_runs(db: Connection, scope: Scope, limit: int) -> tuple[list[Run], int
     return [Run(*row[:-1]) for row in rows], rows[0][-1] if rows else 0
 
 
-def spend_rows(db: Connection, scope: Scope) -> tuple[list[str], Iterator[Sequence[tuple[Any, ...]]]]:
-    """The `spend` view's column names, and the period's rows in batches."""
+class SpendRow(NamedTuple):
+    trace_id: str
+    node_id: str | None
+    spent_at: datetime
+    category: str
+    model: str | None
+    basis: str
+    usd: Decimal
+    note: str | None
+    certainty: str
+    agent: str | None
+    title: str | None
+    metadata: dict[str, str]
+    input_tokens: int | None
+    output_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    provider: str
+    terms: int  # as `terms_sql` gives them
+
+
+def spend_rows(db: Connection, scope: Scope, settings: ReviewSettings) -> Iterator[list[SpendRow]]:
+    """In batches."""
+    values = dict(scope.bounds)
     query = f"""
-        SELECT spend.* FROM spend JOIN all_traces USING (trace_id)
-        WHERE spent_at >= $start AND spent_at < $end AND {MATCHES} ORDER BY spent_at, trace_id, node_id, category
+        SELECT {", ".join(SpendRow._fields[:-1])}, {terms_sql(settings, "spent_at", values)}
+        FROM (SELECT * FROM spend WHERE spent_at >= $start AND spent_at < $end) AS s JOIN all_traces USING (trace_id)
+        WHERE {MATCHES} ORDER BY spent_at, trace_id, node_id, category
     """
-    result = execute(db, query, scope.filters, scope.bounds)
-    return [column[0] for column in result.description], iter(lambda: result.fetchmany(10_000), [])
+    result = execute(db, query, scope.filters, values)
+    return iter(lambda: list(map(SpendRow._make, result.fetchmany(10_000))), [])

@@ -1,11 +1,11 @@
 """What heads every part of a review, and the figures of its first page."""
 
-from decimal import Decimal
 from typing import NamedTuple
 
 from burnline.queries.review import burn, change, filters, savings, spend
+from burnline.queries.review.bill import bill_days
 from burnline.queries.review.scope import SPENT, Scope
-from burnline.settings import ReviewSettings
+from burnline.settings import Discount, ReviewSettings
 from burnline.sql import Connection
 
 _CONTENTS = f"""{SPENT}
@@ -18,9 +18,10 @@ _CONTENTS = f"""{SPENT}
 
 class Outline(NamedTuple):
     scope: Scope
-    discounts: list[Decimal]  # percentages
+    discounts: list[Discount]
     unmatched: list[filters.Unmatched]
     has_plans: bool
+    has_bill: bool
     runs: int
     has_prices: bool
     has_advisor: bool
@@ -42,9 +43,10 @@ class Review(NamedTuple):
 def outline(db: Connection, scope: Scope, settings: ReviewSettings) -> Outline:
     return Outline(
         scope,
-        sorted({(1 - settings.share_paid(day)) * 100 for day in scope.period.days} - {0}),
+        [each for each in settings.discounts if each.percent and any(map(each.covers, scope.period.days))],
         filters.unmatched(db, scope.filters),
         bool(settings.plans_for(scope.period)),
+        bool(bill_days(db, scope.period)),
         *scope.fetch(db, _CONTENTS)[0],
     )
 

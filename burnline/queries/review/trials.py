@@ -3,9 +3,10 @@
 from decimal import ROUND_UP, Decimal
 from typing import NamedTuple
 
+from burnline.model.cents import CENT
 from burnline.model.trace import Usage
 from burnline.pricing.cost import costs
-from burnline.pricing.rates import CENT, RATE_NAMES, Card
+from burnline.pricing.rates import RATE_NAMES, Card
 from burnline.queries.review.scope import RUNS, Scope
 from burnline.queries.review.spend import RUN_COLUMNS, Line, Run, total
 from burnline.sql import Connection

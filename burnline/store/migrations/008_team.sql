@@ -45,7 +45,6 @@ CREATE TABLE _expired_slots (
     slot TIMESTAMP,
     category VARCHAR,
     model VARCHAR,
-    provider VARCHAR,
     certainty VARCHAR,
     usd DECIMAL(38, 12),
     calls BIGINT,

@@ -54,14 +54,17 @@ class Access:
     base_url: str = "https://api.anthropic.com"
     workspace: str | None = None
     custom_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    beta: str = _BETA
 
     @staticmethod
     def is_in_environment() -> bool:
         return any(os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
 
     @classmethod
-    def from_environment(cls, workspace: str | None = None) -> Self:
+    def from_environment(cls, workspace: str | None = None, as_admin: bool = False) -> Self:
         key, token = (os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
+        if as_admin and not (key := os.environ.get("ANTHROPIC_ADMIN_KEY", "").strip() or key) and not token:
+            raise AccessError("Set ANTHROPIC_ADMIN_KEY to an admin key, to read the bill. It is never stored.")
         workspace = workspace or os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip() or None
         base_url = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or cls.base_url
         if not (key or token):
@@ -78,7 +81,7 @@ class Access:
             "anthropic-version": "2023-06-01",
             **({"authorization": f"Bearer {self.key}"} if self.is_token else {"x-api-key": self.key}),
             **self.custom_headers,
-            "anthropic-beta": ",".join(filter(None, (self.custom_headers.get("anthropic-beta"), _BETA))),
+            "anthropic-beta": ",".join(filter(None, (self.custom_headers.get("anthropic-beta"), self.beta))),
             **({"anthropic-workspace-id": self.workspace} if self.workspace else {}),
         }
 
@@ -184,16 +187,27 @@ class Api:
                 raise _error_for(status, f"the stream sent an error{self._reason_in(frame.data)}")
             yield event
 
+    async def report_pages(self, path: str, query: Mapping[str, Any]) -> AsyncIterator[Json]:
+        """A report that seems empty or ends early would pass for a small bill."""
+        async for page in self._bodies(path, query):
+            if not isinstance(page.get("data"), list) or (page.get("has_more") and not page.get("next_page")):
+                raise PassingError("the API's answer is not a whole report")
+            yield page
+            if page.get("has_more") is False:
+                return
+
     async def _pages(self, path: str, query: Mapping[str, Any]) -> AsyncIterator[list[Json]]:
+        async for page in self._bodies(path, query):
+            yield mappings(page.get("data"))
+
+    async def _bodies(self, path: str, query: Mapping[str, Any]) -> AsyncIterator[Json]:
         cursors: set[str] = set()
-        page = await self._get(path, query)
-        yield mappings(page.get("data"))
+        yield (page := await self._get(path, query))
         while cursor := text(page.get("next_page")):  # an empty page is not the end
             if cursor in cursors:
                 raise ApiError("the API's pages go round in a circle")
             cursors.add(cursor)
-            page = await self._get(path, {**query, "page": cursor})
-            yield mappings(page.get("data"))
+            yield (page := await self._get(path, {**query, "page": cursor}))
 
     async def _get(self, path: str, query: Mapping[str, Any] | None = None) -> Json:
         retrying = AsyncRetrying(
