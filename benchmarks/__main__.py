@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import alerts, append, live, load, pages, receive, scale, tabs, team, transcripts
+from benchmarks import alerts, append, clickhouse, live, load, pages, receive, scale, tabs, team, transcripts
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in.
@@ -24,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "scale": scale.run,
     "tabs": tabs.run,
     "team": team.run,
+    "clickhouse": clickhouse.run,
     "transcripts": transcripts.run,
 }
 

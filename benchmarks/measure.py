@@ -1,6 +1,7 @@
 """Measuring a whole process, and showing a figure beside its baseline and target."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -32,6 +33,12 @@ def run_python(*arguments: str | Path) -> Cost:
         raise subprocess.CalledProcessError(process.returncode, command)
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / MIB)
+
+
+def peak_mib(command: str) -> float:
+    """Of the running process whose command line holds this. It needs Linux."""
+    pid = subprocess.check_output(["pgrep", "-f", command], text=True).split()[0]
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc", pid, "status").read_text())[0]) / 1024
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+from burnline.clickhouse.store import ClickHouseStore
 from burnline.model.period import Period
 from burnline.pricing.book import PriceBook
 from burnline.queries.review import filters, rates, results, spend, trials
@@ -13,7 +14,7 @@ from burnline.settings import Plan, ReviewSettings
 from burnline.store.database import Store
 
 
-def review_seconds(store: Store) -> float:
+def review_seconds(store: Store | ClickHouseStore) -> float:
     november = Scope(Period.around(date(2026, 11, 1), "month"), UTC, datetime(2026, 12, 20))
     scopes = (frozenset(), frozenset({("team", "payments")}), frozenset({("agent", "bug-fixer")}))
     settings = ReviewSettings([Plan(period="month", usd=Decimal(9000), **dict(each)) for each in scopes], [])

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from streamlit.proto.Alert_pb2 import Alert
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import ClientConnection, connect
@@ -35,14 +36,17 @@ def run(folder: Path, trace: str = "5,000 calls") -> Iterator[Result]:
     target = max(_TABS / (os.cpu_count() or 1), 1)
     with serving("serve", "--db", store.path) as address:
         for page in _PAGES:
-            _seconds(address, page, trace_id, 1)  # the page's imports
-            one, ten = (median(_seconds(address, page, trace_id, tabs) for _ in range(_ROUNDS)) for tabs in (1, _TABS))
+            seconds_to_open(address, page, f"trace={trace_id}", 1)  # the page's imports
+            one, ten = (
+                median(seconds_to_open(address, page, f"trace={trace_id}", tabs) for _ in range(_ROUNDS))
+                for tabs in (1, _TABS)
+            )
             yield Result(f"{_TABS} tabs at once: {page}", ten, "s", one, target)
 
 
-def _seconds(address: str, page: str, trace_id: str, tabs: int) -> float:
+def seconds_to_open(address: str, page: str, query: str, tabs: int = 1) -> float:
     """Until the last tab has its page."""
-    request = BackMsg(rerun_script={"page_name": page, "query_string": f"trace={trace_id}"}).SerializeToString()
+    request = BackMsg(rerun_script={"page_name": page, "query_string": query}).SerializeToString()
     url = f"{address.replace('http', 'ws')}/_stcore/stream"
     with ExitStack() as stack, ThreadPoolExecutor(tabs) as pool:
         sockets = [stack.enter_context(connect(url, proxy=None, max_size=None, compression=None)) for _ in range(tabs)]
@@ -55,7 +59,8 @@ def open_page(socket: ClientConnection, request: bytes) -> None:
     socket.send(request)
     while True:
         message = ForwardMsg.FromString(socket.recv(120))
-        if message.HasField("page_not_found") or message.delta.new_element.HasField("exception"):
+        element = message.delta.new_element
+        if message.HasField("page_not_found") or element.HasField("exception") or element.alert.format == Alert.ERROR:
             raise RuntimeError(f"The page failed: {message}")
         if message.HasField("script_finished") and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
             return

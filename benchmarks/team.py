@@ -7,7 +7,6 @@ those batches with ids of its own. A viewer is a websocket, as in `tabs`. Idle i
 import gzip
 import json
 import re
-import subprocess
 import threading
 import time
 from collections import defaultdict
@@ -22,7 +21,7 @@ import httpx
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from websockets.sync.client import connect
 
-from benchmarks.measure import Result
+from benchmarks.measure import Result, peak_mib
 from benchmarks.tabs import open_page
 from burnline.store.tokens import Role
 from sample_traces.simulator import TranscriptPlan, simulate_transcripts
@@ -57,8 +56,7 @@ def run(folder: Path) -> Iterator[Result]:
         )
         seconds = time.perf_counter() - began
         idle = _browse(team, pages, lambda: time.sleep(40))
-        pid = subprocess.check_output(["pgrep", "-f", f"serve --db {team.store.path}"]).split()[0].decode()
-        peak_mib = int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc", pid, "status").read_text())[0]) / 1024
+        peak = peak_mib(f"serve --db {team.store.path}")
     stored = tuple(team.store.one("SELECT count(*), sum(total_tokens), sum(cost_usd) FROM traces").values())
     truth = (len(month), sum(each.tokens.total for each in month), sum(each.cost_usd for each in month))
     if stored != tuple(_SENDERS * each for each in truth):
@@ -67,7 +65,7 @@ def run(folder: Path) -> Iterator[Result]:
     yield Result(f"{_SENDERS} senders push {records:,} records", seconds, "s")
     for page in pages:
         yield Result(f"  meanwhile: {page or 'traces'}", median(busy[page]), "s", median(idle[page]), target=2)
-    yield Result("  the server's peak memory", peak_mib, "MiB", target=2048)
+    yield Result("  the server's peak memory", peak, "MiB", target=2048)
 
 
 def _as_sender(batch: str, number: int) -> bytes:

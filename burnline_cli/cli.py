@@ -23,6 +23,7 @@ COMMANDS = {
     "pull": "Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read.",
     "follow": "Follow sessions live until they end. With no id, follows all active ones and finds new ones.",
     "push": "Send what is new in files and folders to a team's server: usage only, unless asked.",
+    "publish": "Send the traces that changed to ClickHouse, where an organization reviews them together.",
     "token": "Add, list and revoke the tokens that a team's server accepts.",
     "backup": "Copy the store, even while it is in use.",
     "alerts": "Try the alert rules: `test` sends a sample, and `replay` runs them over stored history.",

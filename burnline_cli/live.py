@@ -1,11 +1,10 @@
 """The ingester and its readers, for the commands that follow files or sessions."""
 
-import signal
-import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from burnline.store.database import Store
+from burnline_cli.signals import stop_on_signals
 from burnline_cli.terminal import warn
 from ingest.edits.tags import parse_pairs
 from ingest.ingester import Ingester, Reader
@@ -46,8 +45,4 @@ def session_follower(
 
 
 def stoppable_ingester(store: Store, tags: list[str] | None, with_alerts: bool = True) -> Ingester:
-    """Ctrl-C finishes the batch in hand, then exits."""
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return Ingester(store, warn, stop, dict(parse_pairs(tags or [])), with_alerts)
+    return Ingester(store, warn, stop_on_signals(), dict(parse_pairs(tags or [])), with_alerts)

@@ -1,7 +1,6 @@
 """Arguments that several commands share."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +10,8 @@ from burnline.errors import BurnlineError
 OTLP_PORT = 4318
 
 Db = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The store. Else BURNLINE_DB, else one in your data folder.")
+    str | None,
+    typer.Option(metavar="FILE", help="The store, or an address of ClickHouse. Else BURNLINE_DB, else your own."),
 ]
 Zone = Annotated[str, typer.Option("--tz", metavar="ZONE", help="The time zone to show, such as Europe/Berlin.")]
 TraceName = Annotated[str, typer.Argument(metavar="TRACE", help="A trace's id, the start of it, or its title.")]

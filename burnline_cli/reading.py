@@ -3,16 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from burnline.clickhouse.address import store_named
+from burnline.queries.lookup import find_trace
 from burnline.sql import Connection
 from burnline.store.database import Store
 from burnline_cli.terminal import progress_bar, warn
 from ingest.catch_up import bring_up_to_date
 
+if TYPE_CHECKING:
+    from burnline.clickhouse.store import ClickHouseStore
+
 
 @contextmanager
-def reading(db: Store | Path | None, is_isolated: bool = False) -> Iterator[Connection]:
-    store = db if isinstance(db, Store) else Store.at(db)
+def reading(store: "Store | ClickHouseStore", is_isolated: bool = False) -> Iterator[Connection]:
+    if not isinstance(store, Store):
+        with store.read() as connection:
+            yield connection
+        return
     if not store.path.exists():
         warn(f"There was no store at {store.path}, so an empty one is made there.")
     with progress_bar() as progress:
@@ -22,7 +31,21 @@ def reading(db: Store | Path | None, is_isolated: bool = False) -> Iterator[Conn
 
 
 @contextmanager
-def scratch_store(own: Store) -> Iterator[Store]:
+def reading_trace(db: str | None, name: str) -> Iterator[tuple[Connection, str]]:
+    """A store that holds the trace, and its id."""
+    store = store_named(db)
+    if not isinstance(store, Store):
+        from ingest.publish.cache import cached_store
+
+        with store.read() as published:
+            name = find_trace(published, name)
+        store = cached_store(store, [name])
+    with reading(store) as connection:
+        yield connection, find_trace(connection, name)
+
+
+@contextmanager
+def scratch_store(own: "Store | ClickHouseStore") -> Iterator[Store]:
     """With the settings of the user's own."""
     from tempfile import TemporaryDirectory
 

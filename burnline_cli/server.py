@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from burnline.errors import BurnlineError
-from burnline.store.database import Store
+from burnline.store.database import Store, default_path
 from burnline_cli.retention import retain_daily
 from burnline_cli.terminal import warn
 from ingest.sources.inbox import Inbox
@@ -137,7 +137,12 @@ def run_dashboard(beside: Ingesting, access: "Access", port: int | None, browser
     if access.tokens.are_required:
         beside.inbox()  # so that its alerts are judged before anyone sends
     threading.Thread(target=retain_daily, args=(beside.store, beside.stop), daemon=True).start()
-    try:
-        serve(access, port, browser, beside.inbox, beside.is_well)
-    except OSError as error:
-        raise BurnlineError(f"{access.host or 'This machine'} cannot be listened on: {error.strerror}.") from error
+    serve(access, port, browser, beside.inbox, beside.is_well)
+
+
+def serve_published(address: str, host: str | None, port: int | None, browser: bool) -> None:
+    """It takes nothing in. Its viewers' tokens and its settings are those of the user's default store."""
+    from dashboard.server.run import serve
+
+    os.environ["BURNLINE_DB"] = address
+    serve(access_to(Store(default_path()), host), port, browser)

@@ -161,7 +161,7 @@ def test_the_workbook_has_numbers_dates_and_no_formula(month, db):
     assert (summary["Billed"][0], summary["Total"][4], summary[FORMULA][4]) == (17.2, 17.2, 3.41)
     *days, total = list(book["search"].values)[4:]
     assert (days[0][0], round(sum(day[5] for day in days), 2), total[5]) == (datetime(2026, 11, 2), 13.79, 13.79)
-    report = html_review(db, month.store, SCOPE)
+    report = html_review(db, month.store.settings_path, SCOPE)
     assert "From the traces to the bill" in report and "$13.79" in report
 
 

@@ -3,6 +3,7 @@
 import inspect
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import chain
 from traceback import walk_stack
 
 import pytest
@@ -10,16 +11,15 @@ import sqlglot
 from sqlglot import exp
 
 from burnline.model.period import Period
-from burnline.pricing.book import PriceBook
-from burnline.queries import running, sources, trace_list
-from burnline.queries.review import burn, filters, gaps, rates, results, savings, spend, summary, trials
+from burnline.queries import sources, trace_list
+from burnline.queries.review import spend
 from burnline.queries.review.scope import Scope
-from burnline.settings import Plan, ReviewSettings
+from burnline.settings import Discount, Plan, ReviewSettings
 from burnline.sql import utc_now
+from ingest.edits.closing import close_period
 from tests.support.events import MILLION, SONNET, agent, call, idle, session
+from tests.support.questions import HOSTILE, MODULES, about_a_period, about_all_traces, about_the_bill
 from tests.support.stores import TestStore
-
-HOSTILE = "it's $start {filters} --"
 
 
 class Recorder:
@@ -41,6 +41,7 @@ def filled(tmp_path_factory):
         begun = session(seconds=60 * number, id=f"sesn_{number}", agent=agent(SONNET, name))
         records = [begun, *call(60 * number, MILLION), idle(60 * number + 5)]
         store.load_records(records, tags={"team": team, HOSTILE: team})
+    close_period(store.store, Scope(scope_with().period, UTC, datetime(2027, 1, 1)), "team")
     return store
 
 
@@ -56,37 +57,15 @@ def scope_with(*pairs):
 
 def ask_everything(db):
     scope = scope_with((HOSTILE, HOSTILE), ("model", HOSTILE), ("version", "lead v1"))
-    settings = ReviewSettings([Plan(period="month", usd=Decimal(5))], [])
-    summary.review(db, scope, settings)
-    summary.outline(db, scope, settings)
-    for function in (results.results, results.rework, results.objections, results.gated_runs, results.waste):
-        function(db, scope)
-    rates.unpriced(db)
-    rates.first_used(db, scope, PriceBook())
-    spend.short_runs(db, scope, 5)
-    burn.plan_burns(db, scope, settings)
-    savings.caps(db, scope, {HOSTILE: None})
-    savings.found_in(db, scope, savings.Saving(HOSTILE, HOSTILE, 1, Decimal(1), True, ""), 0, 5)
-    for key in filters.keys(db):
-        spend.groups(db, scope, key)
-    spend.dearest_runs(db, scope, 0, 5)
-    spend.spend_rows(db, scope)
-    trials.over_cap(db, scope, HOSTILE, Decimal(1))
-    named = {name: [HOSTILE] for name in ("agents", "tags", "rules")}
-    trace_list.trace_list(db, HOSTILE, [HOSTILE], HOSTILE, **named, since=scope.now, until=scope.now, least_waste=1)
-    running.standings(db, [HOSTILE, "sesn_0"])
-    running.live_ids(db, scope.now)
-    running.ended_costs(db)
-    running.alerts(db)
-    trace_list.has_twin(db, HOSTILE)
-    trace_list.listed_trace(db, "sesn_0")
-    trace_list.worst_findings(db)
-    trace_list.tag_choices(db)
-    for function in (trace_list.likely_twins, trace_list.newest_trace, trace_list.version):
-        function(db, HOSTILE)
-    trace_list.choices(db, "status")
-    for function in (trace_list.trace_list, trace_list.has_traces, trace_list.version, sources.version):
-        function(db)
+    settings = ReviewSettings([Plan(period="month", usd=Decimal(5))], [Discount(percent=5, tags={HOSTILE: HOSTILE})])
+    list(
+        chain(
+            about_a_period(db, scope, settings),
+            about_the_bill(db, scope, settings),
+            about_all_traces(db, "sesn_0", scope.now),
+        )
+    )
+    sources.version(db)
     sources.sources(db, scope.now, timedelta(minutes=3))
     sources.problems(db, HOSTILE, 0, 5)
 
@@ -95,8 +74,7 @@ def test_every_query_is_a_plain_select_over_public_views(db):
     views = db.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
     public, recorder = {name for (name,) in views if not name.startswith("_")}, Recorder(db)
     ask_everything(recorder)
-    modules = (running, sources, trace_list, burn, filters, gaps, rates, results, savings, spend, summary, trials)
-    functions = [each for module in modules for _, each in inspect.getmembers(module, inspect.isfunction)]
+    functions = [each for module in MODULES for _, each in inspect.getmembers(module, inspect.isfunction)]
     queries = [each for each in functions if "db" in each.__annotations__ and "queries" in each.__module__]
     assert [each.__name__ for each in queries if each.__code__ not in recorder.callers] == []
 

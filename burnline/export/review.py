@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
+from pathlib import Path
 
 from burnline.export.document import document
 from burnline.present.charts.review import period_chart, waterfall_chart
@@ -28,7 +29,6 @@ from burnline.queries.review.summary import outline, review
 from burnline.queries.review.trials import run_costs
 from burnline.settings import ReviewSettings
 from burnline.sql import Connection, Row
-from burnline.store.database import Store
 
 _MOST_ROWS = 15
 _CSV_COLUMNS = (
@@ -39,10 +39,10 @@ _CSV_COLUMNS = (
 
 
 def review_file(
-    db: Connection, store: Store, scope: Scope, ending: str, key: str
+    db: Connection, settings_path: Path, scope: Scope, ending: str, key: str
 ) -> tuple[Iterable[str] | bytes, list[str]]:
     """Its content, to be read while `db` is open, and the warnings that go with it. `key` is the statements' tag."""
-    settings = ReviewSettings.read(store.settings_path)
+    settings = ReviewSettings.read(settings_path)
     warnings = [doubt(each) for each in filters.unmatched(db, scope.filters)]
     if ending == ".xlsx":
         from burnline.export.workbook import workbook
@@ -50,11 +50,11 @@ def review_file(
         return workbook(db, scope, settings, key), warnings + [bill.NO_BILL] * (not bill_days(db, scope.period))
     if ending == ".csv":
         return spend_csv(db, scope, settings), [*warnings, *filter(None, [csv_shortfall(burn(db, scope, settings))])]
-    return [html_review(db, store, scope, key)], warnings
+    return [html_review(db, settings_path, scope, key)], warnings
 
 
-def html_review(db: Connection, store: Store, scope: Scope, statement_key: str | None = None) -> str:
-    settings, place = ReviewSettings.read(store.settings_path), Place(scope)
+def html_review(db: Connection, settings_path: Path, scope: Scope, statement_key: str | None = None) -> str:
+    settings, place = ReviewSettings.read(settings_path), Place(scope)
     closed = closing(db, scope, settings)
     has, whole = outline(db, scope, settings), review(db, scope, settings)
     got, waste = results_of.results(db, scope), results_of.waste(db, scope)
@@ -83,7 +83,7 @@ def html_review(db: Connection, store: Store, scope: Scope, statement_key: str |
         caveat=results.advisor_caveat(got),
         caps=trials.cap_table(run_costs(db, scope), place),
         cap_method=trials.CAP_METHOD,
-        rates=rates.rate_table(rates_of.first_used(db, scope, PriceBook(store.settings_path))),
+        rates=rates.rate_table(rates_of.first_used(db, scope, PriceBook(settings_path))),
         unpriced=rates.unpriced_table(rates_of.unpriced(db)),
     )
 

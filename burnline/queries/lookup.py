@@ -10,19 +10,21 @@ def find_trace(db: Connection, name: str) -> str:
     matches = db.execute(
         """
         WITH candidates AS (
-            SELECT trace_id, 1 AS rank FROM _traces WHERE trace_id = $name
-            UNION ALL SELECT trace_id, 2 FROM _aliases SEMI JOIN _traces USING (trace_id) WHERE alias = $name
-            UNION ALL SELECT trace_id, 3 FROM _traces WHERE $name IN (title, label) OR starts_with(trace_id, $name)
-            UNION ALL SELECT trace_id, 4 FROM _traces WHERE agent = $name
+            SELECT trace_id, CASE WHEN trace_id = $name THEN 1 ELSE 3 END AS rank FROM traces
+            WHERE starts_with(trace_id, $name)
+            UNION ALL SELECT trace_id, rank FROM trace_names WHERE name = $name
         )
-        SELECT DISTINCT trace_id FROM candidates WHERE rank = (SELECT min(rank) FROM candidates) ORDER BY 1
+        SELECT trace_id, count(*) OVER () FROM (
+            SELECT trace_id, min(rank) AS own, min(min(rank)) OVER () AS best FROM candidates GROUP BY trace_id
+        ) AS ranked
+        WHERE own = best ORDER BY 1 LIMIT 2
         """,
         {"name": name},
     ).fetchall()
-    if not matches and db.execute("SELECT 1 FROM _expired_traces WHERE trace_id = ?", [name]).fetchall():
+    if not matches and db.execute("SELECT 1 FROM all_traces WHERE trace_id = $name", {"name": name}).fetchall():
         raise BurnlineError(f"{name} has passed the retention period. Only its spend is kept, in the review.")
     if not matches:
         raise BurnlineError(f"No trace is called {name}. `burnline list` shows the ones in the store.")
     if len(matches) > 1:
-        raise BurnlineError(f"{name} fits {len(matches)} traces, such as {matches[0][0]} and {matches[1][0]}.")
+        raise BurnlineError(f"{name} fits {matches[0][1]} traces, such as {matches[0][0]} and {matches[1][0]}.")
     return str(matches[0][0])

@@ -12,6 +12,7 @@ LEAST_USUAL_RUNS = 3
 USUAL_RUNS = 50
 _MINUTE = timedelta(minutes=1)
 _AMONG = "IN (SELECT unnest($traces))"
+_MOST_LIVE = 500
 
 
 class Found(NamedTuple):
@@ -104,7 +105,7 @@ def _rates(db: Connection, traces: list[Standing]) -> dict[str, tuple[Decimal, D
 def _findings(db: Connection, trace_ids: list[str]) -> dict[str, list[Found]]:
     query = f"""
         SELECT trace_id, rule, severity, message, event_id FROM findings WHERE trace_id {_AMONG}
-        ORDER BY severity <> 'error', severity <> 'warning', usd DESC NULLS LAST, rule
+        ORDER BY severity <> 'error', severity <> 'warning', usd DESC NULLS LAST, rule, trace_id, message
     """
     found = defaultdict[str, list[Found]](list)
     for trace_id, *rest in db.execute(query, {"traces": trace_ids}).fetchall():
@@ -113,7 +114,11 @@ def _findings(db: Connection, trace_ids: list[str]) -> dict[str, list[Found]]:
 
 
 def live_ids(db: Connection, since: datetime) -> list[str]:
-    query = "SELECT trace_id FROM traces WHERE status = 'open' AND last_event_at > $since"
+    """The dearest of them."""
+    query = f"""
+        SELECT trace_id FROM traces WHERE status = 'open' AND last_event_at > $since
+        ORDER BY cost_usd DESC NULLS LAST, trace_id LIMIT {_MOST_LIVE}
+    """
     return [trace_id for (trace_id,) in db.execute(query, {"since": since}).fetchall()]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from burnline.errors import BurnlineError
 from burnline.sql import Connection, Row, fetch_value
@@ -41,6 +41,31 @@ _CONDITIONS = {
 }
 
 
+# A trace's worst finding is the one that its overview lists first.
+_WORST = """
+    SELECT trace_id AS worst_id, rule, severity, message, found,
+        CASE WHEN wasted > 0 OR unpriced = 0 THEN wasted END AS waste
+    FROM (
+        SELECT trace_id, rule, severity, message, count(*) OVER whole AS found,
+            coalesce(sum(CASE WHEN is_waste THEN usd END) OVER whole, 0) AS wasted,
+            sum(CASE WHEN is_waste AND usd IS NULL THEN 1 ELSE 0 END) OVER whole AS unpriced,
+            row_number() OVER (
+                PARTITION BY trace_id
+                ORDER BY severity <> 'error', severity <> 'warning', usd DESC NULLS LAST, duration_ms DESC,
+                    rule, message
+            ) AS place
+        FROM findings WHERE {} WINDOW whole AS (PARTITION BY trace_id)
+    ) AS ranked
+    WHERE place = 1
+"""
+_SORTS = {name: name for name in ("status", "cost_usd", "budget_usd", "started_at", "duration_ms", "calls")} | {
+    "name": "coalesce(title, trace_id)",
+    "advisor_usd": "nullif(advisor_usd, 0)",
+    "finding": "worst.rule",
+    "wasted_usd": "nullif(worst.waste, 0)",
+}
+
+
 class ListedTrace(NamedTuple):
     trace_id: str
     title: str | None
@@ -72,8 +97,7 @@ def _listed(db: Connection, clauses: str, values: Row) -> list[ListedTrace]:
     return [ListedTrace(*row) for row in db.execute(query, values).fetchall()]
 
 
-def trace_list(
-    db: Connection,
+def _fitting(
     search: str = "",
     statuses: Sequence[str] = (),
     source: str | None = None,
@@ -84,34 +108,36 @@ def trace_list(
     since: datetime | None = None,
     until: datetime | None = None,
     least_waste: Decimal | None = None,
-) -> list[ListedTrace]:
+) -> tuple[str, Row]:
     """`agents` may name workflows, and `tags` are KEY=VALUE. A trace fits the times if any of it lies between them."""
     given: Row = {"search": search.strip(), "source": source, "since": since, "until": until}
     given |= {"statuses": list(statuses), "agents": list(agents), "tags": list(tags), "rules": list(rules)}
     values = {name: value for name, value in given.items() if value}
     values |= {} if least_waste is None else {"least_waste": least_waste}
     wanted = " AND ".join(_CONDITIONS[name] for name in values) or "true"
-    values |= {"tag_keys": len({each.partition("=")[0] for each in tags})} if tags else {}
-    return _listed(db, f"WHERE {wanted} ORDER BY {_NEWEST_FIRST}", values)
+    return wanted, values | ({"tag_keys": len({each.partition("=")[0] for each in tags})} if tags else {})
 
 
-def worst_findings(db: Connection) -> dict[str, Worst]:
-    """By trace, for those that have any. The worst is the one that the trace's overview lists first."""
-    query = """
-        SELECT trace_id, rule, severity, message, found, CASE WHEN wasted > 0 OR unpriced = 0 THEN wasted END
-        FROM (
-            SELECT trace_id, rule, severity, message, count(*) OVER whole AS found,
-                coalesce(sum(CASE WHEN is_waste THEN usd END) OVER whole, 0) AS wasted,
-                sum(CASE WHEN is_waste AND usd IS NULL THEN 1 ELSE 0 END) OVER whole AS unpriced,
-                row_number() OVER (
-                    PARTITION BY trace_id
-                    ORDER BY severity <> 'error', severity <> 'warning', usd DESC NULLS LAST, duration_ms DESC, rule
-                ) AS place
-            FROM findings WINDOW whole AS (PARTITION BY trace_id)
-        ) AS ranked
-        WHERE place = 1
-    """
-    return {trace_id: Worst(*rest) for trace_id, *rest in db.execute(query).fetchall()}
+def trace_list(
+    db: Connection, sort: tuple[str, bool] = ("", False), offset: int = 0, limit: int | None = None, **filters: Any
+) -> list[ListedTrace]:
+    """`sort` is a column of the list, and whether it descends. The filters are those of `_fitting`."""
+    wanted, values = _fitting(**filters)
+    order = f"{_SORTS[sort[0]]} {'DESC' if sort[1] else 'ASC'} NULLS LAST, " if sort[0] in _SORTS else ""
+    worst = f"LEFT JOIN ({_WORST.format('true')}) AS worst ON worst_id = trace_id" if "worst." in order else ""
+    page = f"LIMIT {limit:d} OFFSET {offset:d}" if limit else ""
+    return _listed(db, f"{worst} WHERE {wanted} ORDER BY {order}{_NEWEST_FIRST} {page}", values)
+
+
+def trace_count(db: Connection, **filters: Any) -> int:
+    wanted, values = _fitting(**filters)
+    return int(fetch_value(db, f"SELECT count(*) FROM traces WHERE {wanted}", values))
+
+
+def worst_findings(db: Connection, trace_ids: list[str]) -> dict[str, Worst]:
+    """By trace, for those that have any."""
+    rows = db.execute(_WORST.format("list_contains($traces, trace_id)"), {"traces": trace_ids}).fetchall()
+    return {trace_id: Worst(*rest) for trace_id, *rest in rows}
 
 
 def likely_twins(db: Connection, trace_id: str) -> list[ListedTrace]:

@@ -40,9 +40,11 @@ _CAUSES = {
 }
 
 
+def is_an_address(name: str) -> bool:
+    return bool(re.match(r"\s*(clickhouses?|chdb):", name, re.IGNORECASE))
+
+
 def default_path() -> Path:
-    if named := os.environ.get("BURNLINE_DB"):
-        return Path(named)
     from platformdirs import user_data_path
 
     return user_data_path("burnline") / "burnline.duckdb"
@@ -100,12 +102,25 @@ class Store:
 
     @classmethod
     def at(cls, path: Path | str | None = None, patience_seconds: float = 60) -> "Store":
-        return cls(Path(path or default_path()).expanduser().resolve(), patience_seconds)
+        if is_an_address(str(path := path or os.environ.get("BURNLINE_DB") or default_path())):
+            raise BurnlineError(
+                "This needs a DuckDB store, since Burnline only reads from ClickHouse. "
+                "Run it on an ingester's store with --db FILE, and `burnline publish` sends the result."
+            )
+        return cls(Path(path).expanduser().resolve(), patience_seconds)
 
     @property
     def settings_path(self) -> Path:
         """Beside the store, so that every program that shares the store prices it the same way."""
         return self.settings or Path(os.environ.get("BURNLINE_SETTINGS") or self.path.with_name("burnline.toml"))
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
+    def stamp(self) -> object:
+        """Differs once something may have changed. It needs no lock."""
+        return self.path.stat().st_mtime_ns if self.path.exists() else None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

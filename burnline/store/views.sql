@@ -27,6 +27,16 @@ SELECT *, false AS is_unreadable FROM _expired_traces ANTI JOIN _traces USING (t
 CREATE OR REPLACE VIEW trace_tags AS
 SELECT trace_id, unnest(map_keys(metadata)) AS key, unnest(map_values(metadata)) AS value FROM all_traces;
 
+-- What a trace can be called by. Of several that a name fits, those of the lowest rank are meant.
+CREATE OR REPLACE VIEW trace_names AS
+SELECT trace_id, alias AS name, 2 AS rank FROM _aliases SEMI JOIN _traces USING (trace_id)
+UNION ALL
+SELECT trace_id, title, 3 FROM _traces WHERE title IS NOT NULL
+UNION ALL
+SELECT trace_id, label, 3 FROM _traces WHERE label IS NOT NULL AND getvariable('with_content') IS NOT false
+UNION ALL
+SELECT trace_id, agent, 4 FROM _traces WHERE agent IS NOT NULL;
+
 -- An expired trace that is sent again counts by its records, from the first of them on.
 CREATE OR REPLACE VIEW _kept_slots AS
 SELECT _expired_slots.*

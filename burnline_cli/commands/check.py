@@ -7,16 +7,17 @@ from typing import Annotated
 
 import typer
 
+from burnline.clickhouse.address import store_named
 from burnline.errors import BurnlineError
 from burnline.present.verdict import Code, Reason, gravest
 from burnline.present.verdict import reasons as reasons_for
 from burnline.queries import verdict
-from burnline.queries.lookup import find_trace
 from burnline.queries.review.scope import Scope
+from burnline.sql import Connection
 from burnline.store.database import Store
 from burnline_cli.options import Db, PeriodName, Zone
 from burnline_cli.periods import scope_of
-from burnline_cli.reading import reading, scratch_store
+from burnline_cli.reading import reading, reading_trace, scratch_store
 from burnline_cli.terminal import progress_bar, say
 from ingest.load.paths import load_paths
 
@@ -33,7 +34,7 @@ def run(
 ) -> None:
     try:
         if period and not target and max_usd is None and max_tokens is None:
-            reasons = _period_reasons(scope_of(period, tz), Store.at(db))
+            reasons = _period_reasons(scope_of(period, tz), db)
         elif period or not target:
             raise BurnlineError("Name either a trace or path, with any limits, or a --period.")
         else:
@@ -45,27 +46,29 @@ def run(
     raise typer.Exit(gravest(reasons))
 
 
-def _period_reasons(scope: Scope, store: Store) -> list[Reason]:
+def _period_reasons(scope: Scope, name: str | None) -> list[Reason]:
     from burnline.export.plan_check import period_reasons
 
-    if not store.path.exists():  # a mistyped path would pass every plan
+    store = store_named(name)
+    if isinstance(store, Store) and not store.path.exists():  # a mistyped path would pass every plan
         raise BurnlineError(f"There is no store at {store.path}, so there is no spend to check.")
     with reading(store) as db:
         return period_reasons(db, scope, store.settings_path)
 
 
-def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: Path | None) -> list[Reason]:
-    def judge(store: Store, names: list[str]) -> list[Reason]:
-        with reading(store) as connection:
-            verdicts = (verdict.judge(connection, find_trace(connection, name), max_usd, max_tokens) for name in names)
-            return [reason for each in verdicts for reason in reasons_for(each)]
+def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: str | None) -> list[Reason]:
+    def judge(connection: Connection, trace_ids: list[str]) -> list[Reason]:
+        return [
+            reason for each in trace_ids for reason in reasons_for(verdict.judge(connection, each, max_usd, max_tokens))
+        ]
 
-    own = Store.at(db)
     if not os.path.exists(target):  # noqa: PTH110 (a title can be too long to be a path, which Path raises on)
-        return judge(own, [target])
-    with scratch_store(own) as scratch:
+        with reading_trace(db, target) as (connection, trace_id):
+            return judge(connection, [trace_id])
+    with scratch_store(store_named(db)) as scratch:
         with progress_bar() as progress:
             loaded = load_paths(scratch, [Path(target)], progress=progress)
         if loaded.failures or not loaded.trace_ids:
             raise BurnlineError(" ".join([*loaded.failures, *loaded.warnings]))
-        return judge(scratch, loaded.trace_ids)
+        with reading(scratch) as connection:
+            return judge(connection, loaded.trace_ids)

@@ -8,17 +8,17 @@ from typing import Annotated
 
 import typer
 
+from burnline.clickhouse.address import store_named
 from burnline.errors import BurnlineError
 from burnline.export.otlp import otlp_json
 from burnline.export.parquet import export_parquet
 from burnline.export.recording import recording_lines
 from burnline.model.period import Period
 from burnline.present.phrases import plural
-from burnline.queries.lookup import find_trace
 from burnline.store.database import Store
 from burnline_cli.files import write_file
 from burnline_cli.options import Db, PeriodName
-from burnline_cli.reading import reading
+from burnline_cli.reading import reading, reading_trace
 from burnline_cli.terminal import warn, working
 from ingest.formats import FORMATS
 
@@ -43,15 +43,16 @@ def run(
             "parquet and focus take no trace, and otlp and recording need one. --period goes with focus."
         )
     if kind is Export.focus:
-        _export_focus(Store.at(db), period, output)
+        _export_focus(db, period, output)
         return
-    with reading(db) as connection, working("Exporting"):
-        if not trace:
+    if not trace:
+        with reading(Store.at(db)) as connection, working("Exporting"):
             done = export_parquet(connection, output, redact)
-            others = f"{done.unchanged:,} unchanged, {done.removed:,} removed"
-            warn(f"Wrote {plural(done.written, 'file')} in {output}; {others}.")
-            return
-        trace_id = find_trace(connection, trace)
+        warn(
+            f"Wrote {plural(done.written, 'file')} in {output}; {done.unchanged:,} unchanged, {done.removed:,} removed."
+        )
+        return
+    with reading_trace(db, trace) as (connection, trace_id), working("Exporting"):
         is_otlp = kind is Export.otlp
         write_file(
             output,
@@ -60,13 +61,14 @@ def run(
     warn(f"Wrote {output}")
 
 
-def _export_focus(store: Store, period: str | None, output: Path) -> None:
+def _export_focus(name: str | None, period: str | None, output: Path) -> None:
     from burnline.export.focus import focus_csv
     from burnline.present.review.plans import csv_shortfall
     from burnline.queries.review.burn import burn
     from burnline.settings import ReviewSettings
     from burnline_cli.periods import scope_of
 
+    store = store_named(name)
     scope, settings = scope_of(period or "month", "UTC"), ReviewSettings.read(store.settings_path)
     scope = scope if period else replace(scope, period=Period("custom", date(2000, 1, 1), date(2199, 12, 31)))
     with reading(store) as db, working("Exporting"):

@@ -1,16 +1,35 @@
 """`burnline list`."""
 
+from typing import Annotated
+
+import typer
+
+from burnline.clickhouse.address import store_named
 from burnline.model.zones import zone_named
+from burnline.present.phrases import plural
 from burnline.present.trace_list import terminal_table
 from burnline.queries.labels import with_content
-from burnline.queries.trace_list import trace_list
+from burnline.queries.trace_list import trace_count, trace_list
 from burnline.store.database import Store
 from burnline_cli.options import Db, Zone
 from burnline_cli.reading import reading
-from burnline_cli.terminal import print_table
+from burnline_cli.terminal import print_table, warn
+
+_MOST_PUBLISHED = 1000
 
 
-def run(tz: Zone = "UTC", db: Db = None) -> None:
-    with reading(db) as connection:
-        listed = trace_list(with_content(connection))
-    print_table(terminal_table(listed, Store.at(db).path), zone_named(tz))
+def run(
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the newest. On ClickHouse, 1,000.")
+    ] = None,
+    tz: Zone = "UTC",
+    db: Db = None,
+) -> None:
+    store = store_named(db)
+    limit = limit or (None if isinstance(store, Store) else _MOST_PUBLISHED)
+    with reading(store) as connection:
+        listed = trace_list(with_content(connection), limit=limit)
+        more = trace_count(connection) - len(listed) if len(listed) == limit else 0
+    print_table(terminal_table(listed, store.name), zone_named(tz))
+    if more:
+        warn(f"Left out: {plural(more, 'older trace')}. --limit N lists more.")

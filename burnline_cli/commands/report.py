@@ -5,15 +5,14 @@ from typing import Annotated
 
 import typer
 
+from burnline.clickhouse.address import store_named
 from burnline.errors import BurnlineError
 from burnline.model.zones import zone_named
-from burnline.queries.lookup import find_trace
 from burnline.queries.review.scope import Scope
-from burnline.store.database import Store
 from burnline_cli.files import write_file
 from burnline_cli.options import Db, PeriodName, StatementKey, Zone
 from burnline_cli.periods import scope_of, statement_key
-from burnline_cli.reading import reading
+from burnline_cli.reading import reading, reading_trace
 from burnline_cli.terminal import warn, working
 
 FilterPairs = Annotated[list[str] | None, typer.Option("--filter", metavar="KEY=VALUE", help="Such as team=search.")]
@@ -32,26 +31,26 @@ def run(
     if trace and not (period or filters or by):
         _write_post_mortem(output, trace, with_content, tz, db)
     elif period and not trace:
-        _write_review(output, scope_of(period, tz, filters), by, Store.at(db))
+        _write_review(output, scope_of(period, tz, filters), by, db)
     else:
         raise BurnlineError("Name either a trace or a --period. --filter and --by go with --period.")
     warn(f"Wrote {output}")
 
 
-def _write_review(output: Path, scope: Scope, by: str | None, store: Store) -> None:
+def _write_review(output: Path, scope: Scope, by: str | None, name: str | None) -> None:
     from burnline.export.review import review_file
 
-    ending = output.suffix.lower()
+    store, ending = store_named(name), output.suffix.lower()
     if ending not in (".html", ".htm", ".xlsx", ".csv"):
         raise BurnlineError(f"A review is written as .html, .xlsx or .csv, and {output.name} is none of them.")
     with reading(store) as db, working("Writing the review"):
-        text, warnings = review_file(db, store, scope, ending, statement_key(db, by))
+        text, warnings = review_file(db, store.settings_path, scope, ending, statement_key(db, by))
         write_file(output, text)
         for sentence in warnings:
             warn(sentence)
 
 
-def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db: Path | None) -> None:
+def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db: str | None) -> None:
     from burnline.export.post_mortem import html_report, markdown_report
     from ingest.formats import FORMATS
 
@@ -60,8 +59,7 @@ def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db
         raise BurnlineError(f"A post-mortem is written as .html or .md, and {output.name} is neither.")
     if with_content and ending == ".md":
         warn("A .md summary holds no content. --with-content adds it to .html only.")
-    with reading(db) as connection, working("Writing the report"):
-        trace_id = find_trace(connection, trace)
+    with reading_trace(db, trace) as (connection, trace_id), working("Writing the report"):
         is_summary = ending == ".md"
         text = (
             markdown_report(connection, trace_id, zone)

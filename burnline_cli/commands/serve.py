@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from burnline.clickhouse.address import store_named
 from burnline.store.database import Store
 from burnline_cli.options import OTLP_PORT, Browser, Db, Port
-from burnline_cli.server import access_to, ingesting, link_alerts_to, run_dashboard
+from burnline_cli.server import access_to, ingesting, link_alerts_to, run_dashboard, serve_published
 from burnline_cli.terminal import progress_bar
 
 
@@ -26,6 +27,10 @@ def run(
     browser: Browser = True,
     db: Db = None,
 ) -> None:
+    source = store_named(db)
+    if not isinstance(source, Store) and not (paths or tail or follow or receive or receive_port is not None):
+        serve_published(source.name, host, port, browser)
+        return
     store = Store.at(db)
     access = access_to(store, host)
     if paths:

@@ -10,9 +10,8 @@ from burnline.export.outline import outline
 from burnline.model.zones import zone_named
 from burnline.present.phrases import plural
 from burnline.queries.labels import with_content
-from burnline.queries.lookup import find_trace
 from burnline_cli.options import Db, TraceName, Zone
-from burnline_cli.reading import reading
+from burnline_cli.reading import reading_trace
 from burnline_cli.shorten import worst_and_dearest
 from burnline_cli.terminal import print_table, say
 
@@ -26,8 +25,8 @@ def run(
     db: Db = None,
 ) -> None:
     zone = zone_named(tz)
-    with reading(db) as connection:
-        heading, findings, tables = outline(with_content(connection), find_trace(connection, trace), zone)
+    with reading_trace(db, trace) as (connection, trace_id):
+        heading, findings, tables = outline(with_content(connection), trace_id, zone)
     for line in heading:
         say(line)
     most = sys.maxsize if is_all else _MOST_ROWS

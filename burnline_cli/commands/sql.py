@@ -11,9 +11,11 @@ from typing import Annotated
 import duckdb
 import typer
 
+from burnline.clickhouse.address import store_named
 from burnline.errors import BurnlineError
 from burnline.present.tables import csv_text
 from burnline.sql import Connection
+from burnline.store.database import Store
 from burnline_cli.options import Db
 from burnline_cli.reading import reading
 from burnline_cli.terminal import print_grid, say
@@ -30,8 +32,9 @@ def run(
     output: Annotated[Output, typer.Option("--format")] = Output.table,
     db: Db = None,
 ) -> None:
-    with reading(db, is_isolated=True) as connection:
-        header, rows = _run(connection, query)
+    store = store_named(db)
+    with reading(store, is_isolated=True) as connection:
+        header, rows = (_run_here if isinstance(store, Store) else _answer)(connection, query)
     if output is Output.json:
         print(json.dumps([dict(zip(header, map(_json_value, row), strict=True)) for row in rows]))
     elif output is Output.csv and sys.stdout.isatty():
@@ -44,15 +47,19 @@ def run(
         print_grid(header, [[_cell(value) for value in row] for row in rows], is_numeric)
 
 
-def _run(db: Connection, query: str) -> tuple[list[str], list[tuple[object, ...]]]:
+def _answer(db: Connection, query: str) -> tuple[list[str], list[tuple[object, ...]]]:
+    result = db.execute(query)
+    return [column[0] for column in result.description], result.fetchall()
+
+
+def _run_here(db: Connection, query: str) -> tuple[list[str], list[tuple[object, ...]]]:
     reads = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
     try:
         statements = db.extract_statements(query)
         if len(statements) != 1 or statements[0].type not in reads:
             raise BurnlineError("`sql` is read-only: it runs one SELECT, DESCRIBE or SHOW.")
         db.execute("SET enable_external_access = false")
-        result = db.execute(query)
-        return [column[0] for column in result.description], result.fetchall()
+        return _answer(db, query)
     except duckdb.Error as error:
         raise BurnlineError(str(error).split("\n\nLINE")[0]) from error
 

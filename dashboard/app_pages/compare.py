@@ -13,7 +13,7 @@ from dashboard.components.panel import facts, panel
 from dashboard.components.tables import show_table
 
 trace = trace_header()
-with context.reading() as db:
+with context.reading_all() as db:
     names = {twin.trace_id: menu_label(twin, context.zone()) for twin in likely_twins(db, trace.trace_id)}
     if named := st.query_params.get("with"):
         st.query_params["with"] = named = find_trace(db, named)
@@ -26,7 +26,9 @@ if not names:
 other_id = choose("Compared with", "with", names, width=640) or ""
 if other_id == named and not is_alike:
     st.caption("These are not runs of one agent or workflow, so few of their parts will line up.")
+context.open_traces(trace.trace_id, other_id)
 with context.reading() as db:
+    trace = trace_summary(db, trace.trace_id)
     other = trace_summary(db, other_id)
     nodes, items = node_changes(db, trace, other), item_changes(db, trace, other)
 panel("sentence.html", "summary", text=compare.summary(nodes, items))

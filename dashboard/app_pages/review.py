@@ -15,7 +15,7 @@ with st.container(gap="xsmall"):
     scope, current = choose_scope(), open_tab(st.query_params)
     if st.query_params.get("tab", "summary") != current:
         st.query_params["tab"] = current  # or changing a trial could change the tab
-    settings = ReviewSettings.read(context.store().settings_path)
+    settings = ReviewSettings.read(context.source().settings_path)
     with context.reading() as db:
         shown, has = version(db), outline(db, scope, settings)
     place = Place(scope, {name: st.query_params[name] for name in PARAMETERS if name in st.query_params})

@@ -12,6 +12,12 @@ from dashboard.components.tables import page_start, pager, show_table
 PAGE_ROWS = 20
 
 st.header("Sources", anchor=False)
+if context.is_published():
+    st.info("This is read from ClickHouse. Files, sessions and their problems are on each ingester's own dashboard.")
+    with context.reading() as db:
+        if (senders := sender_table(sources.senders(db), utc_now())).rows:
+            show_table(senders, "senders", is_sortable=True)
+    st.stop()
 offer_to_pull()
 chosen = st.query_params.get("source")
 key = context.key_for("problems", chosen or "")

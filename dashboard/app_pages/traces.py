@@ -5,12 +5,12 @@ from burnline.present.tables import Link
 from burnline.present.trace_list import trace_table
 from burnline.queries.running import alerts, live_ids, standings
 from burnline.queries.summary import QUIET_AFTER
-from burnline.queries.trace_list import trace_list, version, worst_findings
+from burnline.queries.trace_list import trace_count, trace_list, version, worst_findings
 from burnline.sql import utc_now
 from dashboard.components import context
 from dashboard.components.alerts import show_alerts
 from dashboard.components.refresh import refresh_on_change
-from dashboard.components.tables import show_table
+from dashboard.components.tables import PAGE_ROWS, page_start, show_table, sort_of
 from dashboard.components.trace_filters import trace_filters
 from dashboard.components.upload import drop_zone
 
@@ -46,6 +46,8 @@ drop_zone(page_to_open="budget")
 
 wanted = trace_filters()
 with context.reading() as db:
-    table = trace_table(trace_list(db, **wanted), worst_findings(db), picked)
+    total = trace_count(db, **wanted)
+    listed = trace_list(db, sort_of("traces"), page_start("traces", PAGE_ROWS, total), PAGE_ROWS, **wanted)
+    table = trace_table(listed, worst_findings(db, [each.trace_id for each in listed]), picked)
 refresh_on_change(version, shown, ages=bool(live))
-show_table(table, "traces", is_sortable=True, on_pick=pick)
+show_table(table, "traces", is_sortable=True, on_pick=pick, total=total)

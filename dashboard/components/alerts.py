@@ -7,10 +7,16 @@ from ingest.edits.alerts import acknowledge
 
 
 def show_alerts(alerts: list[Alert], most: int, with_links: bool = False) -> None:
-    store = context.store()
-
     def act(action: Action) -> None:
-        acknowledge(store, action["acknowledge"])
+        acknowledge(context.store(), action["acknowledge"])
 
     if shown := [each for each in alerts if each.is_open or (each.delivery_error and not each.acknowledged_at)]:
-        panel("alerts.html", "alerts", act, alerts=shown, most=most, with_links=with_links)
+        panel(
+            "alerts.html",
+            "alerts",
+            act,
+            alerts=shown,
+            most=most,
+            with_links=with_links,
+            may_acknowledge=not context.is_published(),
+        )

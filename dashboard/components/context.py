@@ -1,13 +1,16 @@
 """What a page is looking at: the store, the trace and the time zone. The URL is the source of the last two."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 import streamlit as st
 
+from burnline.clickhouse.address import clickhouse_at
 from burnline.errors import BurnlineError
 from burnline.model.zones import zone_named
 from burnline.present.tables import Link
@@ -16,18 +19,29 @@ from burnline.queries.labels import with_content
 from burnline.queries.lookup import find_trace
 from burnline.queries.trace_list import has_traces, newest_trace
 from burnline.sql import Connection
-from burnline.store.database import Store
+from burnline.store.database import Store, is_an_address
 from burnline.store.tokens import all_tokens
 from dashboard.server.viewer import HEADER, Viewer, viewer_in
 from ingest import samples
 from ingest.catch_up import bring_up_to_date
 
+if TYPE_CHECKING:
+    from burnline.clickhouse.store import ClickHouseStore
+
 # Long enough to outwait an ingester's batch, and short enough to say soon who else holds the store.
 _PATIENCE_SECONDS = 8
 
 
+_SNAPSHOT_SECONDS = 5
+
+
 def own_store() -> Store:
     return Store.at(patience_seconds=_PATIENCE_SECONDS)
+
+
+def is_published() -> bool:
+    """Whether the pages read from ClickHouse."""
+    return is_an_address(os.environ.get("BURNLINE_DB", ""))
 
 
 def viewer() -> Viewer | None:
@@ -36,11 +50,15 @@ def viewer() -> Viewer | None:
 
 
 def may_edit() -> bool:
-    return (who := viewer()) is None or who.is_admin
+    return not is_published() and ((who := viewer()) is None or who.is_admin)
 
 
 def choose_store() -> None:
     """Once in each run: the user's store, or the samples while that is empty."""
+    if is_published():
+        st.session_state["source"] = st.session_state["store"] = published = clickhouse_at(os.environ["BURNLINE_DB"])
+        published.snapshot_seconds = _SNAPSHOT_SECONDS
+        return
     own = own_store()
     is_filled = False
     if own.path.exists():
@@ -56,7 +74,7 @@ def choose_store() -> None:
     if not (is_filled or samples.is_made()):
         with st.spinner("Making two months of synthetic sessions to look at. This takes a few seconds."):
             samples.sample_store()
-    st.session_state["store"] = own if is_filled else samples.sample_store()
+    st.session_state["source"] = st.session_state["store"] = own if is_filled else samples.sample_store()
 
 
 def _show_progress() -> Progress:
@@ -71,19 +89,50 @@ def _show_progress() -> Progress:
     return show
 
 
+def source() -> "Store | ClickHouseStore":
+    """What has all the traces."""
+    chosen: Store | ClickHouseStore = st.session_state["source"]
+    return chosen
+
+
+def open_traces(*trace_ids: str) -> None:
+    """From here on, `reading` is of a store that can answer anything about them."""
+    if not isinstance(published := source(), Store):
+        from ingest.publish.cache import cached_store
+
+        with st.spinner("Fetching the recording"):
+            st.session_state["store"] = cached_store(published, list(trace_ids))
+
+
+def current() -> "Store | ClickHouseStore":
+    chosen: Store | ClickHouseStore = st.session_state["store"]
+    return chosen
+
+
 def store() -> Store:
-    chosen: Store = st.session_state["store"]
+    """To write to."""
+    if is_published() or not isinstance(chosen := current(), Store):
+        raise BurnlineError(
+            "What is read from ClickHouse cannot be changed here. Do it on the store that published it."
+        )
     return chosen
 
 
 def is_on_samples() -> bool:
-    return store().path != own_store().path
+    return not is_published() and source().name != own_store().name
 
 
 @contextmanager
 def reading() -> Iterator[Connection]:
     """For what is on screen. A file to download is made by `report_button`, whose names quote no prompt."""
-    with store().read() as db:
+    with current().read() as db:
+        yield with_content(db)
+
+
+@contextmanager
+def reading_all() -> Iterator[Connection]:
+    """For a question across traces on a page about one."""
+    with source().read() as db:
         yield with_content(db)
 
 

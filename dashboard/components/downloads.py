@@ -9,7 +9,7 @@ from dashboard.components import context
 
 
 def report_button(label: str, file_name: str, make: Callable[[Connection], str | bytes]) -> None:
-    store = context.store()  # the file is made on another thread, which has no session
+    store = context.current()  # the file is made on another thread, which has no session
 
     def content() -> str | bytes:
         with store.read() as db:

@@ -4,11 +4,12 @@ import streamlit as st
 
 from burnline.export.post_mortem import html_report, markdown_report
 from burnline.present import header
+from burnline.present.phrases import money
 from burnline.present.tables import Link
 from burnline.present.trace_list import menu_label
 from burnline.queries.running import alerts
 from burnline.queries.summary import Summary, trace_summary
-from burnline.queries.trace_list import has_twin, trace_list, version
+from burnline.queries.trace_list import has_twin, listed_trace, trace_count, trace_list, version
 from burnline.queries.views import contents
 from dashboard.components import context
 from dashboard.components.alerts import show_alerts
@@ -22,17 +23,21 @@ _MOST_OFFERED = 12
 
 
 def open_trace() -> Summary:
-    with context.reading() as db:
+    with context.reading_all() as db:
         trace_id = context.chosen_trace(db)
         st.session_state["shown_version"] = version(db, trace_id)
+    context.open_traces(trace_id)
+    with context.reading() as db:
         return trace_summary(db, trace_id)
 
 
 def trace_header(opened: Summary | None = None) -> Summary:
     trace, current, node_id = opened or open_trace(), st.session_state["page"], st.query_params.get("node")
     with context.reading() as db:
-        has, fired = contents(db, trace.trace_id, node_id), alerts(db, trace.trace_id)
-        views = header.views(has, has_twin(db, trace.trace_id), current)
+        has = contents(db, trace.trace_id, node_id)
+    with context.reading_all() as db:
+        fired, views = alerts(db, trace.trace_id), header.views(has, has_twin(db, trace.trace_id), current)
+        published = listed_trace(db, trace.trace_id) if context.is_published() else None
     st.session_state["last_view"] = (trace.name, Link(current, {"trace": trace.trace_id}))
     refresh_on_change(lambda db: version(db, trace.trace_id), st.session_state["shown_version"], trace.status == "open")
     with st.container(key="trace_header", gap=None):
@@ -44,6 +49,11 @@ def trace_header(opened: Summary | None = None) -> Summary:
                 edit_labels(trace)
             _reports(trace)
         show_alerts(fired, most=2)
+    if published and money(published.cost_usd) != money(trace.cost_usd):
+        said = f"It was published at {money(published.cost_usd)}, which the review counts."
+        st.warning(
+            context.plain(f"{said} These pages price it anew: check the prices in {context.source().settings_path}.")
+        )
     return trace
 
 
@@ -58,11 +68,12 @@ def _switcher(trace: Summary, current: str) -> None:
         if not menu.open:
             return
         search = st.text_input("Find a trace", placeholder="Title, id, agent or tag", width=560)
-        with context.reading() as db:
-            others = [each for each in trace_list(db, search) if each.trace_id != trace.trace_id]
+        with context.reading_all() as db:
+            listed, total = trace_list(db, limit=_MOST_OFFERED + 1, search=search), trace_count(db, search=search)
+        others = [each for each in listed if each.trace_id != trace.trace_id]
         offered, zone = others[:_MOST_OFFERED], context.zone()
         links = [(menu_label(each, zone), Link(current, {"trace": each.trace_id})) for each in offered]
-        panel("menu.html", "switcher", links=links, more=len(others) - len(links))
+        panel("menu.html", "switcher", links=links, more=total - len(listed) + len(others) - len(links))
 
 
 def _reports(trace: Summary) -> None:

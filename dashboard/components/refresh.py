@@ -11,6 +11,7 @@ from burnline.sql import Connection
 from dashboard.components import context
 
 _EVERY_SECONDS = 1
+_PUBLISHED_SECONDS = 15
 _AGEING_SECONDS = 20
 
 
@@ -18,33 +19,31 @@ def refresh_on_change(
     version: Callable[[Connection], object], shown: object, ages: bool = False, least_seconds: float = 0
 ) -> None:
     """`shown` is the version that the page is drawn from. A page that `ages` also changes with time alone."""
-    store, began = context.own_store(), time.monotonic()
-    stamps: list[int] = []
+    store, began = context.source() if context.is_published() else context.own_store(), time.monotonic()
+    every_seconds = _PUBLISHED_SECONDS if context.is_published() else _EVERY_SECONDS
+    stamps: list[object] = []
 
     def has_changed() -> bool:
-        stamp = store.path.stat().st_mtime_ns if store.path.exists() else 0
-        if (
-            time.monotonic() - began < least_seconds or not stamp or stamp in stamps
-        ):  # a look at the file's time needs no lock
-            return False
-        stamps[:] = [stamp]
         try:
+            if time.monotonic() - began < least_seconds or not (stamp := store.stamp()) or stamp in stamps:
+                return False
+            stamps[:] = [stamp]
             with store.read() as db:
                 return has_traces(db) if context.is_on_samples() else version(db) != shown
         except BurnlineError:
             return True  # the page has to say what is wrong
 
-    _poll(lambda: has_changed() or (ages and time.monotonic() - began > _AGEING_SECONDS), "refresh")
+    _poll(lambda: has_changed() or (ages and time.monotonic() - began > _AGEING_SECONDS), "refresh", every_seconds)
 
 
 def try_again_soon() -> None:
     _poll(lambda: True, "refresh_again")
 
 
-def _poll(is_due: Callable[[], bool], key: str) -> None:
+def _poll(is_due: Callable[[], bool], key: str, every_seconds: int = _EVERY_SECONDS) -> None:
     is_drawn = False
 
-    @st.fragment(run_every=_EVERY_SECONDS)
+    @st.fragment(run_every=every_seconds)
     def look() -> None:
         if is_drawn and is_due():
             st.rerun()

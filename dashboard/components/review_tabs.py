@@ -149,14 +149,16 @@ def advisor(tab: Tab) -> None:
 
 
 def finance(tab: Tab) -> None:
-    scope, store = tab.scope, context.store()
+    scope, settings_path = tab.scope, context.source().settings_path
     with context.reading() as db:
         own, lines = burn(db, scope, tab.settings), spend_of.lines(db, scope, scope.bounds)
         short, count = spend_of.short_runs(db, scope, PAGE_ROWS)
         silent, closed = silent_senders(db, scope), closing(db, scope, tab.settings)
-        used, unpriced = rates_of.first_used(db, scope, PriceBook(store.settings_path)), rates_of.unpriced(db)
+        used, unpriced = rates_of.first_used(db, scope, PriceBook(settings_path)), rates_of.unpriced(db)
     with st.container(horizontal=True):
-        report_button("Download the review", f"{scope.period.name}.html", lambda db: html_review(db, store, scope))
+        report_button(
+            "Download the review", f"{scope.period.name}.html", lambda db: html_review(db, settings_path, scope)
+        )
         report_button(
             "Spend rows as CSV", f"{scope.period.name}.csv", lambda db: "".join(spend_csv(db, scope, tab.settings))
         )
@@ -180,7 +182,7 @@ def finance(tab: Tab) -> None:
     for name, table in (("rates", rates.rate_table(used)), ("unpriced", rates.unpriced_table(unpriced))):
         if table.rows:
             show_table(table, name, page_rows=20)
-    st.caption(context.plain(f"Plans, discounts and price overrides are read from {store.settings_path}."))
+    st.caption(context.plain(f"Plans, discounts and price overrides are read from {settings_path}."))
 
 
 def _paged(table: Table, name: str, key: str, total: int) -> None:

@@ -20,8 +20,10 @@ def show_table(
     page_rows: int = PAGE_ROWS,
     selected: Row | None = None,
     on_pick: Callable[[str], None] | None = None,
+    total: int | None = None,
 ) -> None:
-    sort: tuple[str, bool] = st.session_state.get(f"{key}_sort", ("", False))
+    """With a `total`, the table is one page of that many rows, and is sorted already."""
+    sort = sort_of(key)
 
     def act(action: Action) -> None:
         if on_pick and "pick" in action:
@@ -32,11 +34,19 @@ def show_table(
         st.session_state[f"{key}_sort"] = (column.key, is_descending)
         st.session_state.pop(f"{key}_page", None)
 
-    rows = table.sorted_by(*sort).rows if sort[0] else table.rows
-    start = page_start(key, page_rows, len(rows))
-    shown = replace(table, rows=rows[start : start + page_rows])
+    shown = table
+    if total is None:
+        rows, total = table.sorted_by(*sort).rows if sort[0] else table.rows, len(table.rows)
+        start = page_start(key, page_rows, total)
+        shown = replace(table, rows=rows[start : start + page_rows])
     panel("table.html", key, act, table=shown, sort=sort if is_sortable else None, selected=selected)
-    pager(key, page_rows, len(rows))
+    pager(key, page_rows, total)
+
+
+def sort_of(key: str) -> tuple[str, bool]:
+    """The column, and whether it descends."""
+    sort: tuple[str, bool] = st.session_state.get(f"{key}_sort", ("", False))
+    return sort
 
 
 def page_start(key: str, page_rows: int, total: int | None = None) -> int:

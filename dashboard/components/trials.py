@@ -49,7 +49,7 @@ def caps(place: Place) -> None:
 
 
 def what_if(place: Place, settings: ReviewSettings, has: Outline) -> None:
-    scope, prices = place.scope, PriceBook(context.store().settings_path)
+    scope, prices = place.scope, PriceBook(context.source().settings_path)
     rewrites = _DEFAULT_REWRITES if (number := _number("rewrites", 100)) is None else int(number)
     discount, day = _number("discount", 100), min(scope.period.last, scope.today)
     with context.reading() as db:

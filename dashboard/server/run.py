@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from streamlit import cli_util
 
+from burnline.errors import BurnlineError
 from burnline.store.tokens import Tokens
 from dashboard.server.guard import Guard
 from dashboard.server.viewer import stay_offline
@@ -41,7 +42,11 @@ class Access:
 
 
 def serve(
-    access: Access, port: int | None, browser: bool, inbox: Callable[[], Inbox], is_well: Callable[[], bool]
+    access: Access,
+    port: int | None,
+    browser: bool,
+    inbox: Callable[[], Inbox] | None = None,
+    is_well: Callable[[], bool] = lambda: True,
 ) -> None:
     async def health(_: Request) -> Response:
         return JSONResponse({"status": "ok"}) if is_well() else JSONResponse({"status": "not storing"}, 503)
@@ -52,7 +57,8 @@ def serve(
             cli_util.open_browser(f"http://{access.host or '127.0.0.1'}:{st.get_option('server.port')}")
         yield
 
-    routes = [Route("/health", health), *_receiving_routes(Intake(inbox, access.tokens, is_open_without_tokens=False))]
+    routes = [Route("/health", health)]
+    routes += _receiving_routes(Intake(inbox, access.tokens, is_open_without_tokens=False)) if inbox else []
     own_routes = {(method, route.path) for route in routes for method in route.methods or ()}
     config: dict[str, Any] = {
         "server.port": port,
@@ -72,7 +78,10 @@ def serve(
         signal.signal(number, lambda *_: None)
     guard = Middleware(Guard, access.tokens, access.sign_in, access.is_shared, own_routes)
     app = st.App(_APP, secrets=secrets, lifespan=opening, routes=routes, middleware=[guard])
-    app.run(config={key: value for key, value in config.items() if value is not None})
+    try:
+        app.run(config={key: value for key, value in config.items() if value is not None})
+    except OSError as error:
+        raise BurnlineError(f"{access.host or 'This machine'} cannot be listened on: {error.strerror}.") from error
 
 
 def _receiving_routes(intake: Intake) -> list[Route]:

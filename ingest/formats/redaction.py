@@ -59,7 +59,7 @@ class _Walk:
         if (key in rules.payloads or key in _PAYLOADS) and parent != "tokens":
             is_known = isinstance(value, dict) and key in rules.payloads
             return (rules.kept_in_payloads(value, self._hide) if is_known else {}) | {"redacted": self._hide(value)}
-        if self.is_usage_only and is_in_content and key in ("content", "title", "citations"):
+        if is_in_content and key in ("content", "title", "citations"):
             return self._hide(value)
         if isinstance(value, dict):
             is_inside = is_in_content or key == "content"

@@ -147,7 +147,7 @@ def spend_rows(db: Connection, scope: Scope, settings: ReviewSettings) -> Iterat
     query = f"""
         SELECT {", ".join(SpendRow._fields[:-1])}, {terms_sql(settings, "spent_at", values)}
         FROM (SELECT * FROM spend WHERE spent_at >= $start AND spent_at < $end) AS s JOIN all_traces USING (trace_id)
-        WHERE {MATCHES} ORDER BY spent_at, trace_id, node_id, category
+        WHERE {MATCHES} ORDER BY spent_at, trace_id, node_id, category, usd
     """
     result = execute(db, query, scope.filters, values)
     return iter(lambda: list(map(SpendRow._make, result.fetchmany(10_000))), [])

@@ -1,0 +1,70 @@
+"""Where a ClickHouse is: a server, or a folder for the engine that runs within this process."""
+
+import os
+import re
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from burnline.errors import BurnlineError
+from burnline.store.database import Store, is_an_address
+
+if TYPE_CHECKING:
+    from burnline.clickhouse.store import ClickHouseStore
+
+_FORMS = "clickhouse://USER@HOST:8123/DATABASE?cluster=NAME, clickhouses://... for TLS, or chdb:///FOLDER"
+
+
+@dataclass(frozen=True)
+class Address:
+    text: str
+    database: str = "burnline"
+    folder: Path | None = None
+    host: str | None = None
+    port: int | None = None
+    user: str | None = None
+    is_secure: bool = False
+    cluster: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        """No message repeats the text, which may hold a password."""
+        try:
+            url = urlsplit(text.strip())
+            options, port = dict(parse_qsl(url.query)), url.port
+        except ValueError:
+            raise BurnlineError(f"That is not an address of ClickHouse. Write {_FORMS}.") from None
+        if url.password is not None or "password" in options:
+            raise BurnlineError("Leave the password out of the address, and put it in CLICKHOUSE_PASSWORD.")
+        if url.scheme == "chdb" and url.path.strip("/") and not (url.netloc or options):
+            return cls(text, folder=Path(unquote(url.path)).resolve())
+        database, cluster = url.path.strip("/") or cls.database, options.pop("cluster", None)
+        are_names = all(re.fullmatch(r"[A-Za-z_][\w-]{0,99}", name, re.ASCII) for name in (database, cluster or "_"))
+        if (
+            url.scheme not in ("clickhouse", "clickhouses")
+            or not url.hostname
+            or options
+            or url.fragment
+            or not are_names
+        ):
+            raise BurnlineError(f"That is not an address of ClickHouse. Write {_FORMS}.")
+        user = url.username and unquote(url.username)
+        return cls(text, database, None, url.hostname, port, user, url.scheme == "clickhouses", cluster)
+
+
+def clickhouse_at(text: str) -> "ClickHouseStore":
+    address = Address.parse(text)
+    extra = "chdb" if address.folder else "clickhouse"
+    if not all(map(find_spec, ("clickhouse_connect", "sqlglot", "chdb" if address.folder else "sqlglot"))):
+        raise BurnlineError(f'This needs more packages: pip install ".[{extra}]".')
+    from burnline.clickhouse.store import ClickHouseStore
+
+    return ClickHouseStore.at(address)
+
+
+def store_named(name: str | Path | None) -> "Store | ClickHouseStore":
+    """For the commands and pages that can read either."""
+    text = str(name or os.environ.get("BURNLINE_DB", ""))
+    return clickhouse_at(text) if is_an_address(text) else Store.at(name)

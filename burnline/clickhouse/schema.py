@@ -1,0 +1,107 @@
+"""ClickHouse's tables, one for each published view. Views only gain columns, so a migration adds them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from burnline.clickhouse.address import Address
+from burnline.clickhouse.dialect import SETTINGS, Reading, translated
+from burnline.clickhouse.versions import counting_sql
+from burnline.store.billing import billing_views
+
+Columns = Mapping[str, Mapping[str, str]]  # each table's, with their DuckDB types
+
+OF_TRACES = (
+    "traces", "all_traces", "trace_tags", "trace_names", "trace_versions", "nodes", "calls", "items", "gate_rounds",
+    "spend", "spend_slots", "events", "findings", "notes", "alerts",
+)  # fmt: skip
+OF_THE_BILL = ("bill", "bill_days")
+# A period is closed in one store, whose figures are not the organization's. So these stay empty.
+_OF_CLOSINGS = ("closings", "closed_lines", "closed_spend")
+VIEWS = (*OF_TRACES, *OF_THE_BILL, "senders", *_OF_CLOSINGS)
+RECORDINGS = {"trace_id": "VARCHAR", "part": "INTEGER", "text": "VARCHAR", "shares_with": "VARCHAR[]"}
+
+_TYPES = {
+    "VARCHAR": "Nullable(String)", "BIGINT": "Nullable(Int64)", "INTEGER": "Nullable(Int32)",
+    "DATE": "Nullable(Date32)",
+    "DOUBLE": "Nullable(Float64)", "BOOLEAN": "Nullable(Bool)", "TIMESTAMP": "Nullable(DateTime64(6, 'UTC'))",
+    "DECIMAL(38,12)": "Nullable(Decimal(38, 12))", "VARCHAR[]": "Array(String)",
+    "MAP(VARCHAR, VARCHAR)": "Map(LowCardinality(String), String)",
+}  # fmt: skip
+_FEW_VALUES = re.compile(
+    r"source|status|agent|agent_version|workflow|kind|(base_)?model|category|basis|certainty|provider|rule|severity|key|type|advice"
+)
+# When its subject was active, by which a period's queries skip the rest, and what versions.py needs.
+_OWN_COLUMNS = """
+    _version UInt64, _first_at DateTime('UTC'), _last_at DateTime('UTC'), _shard_key UInt64,
+    _written_at DateTime64(6, 'UTC') DEFAULT now64(6)
+"""
+_VERSIONS = """
+    subject String, publisher LowCardinality(String), version UInt64, state UInt8, fullness UInt64, stamp String,
+    begun_at DateTime64(6, 'UTC'), logged_at DateTime64(6, 'UTC') DEFAULT now64(6),
+    hash UInt64 DEFAULT cityHash64(subject)
+"""
+
+
+def stored_table(address: Address, view: str) -> str:
+    """The one that holds rows, and ON CLUSTER where that applies."""
+    return f"_{view}_local{_on_cluster(address)}" if address.cluster else f"_{view}"
+
+
+def versions_table(address: Address) -> str:
+    return f"_versions{_on_cluster(address)}"
+
+
+def database_sql(address: Address) -> str:
+    return f"CREATE DATABASE IF NOT EXISTS `{address.database}`{_on_cluster(address)}"
+
+
+def statements(address: Address, columns: Columns) -> Iterator[str]:
+    """Each can be run again, so a migration that was cut off is finished by the next."""
+    on, engine = _on_cluster(address), partial(_engine, address)
+    # Every node has all of these two, so that a commit is one insert.
+    for name, own, key in (("_schema", "version UInt32", "version"), ("_versions", _VERSIONS, "(hash, version)")):
+        replacing = engine("ReplacingMergeTree", "all", name, *["state"] * (name == "_versions"))
+        yield f"CREATE TABLE IF NOT EXISTS {name}{on} ({own}) ENGINE = {replacing} ORDER BY {key}"
+    for view, kinds in {**columns, "recordings": RECORDINGS}.items():
+        typed = [f"`{name}` {_type(view, name, kind)}" for name, kind in kinds.items()]
+        key = "(trace_id, _version)" if view == "recordings" else "(_first_at, _version)"
+        yield f"""
+            CREATE TABLE IF NOT EXISTS {stored_table(address, view)} (
+                {", ".join(typed)}, {_OWN_COLUMNS}, INDEX last_at _last_at TYPE minmax GRANULARITY 1
+            ) ENGINE = {engine("MergeTree", "{shard}", view)} PARTITION BY toYYYYMM(_first_at) ORDER BY {key}
+            SETTINGS non_replicated_deduplication_window = 100
+        """
+        additions = ", ".join(f"ADD COLUMN IF NOT EXISTS {each}" for each in typed)
+        yield f"ALTER TABLE {stored_table(address, view)} {additions}"
+        if address.cluster:
+            spread = f"Distributed('{address.cluster}', '{address.database}', '_{view}_local', _shard_key)"
+            yield f"CREATE TABLE IF NOT EXISTS _{view}{on} AS _{view}_local ENGINE = {spread}"
+            yield f"ALTER TABLE _{view}{on} {additions}"
+    reading = Reading(tuple((view, tuple(kinds)) for view, kinds in columns.items()), counting_sql(None))
+    settings = ", ".join(f"{name} = {value!r}" for name, value in SETTINGS.items())
+    for view in (*columns, *billing_views()):
+        query = translated(f"SELECT * FROM {view}", (), reading)
+        yield f"CREATE OR REPLACE VIEW {view}{on} AS {query} SETTINGS {settings}"
+
+
+def _on_cluster(address: Address) -> str:
+    return f" ON CLUSTER '{address.cluster}'" if address.cluster else ""
+
+
+def _engine(address: Address, name: str, shard: str, table: str, *arguments: str) -> str:
+    if address.cluster:
+        replica = "{shard}-{replica}" if shard == "all" else "{replica}"
+        name, arguments = (
+            f"Replicated{name}",
+            (f"'/burnline/{address.database}/{shard}/{table}'", f"'{replica}'", *arguments),
+        )
+    return f"{name}({', '.join(arguments)})"
+
+
+def _type(view: str, name: str, kind: str) -> str:
+    if name == "trace_id" and view not in OF_THE_BILL:
+        return "String"
+    if name in ("text", "raw"):
+        return f"{_TYPES[kind]} CODEC(ZSTD)"
+    return f"LowCardinality({_TYPES[kind]})" if kind == "VARCHAR" and _FEW_VALUES.fullmatch(name) else _TYPES[kind]

@@ -1,0 +1,87 @@
+"""ClickHouse's HTTP interface in front of chdb, which is the real engine but cannot listen on a port.
+
+As a program it serves a folder: `python -m tests.support.clickhouse FOLDER PORT`.
+"""
+
+import io
+import re
+import sys
+from base64 import b64decode
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import NamedTemporaryFile
+from urllib.parse import parse_qsl, urlsplit
+
+import chdb
+import lz4.frame
+
+from tests.support.receivers import Running
+
+_OF_THE_PROTOCOL = re.compile("query|query_id|database|param_.*|client_protocol_version|wait_end_of_query|.*http.*")
+
+
+class Server(Running, ThreadingHTTPServer):
+    def __init__(self, folder, port=0, password=""):
+        super().__init__(("127.0.0.1", port), _Query)
+        self.folder, self.password = str(folder), password
+        self.before_insert = lambda query: None  # which may raise, to drop the connection
+        self._keeps_the_engine_up = chdb.connect(self.folder)
+
+    def handle_error(self, request, client_address):
+        pass
+
+
+class _Query(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        given, body = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True)), self._body()
+        password = b64decode(self.headers.get("Authorization", "Basic ").split(" ")[1]).decode().partition(":")[2]
+        if password != self.server.password:
+            return self._answer(403, b"Code: 516. DB::Exception: Authentication failed. (AUTHENTICATION_FAILED)")
+        whole = (f"{given['query']}\n".encode() if "query" in given else b"") + body
+        inserting = re.match(rb"(INSERT INTO [^\n]*?) (FORMAT \w+)\n", whole)
+        if inserting:
+            self.server.before_insert(inserting[1].decode())
+        with closing(chdb.connect(self.server.folder)) as engine, NamedTemporaryFile() as file:
+            try:
+                engine.query(f"USE `{given.get('database', 'default')}`")
+                if settings := [
+                    f"{name} = '{value}'" for name, value in given.items() if not _OF_THE_PROTOCOL.fullmatch(name)
+                ]:
+                    engine.query(f"SET {', '.join(settings)}")
+                if inserting:
+                    file.write(whole[inserting.end() :])
+                    file.flush()
+                    whole = inserting[1] + f" FROM INFILE '{file.name}' ".encode() + inserting[2]
+                values = {name[6:]: value for name, value in given.items() if name.startswith("param_")}
+                status, answer = 200, engine.query(whole.decode(), "TabSeparated", params=values).bytes()
+            except Exception as error:
+                status, answer = 400, str(error).encode()
+        return self._answer(status, answer)
+
+    def _body(self):
+        if "Content-Length" in self.headers:
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+        else:
+            body = b"".join(iter(lambda: self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2], b""))
+        if self.headers.get("Content-Encoding") != "lz4":
+            return body
+        with lz4.frame.open(io.BytesIO(body)) as packed:
+            return packed.read()
+
+    def _answer(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        if status != 200:
+            self.send_header("X-ClickHouse-Exception-Code", re.match(rb"\D*(\d*)", body)[1].decode())
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+if __name__ == "__main__":
+    Server(sys.argv[1], int(sys.argv[2])).serve_forever()

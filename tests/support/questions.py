@@ -1,0 +1,104 @@
+"""Every question that is put across traces."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+from burnline.pricing.book import PriceBook
+from burnline.queries import lookup, running, sources, trace_list
+from burnline.queries.review import (
+    bill,
+    burn,
+    closing,
+    costs,
+    filters,
+    gaps,
+    rates,
+    results,
+    savings,
+    spend,
+    statements,
+    summary,
+    trials,
+)
+
+MODULES = (
+    lookup, running, sources, trace_list, bill, burn, closing, costs, filters, gaps, rates, results, savings, spend,
+    statements, summary, trials,
+)  # fmt: skip
+HOSTILE = "it's $start {filters} {x:String} \\ --"
+
+
+def about_a_period(db, scope, settings):
+    whole = summary.review(db, scope, settings)
+    yield "review", whole
+    yield "outline", summary.outline(db, scope, settings)
+    for function in (
+        results.results,
+        results.rework,
+        results.objections,
+        results.gated_runs,
+        results.waste,
+        trials.run_costs,
+    ):
+        yield function.__name__, function(db, scope)
+    yield "first used", rates.first_used(db, scope, PriceBook())
+    yield "short", spend.short_runs(db, scope, 5)
+    yield "dearest", spend.dearest_runs(db, scope, 2, 5)
+    yield (
+        "rows",
+        sorted((row for rows in spend.spend_rows(db, scope, settings) for row in rows), key=lambda row: repr(row[:7])),
+    )
+    yield "over", trials.over_cap(db, scope, "refund-auditor", Decimal("1.5"))
+    yield "caps", savings.caps(db, scope, {HOSTILE: None})
+    for saving in [*whole.savings[:1], savings.Saving(HOSTILE, HOSTILE, 1, Decimal(1), True, "")]:
+        yield saving.cause, savings.found_in(db, scope, saving, 0, 5)
+    for key in ("version", "model", "team", HOSTILE):
+        yield key, spend.groups(db, scope, key)
+
+
+def about_the_bill(db, scope, settings):
+    whole = bill.bridge(db, scope.period)
+    yield "bridge", whole
+    yield "unrecorded", bill.unrecorded_sessions(db, scope.period)
+    yield "sessions", bill.sessions_in(db, scope.period, "not_on_bill")
+    yield "statements", statements.statements(db, scope.period, "team", whole.billed_usd)
+    yield "traced", list(costs.traced_costs(db, scope.period, settings))
+    yield "untraced", costs.untraced_costs(db, scope.period)
+    yield "closing", closing.closing(db, scope, settings)
+
+
+def about_all_traces(db, trace_id, now):
+    for function in (
+        rates.unpriced, filters.keys, filters.filter_choices, statements.statement_keys, bill.last_billed_day,
+        running.ended_costs, running.alerts, trace_list.tag_choices, trace_list.has_traces, trace_list.version,
+        trace_list.trace_count, sources.senders,
+    ):  # fmt: skip
+        yield function.__name__, function(db)
+    for function in (
+        lookup.find_trace, trace_list.has_twin, trace_list.likely_twins, trace_list.listed_trace,
+        trace_list.newest_trace, trace_list.version, running.alerts,
+    ):  # fmt: skip
+        yield f"{function.__name__} of one", function(db, trace_id)
+    for column in ("status", "agent", "rule"):
+        yield column, trace_list.choices(db, column)
+    listed = trace_list.trace_list(db)
+    yield "listed", listed
+    trace_ids = [HOSTILE, *(each.trace_id for each in listed)]
+    yield "worst", trace_list.worst_findings(db, trace_ids)
+    yield "standings", running.standings(db, trace_ids[:20])
+    yield "live", running.live_ids(db, now - timedelta(days=900))
+    for sort in (("name", False), ("cost_usd", True), ("wasted_usd", True), ("finding", False)):
+        yield f"by {sort}", trace_list.trace_list(db, sort, 3, 10)
+    for wanted in (
+        {"search": "UPGRADE"},
+        {"search": HOSTILE},
+        {"tags": ["team=search", f"team={HOSTILE}"], "since": now - timedelta(days=20), "until": now},
+        {
+            "statuses": ["completed"],
+            "source": "managed_agents",
+            "agents": ["upgrade-lead"],
+            "rules": ["tool_loop", HOSTILE],
+        },
+        {"least_waste": Decimal("0.5")},
+    ):
+        yield repr(list(wanted)), trace_list.trace_list(db, **wanted)

@@ -1,0 +1,366 @@
+"""Publishing to ClickHouse and reading from it, on the real engine: chdb, or the server in CLICKHOUSE_TEST_URL."""
+
+import dataclasses
+import json
+import os
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from decimal import Decimal
+from itertools import count
+from zoneinfo import ZoneInfo
+
+import pytest
+from playwright.sync_api import expect
+
+from burnline.clickhouse import schema, versions
+from burnline.clickhouse.address import Address, store_named
+from burnline.clickhouse.store import ClickHouseStore, UnreachableError
+from burnline.errors import BurnlineError
+from burnline.model.period import Period
+from burnline.queries.labels import with_content
+from burnline.queries.review.scope import Scope
+from burnline.settings import ReviewSettings
+from burnline.store.database import Store
+from burnline.store.tokens import Role, add_token
+from burnline.store.versions import STAGES
+from ingest import samples
+from ingest.edits.forget import forget
+from ingest.edits.notes import add_note
+from ingest.publish import cache, publisher, subjects
+from ingest.publish.publisher import Publisher
+from sample_traces import history
+from sample_traces.simulator import json_lines, story
+from tests.support.browser import fact, go_to, serving
+from tests.support.clickhouse import Server
+from tests.support.events import MILLION, SONNET, call, event, idle, line, said, session, tokens
+from tests.support.questions import HOSTILE, about_a_period, about_all_traces, about_the_bill
+from tests.support.stores import TestStore
+from tests.support.waiting import eventually
+
+NOW = datetime(2026, 11, 12, 9)
+PASSWORD = "s3cret-password"
+SETTINGS = """
+[[plan]]
+period = "month"
+usd = 50
+[[discount]]
+percent = 12.5
+from = 2026-11-01
+tags = { team = "search" }
+[[subscription]]
+tags = { team = "support" }
+"""
+_NUMBERS = count()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("chdb")
+
+
+@pytest.fixture(scope="module")
+def new_target(folder):
+    """Each is an empty database."""
+    address, made = Address.parse(os.environ.get("CLICKHOUSE_TEST_URL") or f"chdb://{folder}"), []
+
+    def make():
+        made.append(
+            ClickHouseStore(dataclasses.replace(address, database=f"burnline_test_{os.getpid()}_{next(_NUMBERS)}"))
+        )
+        return made[-1]
+
+    yield make
+    for target in made:
+        if not address.folder:
+            with target.client() as client:
+                client.command(
+                    f"DROP DATABASE {target.address.database}"
+                    + f" ON CLUSTER '{address.cluster}'" * bool(address.cluster)
+                )
+        target.close()
+
+
+@pytest.fixture(scope="module")
+def both(tmp_path_factory, new_target):
+    """The end of one month and the start of the next, in a store and as it was published."""
+    store = TestStore(tmp_path_factory.mktemp("both"))
+    store.store.settings_path.write_text(SETTINGS)
+    sessions = [each for each in history.history(NOW.replace(tzinfo=UTC)) if each.session["created_at"] > "2026-10-26"]
+    (store.folder / "history.jsonl").write_text("".join(json_lines(each.recording()) for each in sessions))
+    store.load(store.folder / "history.jsonl", *samples.SAMPLE_FOLDERS)
+    edges = ("2026-10-31T23:59:59.999Z", "2026-11-01T00:00:00Z", "2026-11-01T07:00:00Z", "2026-10-31T18:15:00Z", None)
+    work = {"model": SONNET, "usage": tokens(MILLION)}
+    records = [line("draft", "worker_done", 0, f"edge-{n}", **work) | {"ts": at} for n, at in enumerate(edges)]
+    store.load_records(records, tags={HOSTILE: HOSTILE, "team": HOSTILE})
+    samples._add_bill(store.store, history.bill(sessions, NOW.replace(tzinfo=UTC)), NOW)
+    add_token(store.store, "laptop", Role.send, {"team": "search"})
+    Publisher(store.store, target := new_target(), has_content=True).publish()
+    return store.store, target
+
+
+def plain(value, number=float):
+    if dataclasses.is_dataclass(value):
+        return plain(vars(value), number)
+    if isinstance(value, dict):
+        return {key: plain(each, number) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each, number) for each in value]
+    return number(value) if isinstance(value, Decimal | float) else value
+
+
+def about(value):
+    """To a few millionths of a cent, since a share of the bill is worked out in floating point."""
+    return plain(value, lambda number: pytest.approx(float(number), abs=2e-8))
+
+
+def assert_same_answers(both, ask):
+    with both[0].read() as here, both[1].read() as there:
+        for (question, expected), (_, answer) in zip(ask(with_content(here)), ask(there), strict=True):
+            assert plain(answer) == about(expected), question
+
+
+@pytest.mark.parametrize(
+    ("period", "zone", "filters"),
+    [
+        ("2026-11", "America/Los_Angeles", ()),
+        pytest.param("2026-10", "Asia/Kathmandu", [("team", "search"), ("team", HOSTILE)], marks=pytest.mark.long),
+        pytest.param(
+            "2026-W44", "UTC", [("model", "claude-opus-5"), ("agent", "refund-auditor")], marks=pytest.mark.long
+        ),
+        pytest.param("2025-Q1", "UTC", [(HOSTILE, "nothing")], marks=pytest.mark.long),
+    ],
+)
+def test_both_engines_give_the_same_review(both, period, zone, filters):
+    scope = Scope(Period.named(period, NOW.date()), ZoneInfo(zone), NOW, frozenset(filters))
+    for ask in (about_a_period, about_the_bill):
+        assert_same_answers(both, lambda db, ask=ask: ask(db, scope, ReviewSettings.read(both[0].settings_path)))
+
+
+def test_both_engines_give_the_same_list_and_the_same_views(both):
+    assert_same_answers(both, lambda db: about_all_traces(db, "edge-1", NOW))
+    with both[0].read() as here, both[1].client() as client:
+        for view in ("spend", "bridge", "statements"):
+            (expected,) = here.execute(f"SELECT count(*), sum(usd) FROM {view}").fetchall()
+            assert plain(client.query(f"SELECT count(*), sum(usd) FROM {view}").first_row) == about(expected), view
+
+
+def spent(reader):
+    """Each trace's cost by three views, which differ if it is there in part or twice."""
+    query = """
+        SELECT trace_id, sum(a), sum(b), sum(c) FROM (
+            SELECT trace_id, cost_usd AS a, 0 AS b, 0 AS c FROM traces UNION ALL SELECT trace_id, 0, usd, 0 FROM spend
+            UNION ALL SELECT trace_id, 0, 0, usd FROM spend_slots
+        ) GROUP BY trace_id
+    """
+    rows = reader.execute(query).fetchall()
+    assert all(a == b == c for _, a, b, c in rows)
+    return {row[0]: row[1] for row in rows}
+
+
+def reply(seconds, session_id="s1"):
+    return said(seconds, tokens(MILLION), f"msg_{seconds}", sessionId=session_id)
+
+
+def test_a_trace_is_replaced_whole_whatever_happens_to_it_and_wherever_a_publish_is_cut(store, new_target, monkeypatch):
+    target, known = new_target(), session(id="sesn_known")
+    events = [event("user.message", 0), *call(1, MILLION)]
+    store.load_records([reply(1), reply(2, "gone")])
+    (provisional,) = store.load_records(events).trace_ids
+    publishing = Publisher(store.store, target)
+    assert publishing.publish()["sent"] == 3
+    old_reader, before = target.reader(), {"s1": 3, "gone": 3, provisional: None}
+    assert (spent(old_reader), +publishing.publish()) == (before, {})
+
+    store.store.settings_path.write_text(f'[[price]]\nmodel = "{SONNET}"\ninput = 5\n')
+    store.load_records([reply(-40 * 86_400), reply(3)])  # so that it moves to another month
+    store.load_records([known, *events])
+    forget(store.store, ["gone"])
+    after = {"s1": 15, "sesn_known": 5}
+    with target.client() as client:
+        insert = client.insert_arrow
+    for last in ("_traces", "_spend", "_recordings"):
+
+        def cut(table, *rest, last=last, **options):
+            insert(table, *rest, **options)
+            if table == last:
+                raise UnreachableError
+
+        with monkeypatch.context() as patch, pytest.raises(UnreachableError):
+            patch.setattr(client, "insert_arrow", cut)
+            publishing.publish()
+        assert spent(target.reader()) == before
+    assert Publisher(store.store, target).publish() == {"sent": 2, "removed": 2}
+    assert (spent(target.reader()), spent(old_reader)) == (after, before)
+    monkeypatch.setattr(versions, "MOST_HIDDEN", 1)
+    assert spent(ClickHouseStore(target.address).reader()) == after
+
+    publishing.purge()
+    assert spent(old_reader) == before
+    monkeypatch.setattr(publisher, "GRACE_SECONDS", 0)
+    publishing.purge()
+    assert spent(target.reader()) == after
+    assert [
+        client.command(f"SELECT count(DISTINCT {table}")
+        for table in ("_version) FROM _recordings", "version) FROM _versions")
+    ] == [2, 2]
+
+
+@pytest.mark.long
+def test_a_trace_that_two_stores_hold_counts_once_as_the_fuller_has_it(store, new_target, tmp_path):
+    target, other = new_target(), TestStore(tmp_path / "other")
+    store.load_records([reply(1), reply(2, "shared")])
+    Publisher(store.store, target).publish()
+    shutil.copy(store.path, other.path)
+    other.load_records([reply(3, "shared")])
+    forget(other.store, ["s1"])
+    for each in (other, store):
+        Publisher(each.store, target, has_content=each is store).publish()
+    assert spent(target.reader()) == {"s1": 3, "shared": 6}
+    forget(other.store, ["shared"])
+    Publisher(other.store, target).publish()
+    assert spent(target.reader()) == {"s1": 3, "shared": 3}
+
+
+@pytest.mark.long
+def test_no_content_is_published_and_a_fetched_trace_has_the_same_figures(store, new_target, monkeypatch):
+    target, figures = (
+        new_target(),
+        "SELECT node_id, status, total_tokens, cost_usd FROM nodes WHERE trace_id = ? ORDER BY 1",
+    )
+    trace_ids = store.load(*samples.SAMPLE_FOLDERS).trace_ids
+    store.load_records([reply(1), reply(1, "fork"), reply(2, "fork")])
+    add_note(store.store, "fork", None, "Seen", "lead")
+    Publisher(store.store, target).publish()
+    with target.client() as client:
+        text = repr([client.query(f"SELECT * FROM _{view}").result_rows for view in (*schema.VIEWS, "recordings")])
+    assert [words for words in (*story.REQUESTS, *story.REMARKS, *story.ADVICE, "shop/") if words[:30] in text] == []
+    monkeypatch.setattr(cache, "MOST_BYTES", 1)
+    for trace_id in [*trace_ids, "fork"]:
+        fetched = cache.cached_store(target, [trace_id])
+        with fetched.read() as there, store.store.read() as here:
+            assert there.execute(figures, [trace_id]).fetchall() == here.execute(figures, [trace_id]).fetchall()
+            assert there.execute("SELECT count(*) FROM notes").fetchall() == [(trace_id == "fork",)]
+        assert list(fetched.path.parent.glob("*.duckdb")) == [fetched.path]
+
+
+@pytest.mark.long
+def test_tables_from_an_earlier_version_are_migrated(store, new_target, monkeypatch):
+    target = new_target()
+    store.load_records([reply(1)])
+    Publisher(store.store, target).publish()
+    with target.client() as client:
+        client.command(f"ALTER TABLE {schema.stored_table(target.address, 'spend')} DROP COLUMN provider")
+    monkeypatch.setitem(STAGES, "views", STAGES["views"] + 1)
+    with pytest.raises(BurnlineError, match="earlier Burnline"):
+        ClickHouseStore(target.address).reader()
+    Publisher(store.store, target).publish()
+    assert ClickHouseStore(target.address).reader().execute("SELECT provider, usd FROM spend").fetchall() == [
+        ("anthropic", 3)
+    ]
+
+
+def test_every_statement_for_a_cluster_is_one_that_the_engine_can_parse(both):
+    address = Address.parse("clickhouse://example.com/org?cluster=main")
+    with both[0].read() as db, both[1].client() as client:
+        made = [schema.database_sql(address), *schema.statements(address, subjects.columns_of(db))]
+        assert all(
+            "ON CLUSTER 'main'" in each and client.query("SELECT formatQuery({sql:String})", {"sql": each}).row_count
+            for each in made
+        )
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM file('/etc/hostname')",
+        "SELECT file('/etc/hostname')",
+        "SELECT * FROM system.users",
+        "DROP TABLE _traces",
+        "FROM problems",
+    ],
+)
+def test_sql_reads_only_the_published_views(both, query):
+    with pytest.raises(BurnlineError, match=r"no view called|one SELECT|cannot"):
+        both[1].reader().execute(query).fetchall()
+
+
+def test_a_password_in_an_address_is_refused_and_not_repeated():
+    for text in (
+        f"clickhouse://me:{PASSWORD}@host",
+        f"clickhouse://host?password={PASSWORD}",
+        f"clickhouse://me:{PASSWORD}/x@host",
+    ):
+        with pytest.raises(BurnlineError) as refused:
+            store_named(text)
+        assert PASSWORD not in str(refused.value)
+    with pytest.raises(BurnlineError, match="needs a DuckDB store"):
+        Store.at("chdb:///anywhere")
+
+
+def run(*arguments, password=PASSWORD, start=subprocess.run):
+    command = [sys.executable, "-m", "burnline", *map(str, arguments)]
+    return start(
+        command,
+        env=os.environ | {"CLICKHOUSE_PASSWORD": password},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+@pytest.mark.long
+def test_the_commands_over_http_through_an_outage_and_a_kill(store, folder, tmp_path):
+    store.load_records([session(title="Nightly"), *call(1, MILLION), idle(2)])
+    with Server(folder, password=PASSWORD) as server:
+        url, tried = f"clickhouse://127.0.0.1:{server.server_port}/over_http", []
+
+        def total():
+            return run("sql", "SELECT sum(usd) AS usd FROM spend", "--format", "json", "--db", url).stdout
+
+        def drop(query):
+            if "_spend" in query:
+                tried.append(query)
+                raise OSError
+
+        assert "refused the user or the password" in run("publish", url, "--db", store.path, password="wrong").stderr
+        server.before_insert = drop
+        for is_killed in (True, False):
+            with run("publish", url, "--watch", "--db", store.path, start=subprocess.Popen) as watching:
+                assert "Trying again" in watching.stderr.readline()
+                assert json.loads(total()) == [{"usd": None}]
+                if not is_killed:
+                    server.before_insert = lambda query: None
+                    eventually(lambda: json.loads(total()) == [{"usd": 3}])
+                watching.kill()
+        assert (
+            tried
+            and "Nightly" in run("list", "--db", url).stdout
+            and "$3.00" in run("show", "Nightly", "--db", url).stdout
+        )
+        assert run("check", "--period", "2026-11", "--db", url).returncode == 0
+        assert run("report", "--period", "2026-11", "-o", tmp_path / "spend.csv", "--db", url).returncode == 0
+        assert (tmp_path / "spend.csv").read_text().count(",computed,3,") == 1
+
+
+@pytest.mark.long
+def test_the_pages_on_a_chdb_folder(store, page, tmp_path):
+    store.load(*samples.SAMPLE_FOLDERS)
+    url = f"chdb://{tmp_path}/chdb"
+    assert run("publish", url, "--db", store.path).returncode == 0
+    trace = store.one("SELECT trace_id, title FROM traces ORDER BY cost_usd DESC NULLS LAST LIMIT 1")
+    usd = store.value("SELECT sum(usd) FROM spend WHERE spent_at::DATE BETWEEN '2026-11-01' AND '2026-11-30'")
+    with serving("serve", "--db", url) as address:
+        page.goto(f"{address}/review?period=2026-11")
+        expect(fact(page, "Spent, at list price")).to_contain_text(f"${usd:.2f}")
+        for title in ("Change", "Spend", "Results", "Waste", "Caps", "What if", "Finance", "Sources", "Traces"):
+            go_to(page, title)
+            expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        page.get_by_role("link", name=trace["title"]).click()
+        expect(page.get_by_text("Write notes and tags on the server")).to_be_visible()
+        for title in ("Tree", "Transcript", "Timeline", "Budget", "Gates", "Compare"):
+            go_to(page, title)
+            expect(
+                page.get_by_test_id("stAlertContentError").or_(page.get_by_test_id("stAlertContentWarning"))
+            ).to_have_count(0)
