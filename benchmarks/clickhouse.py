@@ -84,7 +84,7 @@ def publish_templates(folder: Path, url: str) -> Decimal:
             metadata={"team": random.choice(("payments", "platform", "growth", "data")), "user": f"user-{number}"},
             model=random.choice(("claude-opus-5", "claude-sonnet-5")),
             turns=2,
-            calls=random.randint(20, 50),
+            calls=random.randint(21, 51),
             output_lines=1,
             subagents=(Subagent("scout", "claude-haiku-4-5", 22),),
             advisor=Advisor("claude-fable-5-1", 1) if number % 3 == 0 else None,
@@ -118,7 +118,10 @@ def copy_across_the_year(client: Client, first: int, end: int) -> None:
             f"subtractDays({name}, n % 365)" if name in is_dated else own.get(name, name) for name in kinds
         )
         for month in range(12):
-            copies = f"SELECT number AS n FROM numbers({first}, {end - first}) WHERE toMonth(toDate('2026-12-31') - n % 365) = {month + 1}"
+            copies = f"""
+                SELECT number AS n FROM numbers({first}, {end - first})
+                WHERE toMonth(toDate('2026-12-31') - n % 365) = {month + 1}
+            """
             client.command(
                 f"INSERT INTO {table} SELECT {columns} FROM ({copies}) AS copies CROSS JOIN template{table}",
                 settings={"prefer_column_name_to_alias": 1},

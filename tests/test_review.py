@@ -296,7 +296,7 @@ def test_tags_the_csv_and_check_from_the_command_line(burnline, store, tmp_path)
         tmp_path / "november.csv",
     )
     row = f"sesn_lead_2026-11-05,primary,2026-11-04 19:00:00-05:00,agent,{SONNET},computed,3,,computed,America/Lima"
-    row += ',lead,"lead, 5 Nov 2026 00:00 UTC","{""team"": ""search""}",1000000,0,0,0,unconfirmed,3,0,anthropic\n'
+    row += ',lead,"lead, 4 Nov 2026 23:59 UTC","{""team"": ""search""}",1000000,0,0,0,unconfirmed,3,0,anthropic\n'
     assert (tmp_path / "november.csv").read_text() == header + row
     burnline("report", "--period", "2026-09", "-o", tmp_path / "empty.csv")
     assert (tmp_path / "empty.csv").read_text() == header

@@ -24,10 +24,10 @@ RELEASE = "761ddb2"
 PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
 KNOWN = {
-    "views": (4, "b7944a441c1f"),
-    "tables": (3, "390fab89bf5a"),
+    "views": (4, "a3a42b0a2d99"),
+    "tables": (4, "55218f098e9d"),
     "events": (3, "c4b3b6746de9"),
-    "figures": (3, "d7ff05b89b62"),
+    "figures": (4, "436f8a4789c1"),
 }
 
 

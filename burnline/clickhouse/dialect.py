@@ -67,7 +67,8 @@ def _translated(tree: exp.Expr, kinds: dict[str, str], reading: Reading) -> str:
     period = next((names for names in _PERIODS if set(names) <= kinds.keys()), None)
     counting = reading.counting
     if period:
-        counting += f" AND _last_at >= {{{period[0]}:DateTime64(6)}} AND _first_at < {{{period[1]}:DateTime64(6)}}"
+        start, end = (f"{{{name}:DateTime64(6)}}" for name in period)
+        counting += f" AND indexHint(_last_at >= {start} AND _first_at < {end})"
 
     def source(table: exp.Table) -> str:
         if not table.db and (name := table.name.lower()) in views:

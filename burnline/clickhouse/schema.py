@@ -31,7 +31,7 @@ _TYPES = {
 _FEW_VALUES = re.compile(
     r"source|status|agent|agent_version|workflow|kind|(base_)?model|category|basis|certainty|provider|rule|severity|key|type|advice"
 )
-# When its subject was active, by which a period's queries skip the rest, and what versions.py needs.
+# When its subject was active, by which a period's queries skip other partitions, and what versions.py needs.
 _OWN_COLUMNS = """
     _version UInt64, _first_at DateTime('UTC'), _last_at DateTime('UTC'), _shard_key UInt64,
     _written_at DateTime64(6, 'UTC') DEFAULT now64(6)
@@ -68,8 +68,9 @@ def statements(address: Address, columns: Columns) -> Iterator[str]:
         key = "(trace_id, _version)" if view == "recordings" else "(_first_at, _version)"
         yield f"""
             CREATE TABLE IF NOT EXISTS {stored_table(address, view)} (
-                {", ".join(typed)}, {_OWN_COLUMNS}, INDEX last_at _last_at TYPE minmax GRANULARITY 1
-            ) ENGINE = {engine("MergeTree", "{shard}", view)} PARTITION BY toYYYYMM(_first_at) ORDER BY {key}
+                {", ".join(typed)}, {_OWN_COLUMNS}
+            ) ENGINE = {engine("MergeTree", "{shard}", view)}
+            PARTITION BY (toYYYYMM(_first_at), toYYYYMM(_last_at)) ORDER BY {key}
             SETTINGS non_replicated_deduplication_window = 100
         """
         additions = ", ".join(f"ADD COLUMN IF NOT EXISTS {each}" for each in typed)

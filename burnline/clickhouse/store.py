@@ -180,6 +180,10 @@ class Reader:
     @property
     def description(self) -> list[tuple[str]]:
         self._rows = self._rows or iter(self.fetchall())
+        if not self._names:  # an answer with no rows names no columns
+            query, values, settings = self._arguments()
+            with self._store.client() as client:
+                self._names = [row[0] for row in client.query(f"DESCRIBE ({query})", values, settings).result_rows]
         return [(name,) for name in self._names]
 
     def fetchall(self) -> list[tuple[Any, ...]]:

@@ -44,7 +44,7 @@ _CONTESTED = f"""hash IN (
 HIDDEN = f"""
     SELECT DISTINCT version FROM _versions
     WHERE {_CONTESTED} AND version NOT IN ({current_sql(_CONTESTED, "{taken_at:DateTime64(6)}")})
-    LIMIT {MOST_HIDDEN + 1} SETTINGS optimize_aggregation_in_order = 1
+    LIMIT {MOST_HIDDEN + 1}
 """
 
 

@@ -3,7 +3,10 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+from pydantic_core import from_json, to_json
 
 from burnline.model.formats import Formats
 from burnline.queries.records import Record, additions, raw_records
@@ -21,11 +24,13 @@ def recording_lines(db: Connection, trace_id: str, formats: Formats, is_redacted
 
 def redacted(record: Record, formats: Formats, secret: bytes, is_usage_only: bool = False) -> str:
     value = formats[record.format].redaction.applied(_parsed(record.strict), secret, is_usage_only)
-    return json.dumps(value, ensure_ascii=False)
+    return to_json(value).decode()
 
 
 def _parsed(record: str) -> Any:
-    try:  # Python limits an integer's digits, and DuckDB does not
-        return json.loads(record, parse_int=lambda digits: int(digits) if len(digits) < 99 else None)
-    except json.JSONDecodeError:
-        return {}
+    try:
+        return from_json(record)
+    except ValueError:  # DuckDB takes an integer of any length, and these parsers do not
+        with suppress(ValueError):
+            return json.loads(record, parse_int=lambda digits: int(digits) if len(digits) < 99 else None)
+    return {}

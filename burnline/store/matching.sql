@@ -4,14 +4,15 @@
 WITH named AS (SELECT DISTINCT trace_id AS named_id FROM bill WHERE trace_id IS NOT NULL),
 traced AS (
     SELECT
-        s.day AS day, s.trace_id AS trace_id, s.item AS item, s.usd AS usd, s.provider AS provider,
+        s.day AS day, s.trace_id AS trace_id, s.item AS item, s.usd AS usd, s.provider AS provider, agent,
+        metadata,
         CASE WHEN d.names_sessions AND (named_id IS NOT NULL OR starts_with(s.trace_id, 'sesn_')) THEN s.trace_id ELSE ''
         END AS owner,
         CASE WHEN named_id IS NOT NULL THEN '' WHEN s.is_subscription THEN 'subscription'
             WHEN s.provider <> 'anthropic' THEN 'provider' ELSE ''
         END AS elsewhere
     FROM (
-        SELECT CAST(slot AS DATE) AS day, trace_id, provider, is_subscription, usd,
+        SELECT CAST(slot AS DATE) AS day, trace_id, provider, is_subscription, usd, agent, metadata,
             CASE WHEN category IN ('web_search', 'runtime') THEN category ELSE coalesce(base_model, '') END AS item
         FROM spend_slots WHERE slot >= $first AND slot < $after_last AND usd <> 0
     ) AS s

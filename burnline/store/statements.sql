@@ -6,7 +6,6 @@
         sum(CAST(t.usd AS DOUBLE) * factor) AS traced_part
     FROM traced AS t
     JOIN charged AS c ON c.day = t.day AND c.owner = t.owner AND c.elsewhere = t.elsewhere AND c.item = t.item
-    JOIN (SELECT trace_id, agent, metadata FROM all_traces) AS tagged ON tagged.trace_id = t.trace_id
     CROSS JOIN ({keys}) AS keys
     GROUP BY 1, 2, 3
 ),

@@ -137,8 +137,10 @@ CREATE OR REPLACE VIEW spend_slots AS
 SELECT
     trace_id, slot, category, model, certainty, usd, calls, total_tokens, premium_usd, input_tokens, output_tokens,
     cache_read_tokens, cache_write_tokens AS cache_write_5m_tokens, cache_write_1h_tokens, input_usd, output_usd,
-    cache_read_usd, cache_write_usd AS cache_write_5m_usd, cache_write_1h_usd, provider, base_model, is_subscription
-FROM (FROM _slots UNION ALL BY NAME FROM _kept_slots);
+    cache_read_usd, cache_write_usd AS cache_write_5m_usd, cache_write_1h_usd, provider, base_model, is_subscription,
+    agent, agent_version, workflow, metadata, is_lower_bound
+FROM (FROM _slots UNION ALL BY NAME FROM _kept_slots)
+JOIN all_traces USING (trace_id);
 
 -- A day's cost figures rule. Its token file stands in until there are any.
 CREATE OR REPLACE VIEW bill_days AS

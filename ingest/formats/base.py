@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -109,8 +110,15 @@ class Format:
             return self.own_line(trace_id, feed, record_id, record)
         return self.wrapped_line(trace_id, feed, record_id, record)
 
-    def wrapped_line(self, trace_id: str, feed: str | None, record_id: str, record: str, **more: str) -> str:
+    def wrapped_line(self, trace_id: str, feed: str | None, record_id: str, record: str, file: str = "") -> str:
         """With its id, a redacted line is still known for the one that it was."""
-        wrapper = {"format": self.name, "trace_id": trace_id, "path": feed or "", "record_id": record_id}
-        names = dict(zip(self.envelope.names, (trace_id, feed), strict=True)) if self.envelope else {}
-        return f'{json.dumps(wrapper | names | more)[:-1]}, "record": {record}}}'
+        opening = _opening(self.name, self.envelope, trace_id, feed, file)
+        return f'{opening}, "record_id": {json.dumps(record_id)}, "record": {record}}}'
+
+
+@lru_cache(maxsize=256)
+def _opening(name: str, envelope: Envelope | None, trace_id: str, feed: str | None, file: str) -> str:
+    """It is the same for all of a feed's records."""
+    names = dict(zip(envelope.names, (trace_id, feed), strict=True)) if envelope else {}
+    wrapper = {"format": name, "trace_id": trace_id, "path": feed or ""} | names | ({"file": file} if file else {})
+    return json.dumps(wrapper)[:-1]

@@ -1,11 +1,11 @@
 """Taking prompts, messages and tool payloads out of a record, and leaving what the figures come from."""
 
-import hmac
 import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any
 
 Hide = Callable[[Any], str]
@@ -17,11 +17,13 @@ _STRUCTURE = re.compile(
 )
 _OTHER_NAME = re.compile(r"(?<!agent)(?<!tool)(?<!server)(?<!model)(?<!workflow)_name$|_title$")
 _PAYLOADS = frozenset({"prompt", "messages", "input", "output", "arguments", "payload", "response"})
+_WITHIN_CONTENT = ("content", "title", "citations")  # a tool's result, or a document
 _PATH = re.compile(r"(?<![^\s\"'(=])(?:(?:~|\.\.?|[A-Za-z]:|file:/)?[/\\]\S+|\S+[/\\]\S*\.[A-Za-z]{1,5}(?![\w.-]))")
+_ENCODER = json.JSONEncoder(sort_keys=True)
 _WORD = re.compile(r"[\w@:. -]{1,100}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Redaction:
     """Text goes unless its key is known to be structure, so a field that nobody foresaw cannot leak."""
 
@@ -34,7 +36,7 @@ class Redaction:
 
     def applied(self, value: Any, secret: bytes, is_usage_only: bool = False) -> Any:
         """Equal content gets equal placeholders, so loops still show. Without `secret` none can be guessed."""
-        return _Walk(self, secret, is_usage_only).redacted(value)
+        return _walk(self, secret, is_usage_only).redacted(value)
 
 
 def words_among(payload: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -42,33 +44,32 @@ def words_among(payload: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: payload[key] for key in keys if key in payload and _WORD.fullmatch(str(payload[key]))}
 
 
-@dataclass(frozen=True)
 class _Walk:
-    rules: Redaction
-    secret: bytes
-    is_usage_only: bool
+    def __init__(self, rules: Redaction, secret: bytes, is_usage_only: bool) -> None:
+        self.rules, self.secret, self.is_usage_only = rules, secret, is_usage_only
+        self._special = {*rules.kept, *rules.payloads, *_PAYLOADS, *rules.quoting, *_WITHIN_CONTENT}
 
     def redacted(self, value: Any, key: str = "", parent: str = "", is_in_content: bool = False) -> Any:
-        rules = self.rules
-        if value is None or isinstance(value, bool):
-            return value
-        if self.is_usage_only and key in rules.quoting:
-            return rules.quoting[key](value, self._hide)
-        if key in rules.kept:
-            return self._without_paths(value)
-        if (key in rules.payloads or key in _PAYLOADS) and parent != "tokens":
-            is_known = isinstance(value, dict) and key in rules.payloads
-            return (rules.kept_in_payloads(value, self._hide) if is_known else {}) | {"redacted": self._hide(value)}
-        if is_in_content and key in ("content", "title", "citations"):
-            return self._hide(value)
-        if isinstance(value, dict):
+        rules, kind = self.rules, type(value)
+        if key in self._special and value is not None and kind is not bool:
+            if self.is_usage_only and key in rules.quoting:
+                return rules.quoting[key](value, self._hide)
+            if key in rules.kept:
+                return self._without_paths(value)
+            if (key in rules.payloads or key in _PAYLOADS) and parent != "tokens":
+                kept = rules.kept_in_payloads(value, self._hide) if kind is dict and key in rules.payloads else {}
+                return kept | {"redacted": self._hide(value)}
+            if is_in_content and key in _WITHIN_CONTENT:
+                return self._hide(value)
+        if kind is str:
+            if not value or parent == "tokens" or _is_structure(key, self.is_usage_only):
+                return self._without_paths(value) if self.is_usage_only else value
+            return (rules.shortened[key](value) if key in rules.shortened else None) or self._hide(value)
+        if kind is dict:
             is_inside = is_in_content or key == "content"
-            return {self._without_paths(k): self.redacted(each, k, key, is_inside) for k, each in value.items()}
-        if isinstance(value, list):
-            return [self.redacted(each, key, parent, is_in_content) for each in value]
-        if not isinstance(value, str) or not value or _is_structure(key, self.is_usage_only) or parent == "tokens":
-            return self._without_paths(value)
-        return (rules.shortened[key](value) if key in rules.shortened else None) or self._hide(value)
+            walked = {name: self.redacted(each, name, key, is_inside) for name, each in value.items()}
+            return {self._without_paths(name): each for name, each in walked.items()} if self.is_usage_only else walked
+        return [self.redacted(each, key, parent, is_in_content) for each in value] if kind is list else value
 
     def _without_paths(self, value: Any) -> Any:
         if not self.is_usage_only:
@@ -84,8 +85,11 @@ class _Walk:
         return value
 
     def _hide(self, value: Any) -> str:
-        text = json.dumps(value, sort_keys=True).encode()
-        return f"[redacted {hmac.digest(self.secret, text, 'sha256').hex()[:12]}]"
+        text = value if isinstance(value, str) else f"\0{_ENCODER.encode(value)}"
+        return f"[redacted {blake2b(text.encode(errors='replace'), digest_size=6, key=self.secret).hexdigest()}]"
+
+
+_walk = lru_cache(maxsize=16)(_Walk)
 
 
 @lru_cache(maxsize=4096)

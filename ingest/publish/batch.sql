@@ -13,7 +13,7 @@ spans AS (
     FROM own LEFT JOIN all_traces USING (trace_id) LEFT JOIN slots USING (trace_id)
 )
 SELECT
-    subject AS _subject, trace_id AS _trace_id, version AS _version, md5_number_lower(subject) AS _shard_key,
+    subject AS _subject, trace_id AS _trace_id, version AS _version, md5_number_lower(subject) // 2 AS _shard_key,
     -- ClickHouse's times end in 2106.
     CASE WHEN is_timeless THEN TIMESTAMP '2000-01-01' ELSE date_trunc('second', least(first_at, TIMESTAMP '2100-01-01'))
     END AS _first_at,

@@ -5,10 +5,8 @@ import os
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
-import pyarrow
 from clickhouse_connect.driver import Client
 
 from burnline.clickhouse import schema
@@ -20,10 +18,9 @@ from burnline.store.schema import get_meta, set_meta
 from burnline.store.versions import STAGES
 from ingest.catch_up import bring_up_to_date
 from ingest.publish import subjects
-from ingest.publish.recordings import read_recordings, recording_rows
+from ingest.publish.batches import Batch, read_batches
 from ingest.publish.subjects import TRACE, Subject
 
-_BATCH_EVENTS, _BATCH_SUBJECTS = 100_000, 5000
 # For this long a reader may still be using a version that has been replaced.
 GRACE_SECONDS = 600
 _LOG_COLUMNS = ("subject", "publisher", "version", "state", "fullness", "stamp", "begun_at")
@@ -62,15 +59,16 @@ class Publisher:
             due = [each for each in changed if gone or not self._is_recent(each, least_seconds)]
             self.is_holding_back = len(due) < len(changed)
             done = Counter(removed=sum(name.startswith(TRACE) for name in gone))
-            for batch in _batches(due):
+            for batch in read_batches(self._store, due, self._secret):
                 # A merged trace goes in the commit that brings what it became.
-                merged = gone.intersection(name for each in batch for name in former.get(each.name, ()))
-                done["sent"] += self._send(client, batch, merged, published)
+                merged = gone.intersection(name for each in batch.versions for name in former.get(each.name, ()))
+                self._send(client, batch, merged)
                 gone -= merged
+                done["sent"] += sum(each.name.startswith(TRACE) for each in batch.versions)
                 progress("Publishing", done["sent"], len(due))
-            if gone:
-                self._send(client, [], gone, published)
-            self._published = published
+            self._send(client, Batch({}, {}), gone)
+            published = {name: stamp for name, stamp in published.items() if name in held}
+            self._published = published | {each.name: each.stamp for each in due}
         return done
 
     def purge(self) -> None:
@@ -99,34 +97,21 @@ class Publisher:
     def _is_recent(self, subject: Subject, seconds: float) -> bool:
         return subject.is_open and time.monotonic() - self._sent_at.get(subject.name, -seconds) < seconds
 
-    def _send(self, client: Client, batch: list[Subject], gone: set[str], published: dict[str, str]) -> int:
-        """A trace may be newer than its stamp by the time that it is read, and is then sent again."""
-        versions = {name: secrets.randbits(63) for name in (*(each.name for each in batch), *gone)}
-        with self._store.read() as db:
-            tables = dict(subjects.view_rows(db, {each.name: versions[each.name] for each in batch}, self._has_content))
-            recordings = read_recordings(db)
-        rows = [row for recording in recordings for row in recording_rows(*recording, self._secret)]
-        tables["recordings"] = pyarrow.Table.from_pylist(
-            [row | {"_shard_key": pyarrow.scalar(row["_shard_key"], "uint64")} for row in rows]
-        )
+    def _send(self, client: Client, batch: Batch, gone: set[str]) -> None:
         begun_at = client.query("SELECT toUnixTimestamp64Micro(now64(6))").result_rows[0][0]
 
         def log(state: int, removed: set[str]) -> None:
-            entries = [(s.name, self._name, versions[s.name], state, s.fullness, s.stamp, begun_at) for s in batch]
-            entries += [(name, self._name, versions[name], REMOVED, 0, "", begun_at) for name in removed]
+            entries = [(s.name, self._name, v, state, s.fullness, s.stamp, begun_at) for s, v in batch.versions.items()]
+            entries += [(name, self._name, secrets.randbits(63), REMOVED, 0, "", begun_at) for name in removed]
             if entries:
                 client.insert("_versions", entries, _LOG_COLUMNS, settings=self._writing())
 
         log(BEGUN, set())
-        for view, table in tables.items():
+        for view, table in batch.tables.items():
             if table.num_rows:
                 client.insert_arrow(f"_{view}", table, settings=self._writing())
         log(COMMITTED, gone)
-        published |= {each.name: each.stamp for each in batch}
-        for name in gone:
-            del published[name]
-        self._sent_at |= {each.name: time.monotonic() for each in batch if each.is_open}
-        return sum(each.name.startswith(TRACE) for each in batch)
+        self._sent_at |= {each.name: time.monotonic() for each in batch.versions if each.is_open}
 
     def _writing(self) -> dict[str, Any]:
         """An insert has to be stored by the time it returns, and once only if the client repeats it."""
@@ -138,14 +123,3 @@ class Publisher:
         return settings | (
             {"distributed_foreground_insert": 1, "insert_quorum": "auto"} if self._target.address.cluster else {}
         )
-
-
-def _batches(due: list[Subject]) -> Iterator[list[Subject]]:
-    batch, size = list[Subject](), 0
-    for each in due:
-        batch.append(each)
-        if (size := size + each.size) >= _BATCH_EVENTS or len(batch) == _BATCH_SUBJECTS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -43,7 +43,6 @@ def traced_costs(db: Connection, period: Period, settings: ReviewSettings) -> It
         SELECT CAST(slot AS DATE), trace_id, provider, base_model, category, {terms_sql(settings, "slot", values)},
             min(agent), any_value(metadata), min(factor), sum(usd), {sums}
         FROM (SELECT * FROM spend_slots WHERE slot >= $first AND slot < $after_last AND usd <> 0) AS s
-        JOIN all_traces USING (trace_id)
         LEFT JOIN factors ON own_day = CAST(slot AS DATE) AND own_id = trace_id AND own_provider = provider
             AND own_item = CASE
                 WHEN category IN ('web_search', 'runtime') THEN category ELSE coalesce(base_model, '')

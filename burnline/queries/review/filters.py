@@ -1,5 +1,6 @@
 """What the store can be filtered by, and the filters that fit nothing in it."""
 
+from collections import Counter, defaultdict
 from datetime import date, tzinfo
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from burnline.model.period import local_day
 from burnline.queries.review.scope import COLUMNS, MATCHES, WITHIN_A_RUN, Filters, execute
 from burnline.sql import Connection
+
+_MOST_VALUES, _MOST_CHOICES = 40, 1000
 
 
 class Unmatched(NamedTuple):
@@ -22,23 +25,30 @@ def keys(db: Connection) -> list[str]:
 
 def filter_choices(db: Connection) -> list[str]:
     """The commonest values of each key. Any other can be reached from its row in the breakdown."""
-    own = " UNION ALL ".join(
-        f"SELECT '{key}' AS name, {column} AS value FROM {'kinds' if key in WITHIN_A_RUN else 'all_traces'}"
-        for key, column in COLUMNS.items()
-    )
+    uses = defaultdict[str, Counter[str]](Counter)
+    for view, is_within in (("spend_slots", True), ("all_traces", False)):
+        own = [key for key in COLUMNS if (key in WITHIN_A_RUN) == is_within]
+        parts = "model, category" if is_within else "agent, agent_version, workflow"
+        query = f"SELECT count(*), {', '.join(COLUMNS[key] for key in own)} FROM {view} GROUP BY {parts}"
+        for number, *values in db.execute(query).fetchall():
+            for key, value in zip(own, values, strict=True):
+                uses[key][value] += number
     query = f"""
-        WITH kinds AS (SELECT DISTINCT model, category FROM spend_slots),
-        pairs AS (
-            {own} UNION ALL
-            SELECT CASE WHEN list_contains($own, key) THEN 'tag.' || key ELSE key END, value FROM trace_tags
-        ),
-        ranked AS (
-            SELECT name, value, row_number() OVER (PARTITION BY name ORDER BY count(*) DESC, value) AS place
-            FROM pairs WHERE value IS NOT NULL AND NOT contains(name, '=') GROUP BY name, value
-        )
-        SELECT name, value FROM ranked WHERE place <= 40 ORDER BY name, value LIMIT 1000
+        SELECT key, value, uses FROM (
+            SELECT key, value, count(*) AS uses,
+                row_number() OVER (PARTITION BY key ORDER BY count(*) DESC, value) AS place
+            FROM trace_tags GROUP BY key, value
+        ) AS ranked
+        WHERE place <= {_MOST_VALUES} ORDER BY key, value LIMIT {_MOST_CHOICES}
     """
-    return [f"{key}={value}" for key, value in db.execute(query, {"own": list(COLUMNS)}).fetchall()]
+    for key, value, number in db.execute(query).fetchall():
+        uses[f"tag.{key}" if key in COLUMNS else key][value] = number
+    commonest = (
+        (key, value)
+        for key, counts in uses.items()
+        for _, value in sorted((-number, each) for each, number in counts.items() if each is not None)[:_MOST_VALUES]
+    )
+    return [f"{key}={value}" for key, value in sorted(commonest) if "=" not in key][:_MOST_CHOICES]
 
 
 def days_with_spend(db: Connection, zone: tzinfo) -> tuple[date, date] | None:

@@ -13,7 +13,9 @@ _GAPS = f"""{SPENT},
         SELECT 'unreadable' AS code, trace_id, NULL AS usd, true AS is_short FROM all_traces WHERE is_unreadable
         UNION ALL
         SELECT 'undated', trace_id, sum(usd), bool_or(is_lower_bound)
-        FROM all_traces LEFT JOIN (SELECT * FROM spend_slots WHERE slot IS NULL) AS undated USING (trace_id)
+        FROM all_traces LEFT JOIN (
+            SELECT trace_id, model, category, certainty, usd FROM spend_slots WHERE slot IS NULL
+        ) AS undated USING (trace_id)
         WHERE NOT is_unreadable AND (certainty IS NOT NULL OR (started_at IS NULL AND is_lower_bound)) AND {MATCHES}
         GROUP BY trace_id
         UNION ALL

@@ -22,18 +22,23 @@ COLUMNS = {
 WITHIN_A_RUN = {"model", "category"}  # keys of a spend row; the others are keys of its trace
 MATCHES = "{filters}"  # `execute` puts the filters' condition in its place
 
+_OF_ITS_TRACE = "trace_id, agent, agent_version, workflow, metadata, is_lower_bound"
+_FIGURES = (
+    "slot", "model", "base_model", "provider", "calls", "total_tokens", "premium_usd", "input_tokens", "output_tokens",
+    "cache_read_tokens", "cache_write_5m_tokens", "cache_write_1h_tokens", "input_usd", "output_usd", "cache_read_usd",
+    "cache_write_5m_usd", "cache_write_1h_usd",
+)  # fmt: skip
 # A trace that fell short in the period, and has no slot to show it, gets a row of $0.
 SPENT = f"""
     WITH placed AS (
-        SELECT t.trace_id, agent, agent_version, workflow, metadata, is_lower_bound, slot, model, base_model,
-            provider, coalesce(is_subscription, false) AS is_subscription,
-            coalesce(s.category, 'agent') AS category, coalesce(s.certainty, 'unknown') AS certainty,
-            CASE WHEN slot IS NULL THEN 0 ELSE s.usd END AS usd, s.calls, s.total_tokens, premium_usd,
-            s.input_tokens, s.output_tokens, s.cache_read_tokens, cache_write_5m_tokens, cache_write_1h_tokens,
-            s.input_usd, s.output_usd, s.cache_read_usd, cache_write_5m_usd, cache_write_1h_usd
-        FROM (SELECT * FROM spend_slots WHERE slot >= $start AND slot < $end) AS s
-        RIGHT JOIN all_traces AS t ON s.trace_id = t.trace_id
-        WHERE slot IS NOT NULL OR (is_lower_bound AND started_at < $end AND last_event_at >= $start)
+        SELECT {_OF_ITS_TRACE}, category, certainty, usd, is_subscription, {", ".join(_FIGURES)}
+        FROM spend_slots WHERE slot >= $start AND slot < $end
+        UNION ALL
+        SELECT {_OF_ITS_TRACE}, 'agent', 'unknown', 0, false, {", ".join(["NULL"] * len(_FIGURES))} FROM all_traces
+        WHERE is_lower_bound AND started_at < $end AND last_event_at >= $start
+            AND trace_id NOT IN (
+                SELECT trace_id FROM spend_slots WHERE is_lower_bound AND slot >= $start AND slot < $end
+            )
     ),
     spent AS (SELECT * FROM placed WHERE {MATCHES})
 """

@@ -1,0 +1,73 @@
+"""Reading the subjects that are due, a batch at a time."""
+
+import multiprocessing
+import os
+import secrets
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from typing import Any, NamedTuple
+
+import pyarrow
+
+from burnline.store.database import Store
+from ingest.publish.recordings import read_recordings, recording_rows
+from ingest.publish.subjects import Subject, view_rows
+
+_BATCH_EVENTS, _BATCH_SUBJECTS = 100_000, 5000
+_READERS = 2
+
+
+class Batch(NamedTuple):
+    versions: dict[Subject, int]
+    tables: dict[str, Any]  # of Arrow, by view
+
+
+def read_batches(store: Store, due: list[Subject], secret: bytes | None) -> Iterator[Batch]:
+    """With no secret, the content stays. Redacting keeps Python busy, so a backlog is shared between processes."""
+    groups = list(_groups(due))
+    if len(groups) <= _READERS:
+        yield from (_read(store, group, secret) for group in groups)
+        return
+    with ProcessPoolExecutor(_READERS, multiprocessing.get_context("spawn"), _end_with_parent) as readers:
+        upcoming: deque[Future[Batch]] = deque()
+        for group in groups:
+            upcoming.append(readers.submit(_read, store, group, secret))
+            if len(upcoming) > _READERS:
+                yield upcoming.popleft().result()
+        yield from (each.result() for each in upcoming)
+
+
+def _groups(due: list[Subject]) -> Iterator[list[Subject]]:
+    group, size = list[Subject](), 0
+    for each in due:
+        group.append(each)
+        if (size := size + each.size) >= _BATCH_EVENTS or len(group) == _BATCH_SUBJECTS:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _read(store: Store, group: list[Subject], secret: bytes | None) -> Batch:
+    """A trace may be newer than its stamp by now, and is then sent again."""
+    versions = {each: secrets.randbits(63) for each in group}
+    with store.read() as db:
+        tables = dict(view_rows(db, {each.name: version for each, version in versions.items()}, has_content=not secret))
+        recordings = read_recordings(db)
+    rows = [row for recording in recordings for row in recording_rows(*recording, secret)]
+    return Batch(versions, tables | {"recordings": pyarrow.Table.from_pylist(rows)})
+
+
+def _end_with_parent() -> None:
+    """A worker would outlive a kill."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
