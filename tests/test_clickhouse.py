@@ -170,7 +170,7 @@ def test_a_trace_is_replaced_whole_whatever_happens_to_it_and_wherever_a_publish
     (provisional,) = store.load_records(events).trace_ids
     publishing = Publisher(store.store, target)
     assert publishing.publish()["sent"] == 3
-    old_reader, before = target.reader(), {"s1": 3, "gone": 3, provisional: None}
+    old_reader, before = target.reader(), {"s1": 3, "gone": 3, provisional: 0}
     assert (spent(old_reader), +publishing.publish()) == (before, {})
 
     store.store.settings_path.write_text(f'[[price]]\nmodel = "{SONNET}"\ninput = 5\n')

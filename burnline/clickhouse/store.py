@@ -1,5 +1,6 @@
 """Reading from ClickHouse through the calls that the queries make on DuckDB."""
 
+import logging
 import os
 import re
 import threading
@@ -28,6 +29,7 @@ _PASSING = (
     "TIMEOUT|NETWORK_ERROR|KEEPER|TOO_MANY|MEMORY_LIMIT|READ_ONLY|QUORUM|REPLICAS|CONNECTION|UNKNOWN_STATUS|code 50\\d"
 )
 _COLUMNS = "SELECT table, groupArray(name) FROM system.columns WHERE database = currentDatabase() GROUP BY table"
+logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)  # its errors are raised as well
 
 
 class UnreachableError(BurnlineError):

@@ -56,7 +56,7 @@ def may_edit() -> bool:
 def choose_store() -> None:
     """Once in each run: the user's store, or the samples while that is empty."""
     if is_published():
-        st.session_state["source"] = st.session_state["store"] = published = clickhouse_at(os.environ["BURNLINE_DB"])
+        st.session_state["every_trace"] = st.session_state["store"] = published = clickhouse_at(os.environ["BURNLINE_DB"])
         published.snapshot_seconds = _SNAPSHOT_SECONDS
         return
     own = own_store()
@@ -74,7 +74,7 @@ def choose_store() -> None:
     if not (is_filled or samples.is_made()):
         with st.spinner("Making two months of synthetic sessions to look at. This takes a few seconds."):
             samples.sample_store()
-    st.session_state["source"] = st.session_state["store"] = own if is_filled else samples.sample_store()
+    st.session_state["every_trace"] = st.session_state["store"] = own if is_filled else samples.sample_store()
 
 
 def _show_progress() -> Progress:
@@ -91,7 +91,7 @@ def _show_progress() -> Progress:
 
 def source() -> "Store | ClickHouseStore":
     """What has all the traces."""
-    chosen: Store | ClickHouseStore = st.session_state["source"]
+    chosen: Store | ClickHouseStore = st.session_state["every_trace"]
     return chosen
 
 

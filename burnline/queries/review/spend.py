@@ -60,7 +60,7 @@ def lines(db: Connection, scope: Scope, bounds: Row) -> list[Line]:
     query = f"""{SPENT}
         SELECT category, model, certainty, bool_or(is_lower_bound), sum(usd), sum(total_tokens), sum(premium_usd),
             {", ".join(f"coalesce(sum({name}_tokens), 0), coalesce(sum({name}_usd), 0)" for name in _CLASSES)}
-        FROM spent GROUP BY category, model, certainty
+        FROM spent GROUP BY category, model, certainty ORDER BY category, model, certainty
     """
     return [
         Line._make([*row[:7], {name: row[7 + 2 * n : 9 + 2 * n] for n, name in enumerate(RATE_NAMES)}])
