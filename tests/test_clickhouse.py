@@ -6,12 +6,15 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
-from itertools import count
+from itertools import chain, count
 from zoneinfo import ZoneInfo
 
+import chdb
 import pytest
+from clickhouse_connect.driver._chdbclient import ChdbClient
 from playwright.sync_api import expect
 
 from burnline.clickhouse import schema, versions
@@ -33,7 +36,7 @@ from ingest.publish.publisher import Publisher
 from sample_traces import history
 from sample_traces.simulator import json_lines, story
 from tests.support.browser import fact, go_to, serving
-from tests.support.clickhouse import Server
+from tests.support.clickhouse import TWO_SHARDS, Server, on_two_shards
 from tests.support.events import MILLION, SONNET, call, event, idle, line, said, session, tokens
 from tests.support.questions import HOSTILE, about_a_period, about_all_traces, about_the_bill
 from tests.support.stores import TestStore
@@ -57,7 +60,10 @@ _NUMBERS = count()
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("chdb")
+    config = tmp_path_factory.mktemp("chdb") / "config.xml"
+    config.write_text(TWO_SHARDS)
+    with closing(chdb.connect(f"{config.parent}/data?config-file={config}")):
+        yield config.parent / "data"
 
 
 @pytest.fixture(scope="module")
@@ -194,7 +200,8 @@ def test_a_trace_is_replaced_whole_whatever_happens_to_it_and_wherever_a_publish
     assert Publisher(store.store, target).publish() == {"sent": 2, "removed": 2}
     assert (spent(target.reader()), spent(old_reader)) == (after, before)
     monkeypatch.setattr(versions, "MOST_HIDDEN", 1)
-    assert spent(ClickHouseStore(target.address).reader()) == after
+    target._last = None
+    assert spent(target.reader()) == after
 
     publishing.purge()
     assert spent(old_reader) == before
@@ -254,11 +261,43 @@ def test_tables_from_an_earlier_version_are_migrated(store, new_target, monkeypa
         client.command(f"ALTER TABLE {schema.stored_table(target.address, 'spend')} DROP COLUMN provider")
     monkeypatch.setitem(STAGES, "views", STAGES["views"] + 1)
     with pytest.raises(BurnlineError, match="earlier Burnline"):
-        ClickHouseStore(target.address).reader()
+        target.reader()
     Publisher(store.store, target).publish()
-    assert ClickHouseStore(target.address).reader().execute("SELECT provider, usd FROM spend").fetchall() == [
-        ("anthropic", 3)
-    ]
+    assert target.reader().execute("SELECT provider, usd FROM spend").fetchall() == [("anthropic", 3)]
+
+
+@pytest.mark.long
+def test_two_shards_give_the_same_review_and_replace_a_trace(both, folder, store, monkeypatch):
+    target = ClickHouseStore(Address("two shards", "sharded", folder, cluster="two"))
+    command = ChdbClient.command
+    monkeypatch.setattr(
+        ChdbClient,
+        "command",
+        lambda own, sql, *rest, **more: [command(own, each, *rest, **more) for each in on_two_shards(sql)][-1],
+    )
+    monkeypatch.setattr(publisher, "GRACE_SECONDS", 0)
+    with target.client(may_create=True) as client:
+        for number in (1, 2):
+            client.command(f"CREATE DATABASE shard_{number}")
+        Publisher(both[0], target, has_content=True).publish()
+        held = [set(client.query(f"SELECT trace_id FROM shard_{n}._spend_local").result_rows) for n in (1, 2)]
+    assert all(held) and not set.intersection(*held)
+    scope, settings = Scope(Period.named("2026-11", NOW.date()), UTC, NOW), ReviewSettings.read(both[0].settings_path)
+    assert_same_answers(
+        (both[0], target),
+        lambda db: chain(
+            about_a_period(db, scope, settings),
+            about_the_bill(db, scope, settings),
+            about_all_traces(db, "edge-1", NOW),
+        ),
+    )
+    for seconds in (1, 2):
+        store.load_records([reply(seconds)])
+        (publishing := Publisher(store.store, target)).publish()
+    publishing.purge()
+    assert target.reader().execute("SELECT sum(usd) FROM spend WHERE trace_id = 's1'").fetchall() == [(6,)]
+    assert client.query("SELECT count() FROM _traces WHERE trace_id = 's1'").first_row == (1,)
+    target.close()
 
 
 def test_every_statement_for_a_cluster_is_one_that_the_engine_can_parse(both):

@@ -1,5 +1,6 @@
 """Reading from ClickHouse through the calls that the queries make on DuckDB."""
 
+import atexit
 import logging
 import os
 import re
@@ -47,7 +48,9 @@ class ClickHouseStore:
     @staticmethod
     @cache
     def at(address: Address) -> "ClickHouseStore":
-        return ClickHouseStore(address)
+        store = ClickHouseStore(address)
+        atexit.register(store.close)  # chdb can abort if it is still open when the interpreter ends
+        return store
 
     @property
     def settings_path(self) -> Path:

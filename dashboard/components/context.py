@@ -56,7 +56,9 @@ def may_edit() -> bool:
 def choose_store() -> None:
     """Once in each run: the user's store, or the samples while that is empty."""
     if is_published():
-        st.session_state["every_trace"] = st.session_state["store"] = published = clickhouse_at(os.environ["BURNLINE_DB"])
+        st.session_state["every_trace"] = st.session_state["store"] = published = clickhouse_at(
+            os.environ["BURNLINE_DB"]
+        )
         published.snapshot_seconds = _SNAPSHOT_SECONDS
         return
     own = own_store()
