@@ -3,7 +3,7 @@
 import gzip
 import io
 import os
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import anthropic
@@ -12,9 +12,10 @@ import pytest
 from burnline.errors import BurnlineError
 from ingest.bills.api import fetch_bill
 from ingest.bills.console import is_a_bill, read_bill
-from ingest.bills.report import item_of
+from ingest.bills.report import Line, Report, item_of
 from ingest.bills.revisions import store_reports
 from ingest.catch_up import bring_up_to_date
+from ingest.load.paths import load_inputs
 from ingest.sources.api.client import Access, Pace
 from ingest.sources.inputs import Input
 from sample_traces.simulator import Billed
@@ -104,12 +105,22 @@ def test_a_later_file_replaces_the_days_and_workspaces_that_it_covers(store, tmp
     assert (store.value(days + "is_whole"), store.value(days + "is_final")) == ([1, 2, 3], None)
     assert store.load(later).bills == ["The bill for 2026-11-03 to 2026-11-09: $9.00, where it was $3.00."]
     assert "workspace Default are kept" in store.load(other).warnings[0]
-    os.utime(first)
     store.load(first, later)
     assert by_day(store) == {1: 2, 3: 17, 8: 2}
     older = saved(tmp_path / "older.csv", [COST_COLUMNS, cost_row(8, 1)], on="2026-11-08")
-    assert "later or finer figures" in store.load(older).warnings[0]
+    assert "later or fuller figures" in store.load(older).warnings[0]
     assert by_day(store) == {1: 2, 3: 17, 8: 2}
+    load_inputs(store.store, [Input.of_bytes("claude_api_cost_2026_11_01_to_2026_11_30.csv", first.read_bytes())])
+    assert by_day(store)[8] == 2, "a dropped file says nothing of the days after its last row"
+
+
+def test_a_file_of_one_workspace_does_not_replace_the_apis_figures_for_all(store, tmp_path):
+    day, as_of = date(2026, 11, 2), datetime(2026, 11, 4)
+    lines = [Line(day, SONNET, "tokens", Decimal(5), workspace=each) for each in (None, "wrkspc_1")]
+    store_reports(store.store, [Report("cost_report", "test", "", day, day, as_of, as_of, lines)])
+    assert store.load(saved(tmp_path / "one.csv", [COST_COLUMNS, cost_row(2, 6)])).warnings and by_day(store) == {2: 10}
+    store.load(saved(tmp_path / "all.csv", [COST_COLUMNS, cost_row(2, 6), cost_row(2, 5, workspace="Ads")]))
+    assert by_day(store) == {2: 11}
 
 
 def test_a_token_file_stands_in_at_list_price_until_the_cost_comes(store, tmp_path):

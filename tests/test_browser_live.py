@@ -67,6 +67,7 @@ def test_the_page_names_the_program_that_holds_the_store(page, store):
         expect(page.locator(".activity")).to_contain_text("quiet for")
 
 
+@pytest.mark.long
 def test_a_session_is_pulled_from_the_sources_page(page, store):
     with FakeApi() as api, serving("serve", "--db", store.path, env=api.environment) as address:
         session = api.add(simulate_session(SessionPlan(subagents=(Subagent("scout"),)), 1)).play()
@@ -78,6 +79,7 @@ def test_a_session_is_pulled_from_the_sources_page(page, store):
             assert KEY not in page.content()
 
 
+@pytest.mark.long
 def test_the_demo_burns_and_alerts_without_touching_the_users_store(page, scratch_home):
     with serving("demo", "--speed", "5") as address:
         page.goto(address)

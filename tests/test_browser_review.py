@@ -5,6 +5,7 @@ import re
 from datetime import date, timedelta
 from decimal import Decimal
 
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 
@@ -36,6 +37,7 @@ def test_the_first_screen_holds_the_meeting(page, demo):
     expect(page.locator(".turn.selected")).to_be_in_viewport()
 
 
+@pytest.mark.long
 def test_the_questions_that_need_gates_advisors_and_many_runs(page, demo):
     page.goto(f"{demo}/review?period={FORTNIGHT}")
     go_to(page, "Change")
@@ -101,3 +103,19 @@ def test_the_questions_on_the_real_recordings(page, store, reference):
         go_to(page, "Waste")
         click(page, page.locator(".st-key-waste").get_by_role("link").first)
         expect(page.locator(".finding").filter(has_text="Cache rewrite")).to_contain_text("$2.73")
+
+
+def test_why_the_bill_differs_and_what_each_team_pays(page, demo):
+    page.goto(f"{demo}/review?tab=bill")
+    settle(page)
+    billed = fact(page, "Billed").locator(".value").inner_text()
+    expect(page.locator(".st-key-bridge tr").last).to_contain_text(billed)
+    expect(page.locator("[class*=st-key-statements] tr").last).to_contain_text(billed)
+    expect(page.get_by_test_id("stCode")).to_contain_text("burnline pull sesn_")
+    click(page, page.get_by_role("link", name="No trace covers it"))
+    expect(page.locator(".st-key-untraced_models")).to_contain_text("claude-haiku-4-5")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download as .xlsx").click()
+    with download.value.path().open("rb") as file:
+        summary = {row[0]: row[1] for row in openpyxl.load_workbook(file)["Summary"].values}
+    assert f"${summary['Billed']:,.2f}" == billed

@@ -45,6 +45,7 @@ def opens_a_turn(page, target, words):
     settle(page)
 
 
+@pytest.mark.long
 def test_is_it_complete_why_did_it_stop_and_where_did_money_and_time_go(page, address):
     visit(page, address, CONSOLE)
     expect(page.locator(".trust")).to_contain_text(re.compile(r"Complete recording\s+Agrees with the platform"))
@@ -104,6 +105,7 @@ def test_who_spent_it_by_the_arrow_keys(page, address):
     expect(heading).to_have_text("Count Go files in core")
 
 
+@pytest.mark.long
 def test_did_the_loop_converge_and_how_does_another_run_differ(page, address):
     visit(page, address, RUN, "Gates")
     expect(page.locator(".grid tr.selected")).to_contain_text("No progress")
@@ -133,6 +135,7 @@ def test_was_it_repeating_itself_and_what_did_the_advisor_cost(page, address):
     opens_a_turn(page, consulted.first, "Advisor consulted: claude-fable-5-1, $0.69")
 
 
+@pytest.mark.long
 def test_the_trace_the_node_and_the_zone_survive_every_move(page, address):
     page.goto(f"{address}/threads?trace={RUN}&node=step:review&tz=Asia/Tokyo")  # an address of release 0.1.0
     expect(page.locator(".details h2")).to_have_text("review")
@@ -148,6 +151,7 @@ def test_the_trace_the_node_and_the_zone_survive_every_move(page, address):
         settle(page)
 
 
+@pytest.mark.long
 def test_a_tables_page_belongs_to_its_trace(page, address):
     page.goto(f"{address}/events?trace={CONSOLE}")
     page.get_by_role("button", name="Next page").click()

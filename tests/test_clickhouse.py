@@ -36,7 +36,7 @@ from ingest.publish.publisher import Publisher
 from sample_traces import history
 from sample_traces.simulator import json_lines, story
 from tests.support.browser import fact, go_to, serving
-from tests.support.clickhouse import TWO_SHARDS, Server, on_two_shards
+from tests.support.clickhouse import ONE_SHARD, Server, without_replicas
 from tests.support.events import MILLION, SONNET, call, event, idle, line, said, session, tokens
 from tests.support.questions import HOSTILE, about_a_period, about_all_traces, about_the_bill
 from tests.support.stores import TestStore
@@ -61,7 +61,7 @@ _NUMBERS = count()
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     config = tmp_path_factory.mktemp("chdb") / "config.xml"
-    config.write_text(TWO_SHARDS)
+    config.write_text(ONE_SHARD)
     with closing(chdb.connect(f"{config.parent}/data?config-file={config}")):
         yield config.parent / "data"
 
@@ -267,21 +267,17 @@ def test_tables_from_an_earlier_version_are_migrated(store, new_target, monkeypa
 
 
 @pytest.mark.long
-def test_two_shards_give_the_same_review_and_replace_a_trace(both, folder, store, monkeypatch):
-    target = ClickHouseStore(Address("two shards", "sharded", folder, cluster="two"))
-    command = ChdbClient.command
+def test_distributed_tables_give_the_same_review_and_replace_a_trace(both, folder, store, monkeypatch):
+    target, command = ClickHouseStore(Address("a cluster", "sharded", folder, cluster="own")), ChdbClient.command
     monkeypatch.setattr(
-        ChdbClient,
-        "command",
-        lambda own, sql, *rest, **more: [command(own, each, *rest, **more) for each in on_two_shards(sql)][-1],
+        ChdbClient, "command", lambda own, sql, *rest, **more: command(own, without_replicas(sql), *rest, **more)
     )
     monkeypatch.setattr(publisher, "GRACE_SECONDS", 0)
-    with target.client(may_create=True) as client:
-        for number in (1, 2):
-            client.command(f"CREATE DATABASE shard_{number}")
-        Publisher(both[0], target, has_content=True).publish()
-        held = [set(client.query(f"SELECT trace_id FROM shard_{n}._spend_local").result_rows) for n in (1, 2)]
-    assert all(held) and not set.intersection(*held)
+    Publisher(both[0], target, has_content=True).publish()
+    with target.client() as client:
+        keys = "SELECT trace_id, _shard_key FROM _spend_local UNION DISTINCT SELECT trace_id, _shard_key FROM _traces_local"
+        by_trace = client.query(keys).result_rows
+    assert len(by_trace) == len(dict(by_trace)) and {key % 2 for _, key in by_trace} == {0, 1}
     scope, settings = Scope(Period.named("2026-11", NOW.date()), UTC, NOW), ReviewSettings.read(both[0].settings_path)
     assert_same_answers(
         (both[0], target),

@@ -76,6 +76,7 @@ def test_a_dry_run_prints_what_a_push_then_sends_and_no_content_is_in_it(team, t
         subprocess.run(["git", "-C", code, *arguments], check=True, capture_output=True)
     found = {"type": "search_result", "title": "SECRET", "content": [{"type": "text", "name": "SECRET", "n": 424242}]}
     transcript = said(1, tokens(MILLION), sessionId="dry", cwd=str(code), gitBranch="older", files={"/SECRET/a.py": 1})
+    transcript |= {"mcpMeta": {"title": "SECRET", "sum": 424242}, "label": "in /home/Acme SECRET/plan"}
     transcript["message"]["content"] = [{"type": "tool_use", "id": "t", "name": "Read", "input": {"name": "SECRET"}}]
     write(code / "logs" / "SECRET.jsonl", [transcript, {"type": "ai-title", "sessionId": "dry", "aiTitle": "SECRET"}])
     write(code / "logs" / "b.jsonl", [session(id="sesn_dry"), event("agent.tool_result", 1, content=[found])])
@@ -147,6 +148,20 @@ def test_a_push_that_does_not_follow_on_is_told_where_the_server_is(team):
     assert cost(team.store, "steps") == 9
 
 
+def test_a_new_token_of_the_same_name_keeps_its_traces_in_their_team(team):
+    for name, seconds in (("search", 1), ("ads", 2)):
+        team.add("mover", Role.send, {"team": name})
+        team.post("mover", [wrapped(run_id, worked(run_id, seconds)) for run_id in ("moved", f"in-{name}")])
+        revoke_token(team.store.store, "mover")
+    query = "SELECT trace_id, metadata['team'], cost_usd FROM traces WHERE metadata['user'] = 'mover' ORDER BY 1"
+    assert [tuple(row.values()) for row in team.store.rows(query)] == [
+        ("in-ads", "ads", 3),
+        ("in-search", "search", 3),
+        ("moved", "search", 6),
+    ]
+
+
+@pytest.mark.long
 def test_a_feed_that_is_named_later_becomes_one_trace_on_the_server_too(team, tmp_path):
     write(tmp_path / "events.jsonl", [event("user.message", 0), *call(1, MILLION)])
     team.add("late", Role.send)

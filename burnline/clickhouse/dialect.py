@@ -65,13 +65,14 @@ def translated(query: str, kinds: tuple[tuple[str, str], ...], reading: Reading)
 def _translated(tree: exp.Expr, kinds: dict[str, str], reading: Reading) -> str:
     own, views = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}, dict(reading.columns)
     period = next((names for names in _PERIODS if set(names) <= kinds.keys()), None)
-    counting = reading.counting
+    hint = ""
     if period:
         start, end = (f"{{{name}:DateTime64(6)}}" for name in period)
-        counting += f" AND indexHint(_last_at >= {start} AND _first_at < {end})"
+        hint = f" AND indexHint(_last_at >= {start} AND _first_at < {end})"
 
     def source(table: exp.Table) -> str:
         if not table.db and (name := table.name.lower()) in views:
+            counting = reading.counting + hint * (name != "bill")  # a session may be on the bill of another day
             return f"SELECT {', '.join(f'`{column}`' for column in views[name])} FROM _{name} WHERE {counting}"
         if not table.db and (query := billing_views().get(table.name.lower())):
             return translated(query, (), reading)

@@ -62,12 +62,13 @@ def read_bill(file: Input) -> Report:
             n for n, row in rows.items() if error.text in (row.values() if error.text else map(row.get, needed))
         )
         raise BurnlineError(f"in line {number}, {error}") from None
-    ends = [*days.values(), *(named or ())]
+    # A dropped file has no time of its own, and may have been saved long before the last day in its name.
+    ends = [*days.values(), *(named or ())[: 2 if file.saved_at else 1]]
     if not ends:
         raise BurnlineError("it has no rows")
     saved_at = datetime.fromtimestamp(file.saved_at, UTC).replace(tzinfo=None) if file.saved_at else utc_now()
     as_of = max(saved_at, datetime.combine(max(days.values(), default=min(ends)), time()))
-    digest = hashlib.sha256(repr((sorted(map(repr, lines)), min(ends), max(ends))).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(data + str(as_of).encode()).hexdigest()[:16]
     origin: Origin = "cost_csv" if is_cost else "token_csv"
     return Report(origin, file.source, digest, min(ends), min(max(ends), as_of.date()), as_of, as_of - _LAG, lines)
 

@@ -1,6 +1,7 @@
 """Storing a report. For each day a later figure replaces an earlier one, so reports that overlap count once."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
@@ -65,19 +66,21 @@ def _sentence(report: Report, before: tuple[Decimal | None, int], now: tuple[Dec
 def _store(db: Connection, report: Report, stored: Stored) -> None:
     is_file = report.origin.endswith("csv")
     if is_file and fetch_value(db, "SELECT 1 FROM _bill_reports WHERE report = ?", [report.digest]):
-        _confirm(db, report)
         return
     query = f"SELECT *, as_of >= last_day(day) + 8 AS is_final FROM _bill_days WHERE {_IN_RANGE}"
     known = {row["day"]: row for row in fetch_rows(db, query, _range(report))}
     query = f"SELECT day, workspace, max(as_of) FROM _bill_lines WHERE {_IN_RANGE} GROUP BY ALL"
     parts = {(day, workspace): as_of for day, workspace, as_of in db.execute(query, _range(report)).fetchall()}
     workspaces, latest = {line.workspace for line in report.lines}, report.as_of + _SAME_TIME
+    counts = Counter(day for day, _ in parts)
     taken, replaced = set[date](), set[tuple[date, str | None]]()
     for day in Period("custom", report.first_day, report.last_day).days:
         old = known.get(day)
         # The analytics API is not rounded and names sessions, so nothing else improves on its final figures.
         is_settled = old and old["origin"] == "analytics" != report.origin and old["is_final"]
-        is_later = not old or (old["as_of"] <= latest and not is_settled)
+        # The APIs know workspaces by id and a file by name, so a file of some of them cannot replace its part.
+        is_partial = is_file and old and old["origin"] != report.origin and counts[day] > len(workspaces)
+        is_later = not old or (old["as_of"] <= latest and not (is_settled or is_partial))
         taken |= {day} if is_later else set()
         if is_file and old and old["origin"] == report.origin:  # a file may be of some workspaces only
             replaced |= {(day, each) for each in workspaces if parts.get((day, each), latest) <= latest}
@@ -88,7 +91,7 @@ def _store(db: Connection, report: Report, stored: Stored) -> None:
         db.execute("INSERT INTO _bill_reports VALUES (?)", [report.digest])
     if kept := len(known.keys() - taken):
         stored.warnings.append(
-            f"The store has later or finer figures than {report.source} for {plural(kept, 'day')}, and keeps them."
+            f"The store has later or fuller figures than {report.source} for {plural(kept, 'day')}, and keeps them."
         )
     if others := sorted({str(each) for day, each in parts.keys() - replaced if day in taken}):
         stored.warnings.append(
@@ -98,7 +101,7 @@ def _store(db: Connection, report: Report, stored: Stored) -> None:
 
 
 def _replace(db: Connection, report: Report, days: set[date], parts: set[tuple[date, str | None]]) -> None:
-    own = {"kind": report.kind, "report": report.digest, "as_of": report.as_of}
+    own = {"kind": report.kind, "as_of": report.as_of}
     db.execute(
         "DELETE FROM _bill_lines WHERE kind = ? AND concat(day, workspace) IN (SELECT unnest(?::VARCHAR[]))",
         [report.kind, [f"{day}{workspace or ''}" for day, workspace in parts]],
@@ -110,11 +113,3 @@ def _replace(db: Connection, report: Report, days: set[date], parts: set[tuple[d
     db.execute("DELETE FROM _bill_days WHERE kind = ? AND day IN (SELECT unnest(?::DATE[]))", [report.kind, list(days)])
     covered = own | {"origin": report.origin, "source": report.source, "reached_at": report.reached_at}
     insert_rows(db, "_bill_days", (covered | {"day": day} for day in days))
-
-
-def _confirm(db: Connection, report: Report) -> None:
-    """The same figures, downloaded again, are surer than they were."""
-    values = [report.as_of, report.digest]
-    db.execute("UPDATE _bill_lines SET as_of = $1 WHERE report = $2 AND as_of < $1", values)
-    query = "UPDATE _bill_days SET as_of = $1, reached_at = $3 WHERE report = $2 AND as_of < $1"
-    db.execute(query, [*values, report.reached_at])

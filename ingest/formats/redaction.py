@@ -16,7 +16,9 @@ _STRUCTURE = re.compile(
     r"|[a-z](Id|At|Ms|Time|Tokens)$"
 )
 _OTHER_NAME = re.compile(r"(?<!agent)(?<!tool)(?<!server)(?<!model)(?<!workflow)_name$|_title$")
-_PAYLOADS = frozenset({"prompt", "messages", "input", "output", "arguments", "payload", "response"})
+_PAYLOADS = frozenset(
+    {"prompt", "messages", "input", "output", "arguments", "args", "payload", "response", "tool_input", "tool_output"}
+)
 _WITHIN_CONTENT = ("content", "title", "citations")  # a tool's result, or a document
 _PATH = re.compile(r"(?<![^\s\"'(=])(?:(?:~|\.\.?|[A-Za-z]:|file:/)?[/\\]\S+|\S+[/\\]\S*\.[A-Za-z]{1,5}(?![\w.-]))")
 _ENCODER = json.JSONEncoder(sort_keys=True)
@@ -31,12 +33,18 @@ class Redaction:
     payloads: frozenset[str] = frozenset()  # their keys and numbers go too
     kept_in_payloads: Callable[[dict[str, Any], Hide], dict[str, Any]] = lambda payload, hide: {}
     shortened: Mapping[str, Callable[[str], str | None]] = field(default_factory=dict)
+    # The only keys of a record itself whose objects and lists are read, if the format can list them.
+    containers: frozenset[str] | None = None
     # What stands in for a field that a report shows, but that may quote the work, where only usage is wanted.
     quoting: Mapping[str, Callable[[Any, Hide], Any]] = field(default_factory=dict)
 
     def applied(self, value: Any, secret: bytes, is_usage_only: bool = False) -> Any:
         """Equal content gets equal placeholders, so loops still show. Without `secret` none can be guessed."""
-        return _walk(self, secret, is_usage_only).redacted(value)
+        walk = _walk(self, secret, is_usage_only)
+        if self.containers is not None and isinstance(value, dict):
+            known = self.containers | self.payloads | self.kept
+            value = {key: each for key, each in value.items() if key in known or not isinstance(each, dict | list)}
+        return walk.redacted(value)
 
 
 def words_among(payload: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -79,9 +87,8 @@ class _Walk:
         if isinstance(value, list):
             return list(map(self._without_paths, value))
         if isinstance(value, str) and ("/" in value or "\\" in value):
-            return " ".join(
-                self._hide(word) if len(word) > 4096 or _PATH.search(word) else word for word in value.split(" ")
-            )
+            is_path = len(value) > 4096 or any(map(_PATH.search, value.split()))
+            return self._hide(value) if is_path else value  # all of it, since a path can hold spaces
         return value
 
     def _hide(self, value: Any) -> str:

@@ -25,11 +25,12 @@ from ingest.publish.subjects import TRACE, Subject
 GRACE_SECONDS = 600
 _LOG_COLUMNS = ("subject", "publisher", "version", "state", "fullness", "stamp", "begun_at")
 _OWN = "publisher = {publisher:String}"
+# The oldest first, so that a removal does not go before the version that it hides.
 _REPLACED = f"""
-    SELECT DISTINCT version FROM _versions
+    SELECT version FROM _versions
     LEFT JOIN ({latest_sql(_OWN, "now64(6) - toIntervalSecond({grace:UInt32})")}) AS settled USING (subject)
     WHERE _versions.{_OWN} AND (begun_at < latest_at OR version = latest.1 AND latest.2 = {REMOVED})
-    LIMIT 5000
+    GROUP BY version ORDER BY min(begun_at) LIMIT 5000
 """
 
 

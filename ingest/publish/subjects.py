@@ -13,7 +13,7 @@ from burnline.store.versions import STAGES
 TRACE = "trace:"
 _CONTENT = {"events": "raw", "items": "title", "gate_rounds": "report"}
 _SUBJECT_OF = dict.fromkeys(OF_TRACES, f"'{TRACE}' || trace_id") | dict.fromkeys(OF_THE_BILL, "'bill:' || day")
-_SUBJECT_OF["senders"] = "'sender:' || name"
+_SUBJECT_OF["senders"] = "concat('sender:', name, ' ', created_at)"  # two servers may each have a `ci`
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,9 @@ def keep_labels(db: Connection, pieces: list[Piece]) -> list[Link]:
     for row in fetch_rows(db, query, [[trace_id for _, trace_id in told]]):
         if sender := senders.get(row["sender"]):
             labels = told.get((sender.name, row["trace_id"]))
+            stamps = sender.stamps | row["stamps"]  # someone who changes teams does not take past spend along
             labelled |= {row["trace_id"]: labels} if labels else {}
-            if (new := row | {"stamps": sender.stamps, "tags": labels.tags if labels else row["tags"]}) != row:
+            if (new := row | {"stamps": stamps, "tags": labels.tags if labels else row["tags"]}) != row:
                 changed.append(new)
     if trace_ids := [row["trace_id"] for row in changed]:
         db.execute(f"DELETE FROM _sent WHERE {_TRACES}", [trace_ids])

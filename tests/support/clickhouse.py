@@ -18,23 +18,17 @@ import lz4.frame
 from tests.support.receivers import Running
 
 _OF_THE_PROTOCOL = re.compile("query|query_id|database|param_.*|client_protocol_version|wait_end_of_query|.*http.*")
-_SHARD = """
-<shard><replica><host>127.0.0.1</host><port>9000</port><default_database>shard_{}</default_database></replica></shard>
-"""
-# Both shards are the engine itself, so nothing is sent to that port.
-TWO_SHARDS = f"""
-<clickhouse><tcp_port>9000</tcp_port>
-<remote_servers><two>{_SHARD.format(1)}{_SHARD.format(2)}</two></remote_servers></clickhouse>
+# chdb takes a shard for its own only if it has no database of its own, so there can be just one.
+ONE_SHARD = """
+<clickhouse><tcp_port>9000</tcp_port><remote_servers><own><shard>
+<replica><host>127.0.0.1</host><port>9000</port></replica>
+</shard></own></remote_servers></clickhouse>
 """
 
 
-def on_two_shards(statement):
-    """What a statement for a cluster comes to in chdb, which has no replicas and no ON CLUSTER."""
-    plain = re.sub(r"Replicated(\w+)\('[^']*', '[^']*',? ?", r"\1(", statement.replace(" ON CLUSTER 'two'", ""))
-    plain = re.sub(r"Distributed\('two', '\w+'", "Distributed('two', ''", plain)
-    if not (table := re.match(r"\s*(?:CREATE TABLE IF NOT EXISTS|ALTER TABLE|DELETE FROM) (_\w+_local)", plain)):
-        return [re.sub(r" AS (_\w+_local)", r" AS shard_1.\1", plain)]
-    return [plain.replace(table[1], f"shard_{number}.{table[1]}", 1) for number in (1, 2)]
+def without_replicas(statement):
+    """chdb has no ON CLUSTER, and cannot write to a replicated table."""
+    return re.sub(r"Replicated(\w+)\('[^']*', '[^']*',? ?", r"\1(", statement.replace(" ON CLUSTER 'own'", ""))
 
 
 class Server(Running, ThreadingHTTPServer):

@@ -111,21 +111,24 @@ def bridge(db: Connection, period: Period) -> Bridge:
 
 def sessions_in(db: Connection, period: Period, cause: str) -> list[BilledSession]:
     """Those behind a line of the bridge, largest first."""
-    sums = "SELECT trace_id, min(day) AS first_day, sum(usd) AS total FROM bridged WHERE cause = $cause"
-    return _sessions(db, bridged_sql(), sums, "true", utc_bounds(period.first, period.last) | {"cause": cause})
+    query = f"""{bridged_sql()}
+        SELECT trace_id, min(day), sum(usd), count(*) OVER () FROM bridged WHERE cause = $cause AND trace_id IS NOT NULL
+        GROUP BY trace_id HAVING abs(sum(usd)) >= 0.000001 ORDER BY abs(sum(usd)) DESC, trace_id LIMIT {MOST_SESSIONS}
+    """
+    rows = db.execute(query, utc_bounds(period.first, period.last) | {"cause": cause}).fetchall()
+    query = "SELECT trace_id, title FROM all_traces WHERE list_contains($traces, trace_id)"
+    titles = dict(db.execute(query, {"traces": [row[0] for row in rows]}).fetchall()) if rows else {}
+    return [BilledSession(row[0], titles.get(row[0]), row[0] in titles, *row[1:]) for row in rows]
 
 
 def unrecorded_sessions(db: Connection, period: Period) -> list[BilledSession]:
-    """With what they were billed, dearest first."""
-    sums = f"SELECT trace_id, min(day) AS first_day, sum(billed_usd) AS total FROM bill WHERE {_DAYS}"
-    return _sessions(db, "", sums, "known_id IS NULL", utc_bounds(period.first, period.last))
-
-
-def _sessions(db: Connection, start: str, sums: str, condition: str, values: Row) -> list[BilledSession]:
-    query = f"""{start}
-        SELECT trace_id, title, known_id IS NOT NULL, first_day, total, count(*) OVER ()
-        FROM ({sums} AND trace_id IS NOT NULL GROUP BY trace_id) AS sums
-        LEFT JOIN (SELECT trace_id AS known_id, title FROM all_traces) AS known ON known_id = trace_id
-        WHERE abs(total) >= 0.000001 AND {condition} ORDER BY abs(total) DESC, trace_id LIMIT {MOST_SESSIONS}
+    """With what they were billed, dearest first. A session that was recorded in another period is not among them."""
+    query = f"""
+        SELECT trace_id, NULL, false, min(day), sum(billed_usd), count(*) OVER () FROM bill
+        WHERE day >= $from_day AND day <= $to_day AND trace_id IS NOT NULL
+            AND trace_id NOT IN (SELECT trace_id FROM all_traces)
+        GROUP BY trace_id ORDER BY sum(billed_usd) DESC, trace_id LIMIT {MOST_SESSIONS}
     """
-    return [BilledSession(*row) for row in db.execute(query, values).fetchall()]
+    return [
+        BilledSession(*row) for row in db.execute(query, {"from_day": period.first, "to_day": period.last}).fetchall()
+    ]

@@ -1,7 +1,6 @@
 -- The latest figures for each day. `kind` is `cost`, or `tokens` for the Console's token file, which is priced here.
 CREATE TABLE _bill_lines (
     kind VARCHAR NOT NULL,
-    report VARCHAR NOT NULL,  -- a digest of the file or the answer that it came in
     as_of TIMESTAMP NOT NULL,
     day DATE NOT NULL,
     model VARCHAR,
@@ -21,12 +20,11 @@ CREATE TABLE _bill_days (
     day DATE NOT NULL,
     origin VARCHAR NOT NULL,
     source VARCHAR NOT NULL,
-    report VARCHAR NOT NULL,
     as_of TIMESTAMP NOT NULL,
     reached_at TIMESTAMP NOT NULL
 );
 
--- The files that were loaded, so that an old one does not undo a revision when it comes again.
+-- A digest of each file that was loaded and of its time, so that it cannot undo a revision by coming again.
 CREATE TABLE _bill_reports (report VARCHAR NOT NULL);
 
 -- A period's figures as they were reported.

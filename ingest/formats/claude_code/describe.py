@@ -103,6 +103,20 @@ REDACTION = Redaction(
     ),
     payloads=frozenset({"input", "result", "attachment", "toolUseResult", "tool_use_result", "structured_output"}),
     kept_in_payloads=_links,
+    containers=frozenset(
+        {
+            "message",
+            "content",
+            "usage",
+            "modelUsage",
+            "error",
+            "stop_details",
+            "patch",
+            "forkedFrom",
+            "phases",
+            "workflowProgress",
+        }
+    ),
     quoting={"aiTitle": lambda title, hide: None, "cwd": lambda folder, hide: project_in(str(folder))},
     shortened={"content": _signals, "text": _signals},
 )
