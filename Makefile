@@ -7,7 +7,9 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 run: .venv/installed
 	$(BIN)/burnline
 
+# The tests start the command hundreds of times, and Python may be set not to keep its bytecode.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q burnline burnline_cli dashboard ingest sample_traces
 	$(PYTEST) -m 'not long'
 
 test-long: .venv/installed-dev

@@ -325,6 +325,7 @@ def test_the_server_decides_what_is_retried(api, store):
         ({"retry-after": "86400"}, 600),
     ],
 )
+@pytest.mark.long
 def test_every_spelling_of_a_wait(api, store, monkeypatch, headers, seconds):
     held = []
     monkeypatch.setattr(Throttle, "hold", lambda _, wait: held.append(wait))

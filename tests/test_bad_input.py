@@ -194,6 +194,7 @@ def with_payload(text):
         (lambda: with_payload("[" * 20 * MIB + "]" * 20 * MIB), "nested deeper"),
     ],
 )
+@pytest.mark.long
 def test_a_line_past_a_limit_is_refused_and_the_rest_loads(store, tmp_path, make, words):
     (tmp_path / "trace.jsonl").write_text(json_lines(BYSTANDER[:2]) + make() + json_lines(BYSTANDER[2:]))
     result = load_under_a_memory_cap(store, tmp_path / "trace.jsonl")

@@ -15,6 +15,7 @@ HOSTILE = "=1+1 <img src=x onerror=alert(1)></script> **b** [l](http://x.test) $
 TRACE_PAGES = ("Overview", "Tree", "Transcript", "Graph", "Timeline", "Budget", "Context", "Gates", "Nodes")
 
 
+@pytest.mark.long
 def test_from_a_finding_to_its_event_and_on_to_a_report(page, store, tmp_path):
     store.load(SAMPLE_FOLDERS[0])
     with serving("serve", "--db", store.path) as address:

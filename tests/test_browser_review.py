@@ -55,6 +55,7 @@ def test_the_questions_that_need_gates_advisors_and_many_runs(page, demo):
     expect(page.locator(".st-key-stopped tbody tr").first).to_contain_text("completed")
 
 
+@pytest.mark.long
 def test_from_a_team_to_what_finance_keeps(page, demo, tmp_path):
     page.goto(f"{demo}/review?by=team&rewrites=2")  # an address of release 0.1.0
     click(page, page.locator(".st-key-breakdown").get_by_role("link", name="search"))

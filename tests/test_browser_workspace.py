@@ -84,6 +84,7 @@ def test_why_did_calls_get_dearer(page, address):
     expect(finding(page, "Cold start")).to_contain_text("$1.12 of at least $1.24")
 
 
+@pytest.mark.long
 def test_who_spent_it_by_the_arrow_keys(page, address):
     visit(page, address, "64f42b5c", "Tree")
     heading, details = page.locator(".details h2"), page.locator(".details")

@@ -275,7 +275,9 @@ def test_distributed_tables_give_the_same_review_and_replace_a_trace(both, folde
     monkeypatch.setattr(publisher, "GRACE_SECONDS", 0)
     Publisher(both[0], target, has_content=True).publish()
     with target.client() as client:
-        keys = "SELECT trace_id, _shard_key FROM _spend_local UNION DISTINCT SELECT trace_id, _shard_key FROM _traces_local"
+        keys = " UNION DISTINCT ".join(
+            f"SELECT trace_id, _shard_key FROM _{view}_local" for view in ("spend", "traces")
+        )
         by_trace = client.query(keys).result_rows
     assert len(by_trace) == len(dict(by_trace)) and {key % 2 for _, key in by_trace} == {0, 1}
     scope, settings = Scope(Period.named("2026-11", NOW.date()), UTC, NOW), ReviewSettings.read(both[0].settings_path)
