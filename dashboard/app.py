@@ -11,7 +11,7 @@ from burnline.present.tables import Link
 from dashboard.components import context, navigation
 from dashboard.components.header import way_back
 from dashboard.components.panel import add_styles, panel
-from dashboard.components.refresh import try_again_soon
+from dashboard.components.refresh import add_timer_container, try_again_soon
 from dashboard.server.viewer import stay_offline
 
 HERE = Path(__file__).parent
@@ -41,6 +41,7 @@ if is_new_visit and page.url_path == "" and (first_page := os.environ.get("BURNL
 navigation.follow_link(PAGES)
 
 add_styles()
+add_timer_container()
 try:
     context.choose_store()
     if st.session_state["page"] in PLACES:

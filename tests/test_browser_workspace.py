@@ -4,6 +4,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from ingest.samples import SAMPLE_FOLDERS
 from tests.support.browser import click, fact, go_to, serving, settle
@@ -71,6 +72,34 @@ def test_is_it_complete_why_did_it_stop_and_where_did_money_and_time_go(page, ad
     page.mouse.down()
     page.mouse.up()
     expect(page.locator(".turn.selected")).to_contain_text("context")
+
+
+def test_a_tick_of_the_page_just_left_does_not_blank_the_next(page, address):
+    servers, ticks, errors = [], [], []
+
+    def hold_ticks_back(browser):
+        servers.append(server := browser.connect_to_server())
+        browser.on_message(
+            lambda frame: (ticks.append if BackMsg.FromString(frame).rerun_script.is_auto_rerun else server.send)(frame)
+        )
+
+    page.route_web_socket("**/stream", hold_ticks_back)
+    page.on("pageerror", errors.append)
+    page.goto(f"{address}/budget?trace={CONSOLE}")
+    settle(page)
+    for _ in range(300):
+        page.wait_for_timeout(0 if ticks else 100)
+    click(page, page.locator(".st-key-pauses tbody tr").last)
+    arrived_at, turn = page.url, page.locator(".turn.selected")
+    drawn = turn.element_handle()
+
+    servers[-1].send(ticks[0])
+
+    drawn.wait_for_element_state("hidden")
+    expect(turn).to_contain_text("cap $19.16")
+    settle(page)
+    expect(page).to_have_url(arrived_at)
+    assert errors == []
 
 
 @pytest.mark.long
