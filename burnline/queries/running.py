@@ -10,9 +10,9 @@ from burnline.sql import Connection
 
 LEAST_USUAL_RUNS = 3
 USUAL_RUNS = 50
+MOST_LIVE = 500
 _MINUTE = timedelta(minutes=1)
 _AMONG = "IN (SELECT unnest($traces))"
-_MOST_LIVE = 500
 
 
 class Found(NamedTuple):
@@ -117,7 +117,7 @@ def live_ids(db: Connection, since: datetime) -> list[str]:
     """The dearest of them."""
     query = f"""
         SELECT trace_id FROM traces WHERE status = 'open' AND last_event_at > $since
-        ORDER BY cost_usd DESC NULLS LAST, trace_id LIMIT {_MOST_LIVE}
+        ORDER BY cost_usd DESC NULLS LAST, trace_id LIMIT {MOST_LIVE}
     """
     return [trace_id for (trace_id,) in db.execute(query, {"since": since}).fetchall()]
 

@@ -3,7 +3,7 @@ import streamlit as st
 from burnline.present.alerts import running_table
 from burnline.present.tables import Link
 from burnline.present.trace_list import trace_table
-from burnline.queries.running import alerts, live_ids, standings
+from burnline.queries.running import MOST_LIVE, alerts, live_ids, standings
 from burnline.queries.summary import QUIET_AFTER
 from burnline.queries.trace_list import trace_count, trace_list, version, worst_findings
 from burnline.sql import utc_now
@@ -41,6 +41,8 @@ with context.reading() as db:
 with st.container(key="now") if live or fired else st.empty():
     if live:
         show_table(running_table(live, fired, now), "running", page_rows=8)
+    if len(live) == MOST_LIVE:
+        st.caption(f"These are the {MOST_LIVE} running traces that have cost most. Alert rules also watch the rest.")
     show_alerts(fired, most=4, with_links=True)
 drop_zone(page_to_open="budget")
 
