@@ -6,7 +6,7 @@ import typer
 
 from burnline.errors import BurnlineError
 from burnline.present.phrases import money, plural
-from burnline.queries.review.bill import bill_days
+from burnline.queries.review.bill import bill_days, days_not_final
 from burnline.store.database import Store
 from burnline_cli.options import Db, StatementKey, Zone
 from burnline_cli.periods import scope_of, statement_key
@@ -28,7 +28,7 @@ def run(
     with reading(store) as connection:
         key, days = statement_key(connection, by), bill_days(connection, scope.period)
     kept = close_period(store, scope, key, again)
-    if days and (unsure := len(scope.period.days) - sum(day.is_final for day in days)):
+    if days and (unsure := days_not_final(scope.period, days)):
         warn(f"The bill can still change on {plural(unsure, 'day')}. Review will show any revision.")
     billed = "no bill" if kept.billed_usd is None else f"{money(kept.billed_usd)} billed"
     say(f"Closed {scope.period.name}: {money(kept.list_usd, kept.is_lower_bound)} traced at list price, and {billed}.")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -87,12 +88,15 @@ def serve(
 def _receiving_routes(intake: Intake) -> list[Route]:
     """They are slow to import, and one person's dashboard never needs them."""
 
-    async def answer(request: Request) -> Response:
+    @cache
+    def routes() -> dict[str, Route]:
         from ingest.push.route import push_route
         from ingest.sources.receiver import otlp_routes
 
-        routes = {route.path: route for route in (push_route(intake), *otlp_routes(intake, "OTLP"))}
-        response: Response = await routes[request.url.path].endpoint(request)
+        return {route.path: route for route in (push_route(intake), *otlp_routes(intake, "OTLP"))}
+
+    async def answer(request: Request) -> Response:
+        response: Response = await routes()[request.url.path].endpoint(request)
         return response
 
     return [Route(path, answer, methods=["POST"]) for path in _RECEIVING]

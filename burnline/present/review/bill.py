@@ -9,7 +9,7 @@ from burnline.present.phrases import listing, money, percent, plural, signed_mon
 from burnline.present.review.tabs import Place
 from burnline.present.tables import Column, Link, Table
 from burnline.present.traces import Fact
-from burnline.queries.review.bill import BilledSession, Bridge
+from burnline.queries.review.bill import BilledSession, Bridge, days_not_final
 from burnline.queries.review.scope import Scope
 from burnline.sql import Row
 
@@ -44,7 +44,7 @@ NO_BILL = (
 def bill_facts(bridge: Bridge) -> list[Fact]:
     lines, share = bridge.lines, bridge.coverage
     is_estimate = any(day.origin == "token_csv" for day in bridge.days)
-    unsure = len(bridge.period.days) - sum(day.is_final for day in bridge.days)
+    unsure = days_not_final(bridge.period, bridge.days)
     standing = f"{plural(unsure, 'day')} can still change" if unsure else "final, before credits"
     return [
         Fact(
@@ -74,14 +74,10 @@ def answer(bridge: Bridge) -> str:
 
 
 def caveats(bridge: Bridge, scope: Scope) -> str:
-    missing = [
-        day for day in bridge.period.days if day <= scope.today and day not in {each.day for each in bridge.days}
-    ]
+    billed, zone = {each.day for each in bridge.days}, str(scope.zone)
+    missing = [day for day in bridge.period.days if day <= scope.today and day not in billed]
     said = {
-        f"The bill's days are UTC, so this differs from the rest of the review, which is in {scope.zone}.": str(
-            scope.zone
-        )
-        != "UTC",
+        f"The bill's days are UTC, so this differs from the rest of the review, which is in {zone}.": zone != "UTC",
         "The bill has no tags, so the filters do not apply here.": scope.filters,
         f"No bill is loaded for {listing(list(map(str, missing)))}.": missing,
         "Some days have only the token file. They are priced here at list, without discounts or running time.": any(

@@ -87,6 +87,11 @@ def bill_days(db: Connection, period: Period) -> list[BillDay]:
     )
 
 
+def days_not_final(period: Period, days: list[BillDay]) -> int:
+    """A day with no bill is one of them."""
+    return len(period.days) - sum(day.is_final for day in days)
+
+
 def last_billed_day(db: Connection) -> date | None:
     ((day,),) = db.execute("SELECT max(day) FROM bill").fetchall()
     return day if isinstance(day, date) else None
