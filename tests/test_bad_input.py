@@ -117,7 +117,8 @@ def assert_everything_opens(store, most=6):
             list(recording_lines(db, trace_id, FORMATS, is_redacted=True))
             compare.node_table(node_changes(db, trace, trace_summary(db, largest[0][0])))
             nodes.node_table(trace_id, node_figures(db, trace_id, "model"), "model").as_csv()
-        html_review(db, store.store, Scope(Period.named("2026-11", None), UTC, datetime(2026, 11, 20)))
+        scope = Scope(Period.named("2026-11", None), UTC, datetime(2026, 11, 20))
+        html_review(db, store.store.settings_path, scope)
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
