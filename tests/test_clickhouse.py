@@ -382,6 +382,26 @@ def test_the_commands_over_http_through_an_outage_and_a_kill(store, folder, tmp_
 
 
 @pytest.mark.long
+def test_the_longest_list_of_versions_fits_in_a_request(store, folder, monkeypatch):
+    store.load_records([reply(1)])
+    with Server(folder) as server:
+        target = ClickHouseStore(Address.parse(f"clickhouse://127.0.0.1:{server.server_port}/long_lists"))
+        (publishing := Publisher(store.store, target)).publish()
+        with closing(target), target.client() as client:
+            client.command(f"""
+                INSERT INTO _versions (subject, publisher, version, state, begun_at)
+                SELECT subject, publisher, 9000000000000000000 + number, {versions.BEGUN}, subtractDays(begun_at, 1)
+                FROM _versions FINAL CROSS JOIN numbers({versions.MOST_HIDDEN}) AS copies
+            """)
+            assert client.command("SELECT count(DISTINCT version) FROM _versions") == versions.MOST_HIDDEN + 1
+            assert spent(target.reader()) == {"s1": 3}
+            monkeypatch.setattr(publisher, "GRACE_SECONDS", 0)
+            publishing.purge()
+            assert client.command("SELECT count(DISTINCT version) FROM _versions") == 1
+            assert spent(target.reader()) == {"s1": 3}
+
+
+@pytest.mark.long
 def test_the_pages_on_a_chdb_folder(store, page, tmp_path):
     store.load(*samples.SAMPLE_FOLDERS)
     url = f"chdb://{tmp_path}/chdb"

@@ -82,7 +82,8 @@ class Publisher:
                 ]
                 # Last, since rows of a version that is not listed there would count.
                 for table in (*tables, f"{schema.versions_table(address)} WHERE version"):
-                    client.command(f"DELETE FROM {table} IN {{replaced:Array(UInt64)}}", {"replaced": replaced})
+                    # The client binds these itself, or they would go in a URL that is too long for a proxy.
+                    client.command(f"DELETE FROM {table} IN %(replaced)s", {"replaced": replaced})
 
     def _start(self, client: Client) -> dict[str, str]:
         exists = client.query("EXISTS TABLE _schema").result_rows[0][0]

@@ -8,6 +8,7 @@ import re
 import sys
 from base64 import b64decode
 from contextlib import closing
+from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tempfile import NamedTemporaryFile
 from urllib.parse import parse_qsl, urlsplit
@@ -18,6 +19,7 @@ import lz4.frame
 from tests.support.receivers import Running
 
 _OF_THE_PROTOCOL = re.compile("query|query_id|database|param_.*|client_protocol_version|wait_end_of_query|.*http.*")
+_LONGEST_VALUE = 131_072  # a server's default for http_max_field_value_size
 # chdb takes a shard for its own only if it has no database of its own, so there can be just one.
 ONE_SHARD = """
 <clickhouse><tcp_port>9000</tcp_port><remote_servers><own><shard>
@@ -52,6 +54,12 @@ class _Query(BaseHTTPRequestHandler):
 
     def do_POST(self):
         given, body = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True)), self._body()
+        if (kind := self.headers.get("Content-Type", "")).startswith("multipart/"):  # how long values are sent
+            parts, body = message_from_bytes(f"Content-Type: {kind}\n\n".encode() + body).get_payload(), b""
+            for part in parts:
+                given[part.get_param("name", header="Content-Disposition")] = part.get_payload(decode=True).decode()
+        if any(len(value.encode()) > _LONGEST_VALUE for value in given.values()):
+            return self._answer(400, b"Code: 1000. Poco::Exception: HTML Form Exception: Field value too long")
         password = b64decode(self.headers.get("Authorization", "Basic ").split(" ")[1]).decode().partition(":")[2]
         if password != self.server.password:
             return self._answer(403, b"Code: 516. DB::Exception: Authentication failed. (AUTHENTICATION_FAILED)")
