@@ -1,11 +1,8 @@
 """Publishing to ClickHouse and reading from it, on the real engine: chdb, or the server in CLICKHOUSE_TEST_URL."""
 
 import dataclasses
-import json
 import os
 import shutil
-import subprocess
-import sys
 from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -15,7 +12,6 @@ from zoneinfo import ZoneInfo
 import chdb
 import pytest
 from clickhouse_connect.driver._chdbclient import ChdbClient
-from playwright.sync_api import expect
 
 from burnline.clickhouse import schema, versions
 from burnline.clickhouse.address import Address, store_named
@@ -35,15 +31,12 @@ from ingest.publish import cache, publisher, subjects
 from ingest.publish.publisher import Publisher
 from sample_traces import history
 from sample_traces.simulator import json_lines, story
-from tests.support.browser import fact, go_to, serving
-from tests.support.clickhouse import ONE_SHARD, Server, without_replicas
-from tests.support.events import MILLION, SONNET, call, event, idle, line, said, session, tokens
+from tests.support.clickhouse import ONE_SHARD, PASSWORD, reply, spent, without_replicas
+from tests.support.events import MILLION, SONNET, call, event, line, session, tokens
 from tests.support.questions import HOSTILE, about_a_period, about_all_traces, about_the_bill
 from tests.support.stores import TestStore
-from tests.support.waiting import eventually
 
 NOW = datetime(2026, 11, 12, 9)
-PASSWORD = "s3cret-password"
 SETTINGS = """
 [[plan]]
 period = "month"
@@ -150,23 +143,6 @@ def test_both_engines_give_the_same_list_and_the_same_views(both):
         for view in ("spend", "bridge", "statements"):
             (expected,) = here.execute(f"SELECT count(*), sum(usd) FROM {view}").fetchall()
             assert plain(client.query(f"SELECT count(*), sum(usd) FROM {view}").first_row) == about(expected), view
-
-
-def spent(reader):
-    """Each trace's cost by three views, which differ if it is there in part or twice."""
-    query = """
-        SELECT trace_id, sum(a), sum(b), sum(c) FROM (
-            SELECT trace_id, cost_usd AS a, 0 AS b, 0 AS c FROM traces UNION ALL SELECT trace_id, 0, usd, 0 FROM spend
-            UNION ALL SELECT trace_id, 0, 0, usd FROM spend_slots
-        ) GROUP BY trace_id
-    """
-    rows = reader.execute(query).fetchall()
-    assert all(a == b == c for _, a, b, c in rows)
-    return {row[0]: row[1] for row in rows}
-
-
-def reply(seconds, session_id="s1"):
-    return said(seconds, tokens(MILLION), f"msg_{seconds}", sessionId=session_id)
 
 
 def test_a_trace_is_replaced_whole_whatever_happens_to_it_and_wherever_a_publish_is_cut(store, new_target, monkeypatch):
@@ -334,90 +310,3 @@ def test_a_password_in_an_address_is_refused_and_not_repeated():
         assert PASSWORD not in str(refused.value)
     with pytest.raises(BurnlineError, match="needs a DuckDB store"):
         Store.at("chdb:///anywhere")
-
-
-def run(*arguments, password=PASSWORD, start=subprocess.run):
-    command = [sys.executable, "-m", "burnline", *map(str, arguments)]
-    return start(
-        command,
-        env=os.environ | {"CLICKHOUSE_PASSWORD": password},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-
-
-@pytest.mark.long
-def test_the_commands_over_http_through_an_outage_and_a_kill(store, folder, tmp_path):
-    store.load_records([session(title="Nightly"), *call(1, MILLION), idle(2)])
-    with Server(folder, password=PASSWORD) as server:
-        url, tried = f"clickhouse://127.0.0.1:{server.server_port}/over_http", []
-
-        def total():
-            return run("sql", "SELECT sum(usd) AS usd FROM spend", "--format", "json", "--db", url).stdout
-
-        def drop(query):
-            if "_spend" in query:
-                tried.append(query)
-                raise OSError
-
-        assert "refused the user or the password" in run("publish", url, "--db", store.path, password="wrong").stderr
-        server.before_insert = drop
-        for is_killed in (True, False):
-            with run("publish", url, "--watch", "--db", store.path, start=subprocess.Popen) as watching:
-                assert "Trying again" in watching.stderr.readline()
-                assert json.loads(total()) == [{"usd": None}]
-                if not is_killed:
-                    server.before_insert = lambda query: None
-                    eventually(lambda: json.loads(total()) == [{"usd": 3}])
-                watching.kill()
-        assert (
-            tried
-            and "Nightly" in run("list", "--db", url).stdout
-            and "$3.00" in run("show", "Nightly", "--db", url).stdout
-        )
-        assert run("check", "--period", "2026-11", "--db", url).returncode == 0
-        assert run("report", "--period", "2026-11", "-o", tmp_path / "spend.csv", "--db", url).returncode == 0
-        assert (tmp_path / "spend.csv").read_text().count(",computed,3,") == 1
-
-
-@pytest.mark.long
-def test_the_longest_list_of_versions_fits_in_a_request(store, folder, monkeypatch):
-    store.load_records([reply(1)])
-    with Server(folder) as server:
-        target = ClickHouseStore(Address.parse(f"clickhouse://127.0.0.1:{server.server_port}/long_lists"))
-        (publishing := Publisher(store.store, target)).publish()
-        with closing(target), target.client() as client:
-            client.command(f"""
-                INSERT INTO _versions (subject, publisher, version, state, begun_at)
-                SELECT subject, publisher, 9000000000000000000 + number, {versions.BEGUN}, subtractDays(begun_at, 1)
-                FROM _versions FINAL CROSS JOIN numbers({versions.MOST_HIDDEN}) AS copies
-            """)
-            assert client.command("SELECT count(DISTINCT version) FROM _versions") == versions.MOST_HIDDEN + 1
-            assert spent(target.reader()) == {"s1": 3}
-            monkeypatch.setattr(publisher, "GRACE_SECONDS", 0)
-            publishing.purge()
-            assert client.command("SELECT count(DISTINCT version) FROM _versions") == 1
-            assert spent(target.reader()) == {"s1": 3}
-
-
-@pytest.mark.long
-def test_the_pages_on_a_chdb_folder(store, page, tmp_path):
-    store.load(*samples.SAMPLE_FOLDERS)
-    url = f"chdb://{tmp_path}/chdb"
-    assert run("publish", url, "--db", store.path).returncode == 0
-    trace = store.one("SELECT trace_id, title FROM traces ORDER BY cost_usd DESC NULLS LAST LIMIT 1")
-    usd = store.value("SELECT sum(usd) FROM spend WHERE spent_at::DATE BETWEEN '2026-11-01' AND '2026-11-30'")
-    with serving("serve", "--db", url) as address:
-        page.goto(f"{address}/review?period=2026-11")
-        expect(fact(page, "Spent, at list price")).to_contain_text(f"${usd:.2f}")
-        for title in ("Change", "Spend", "Results", "Waste", "Caps", "What if", "Finance", "Sources", "Traces"):
-            go_to(page, title)
-            expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
-        page.get_by_role("link", name=trace["title"]).click()
-        expect(page.get_by_text("Write notes and tags on the server")).to_be_visible()
-        for title in ("Tree", "Transcript", "Timeline", "Budget", "Gates", "Compare"):
-            go_to(page, title)
-            expect(
-                page.get_by_test_id("stAlertContentError").or_(page.get_by_test_id("stAlertContentWarning"))
-            ).to_have_count(0)

@@ -16,8 +16,10 @@ from urllib.parse import parse_qsl, urlsplit
 import chdb
 import lz4.frame
 
+from tests.support.events import MILLION, said, tokens
 from tests.support.receivers import Running
 
+PASSWORD = "s3cret-password"
 _OF_THE_PROTOCOL = re.compile("query|query_id|database|param_.*|client_protocol_version|wait_end_of_query|.*http.*")
 _LONGEST_VALUE = 131_072  # a server's default for http_max_field_value_size
 # chdb takes a shard for its own only if it has no database of its own, so there can be just one.
@@ -31,6 +33,23 @@ ONE_SHARD = """
 def without_replicas(statement):
     """chdb has no ON CLUSTER, and cannot write to a replicated table."""
     return re.sub(r"Replicated(\w+)\('[^']*', '[^']*',? ?", r"\1(", statement.replace(" ON CLUSTER 'own'", ""))
+
+
+def spent(reader):
+    """Each trace's cost by three views, which differ if it is there in part or twice."""
+    query = """
+        SELECT trace_id, sum(a), sum(b), sum(c) FROM (
+            SELECT trace_id, cost_usd AS a, 0 AS b, 0 AS c FROM traces UNION ALL SELECT trace_id, 0, usd, 0 FROM spend
+            UNION ALL SELECT trace_id, 0, 0, usd FROM spend_slots
+        ) GROUP BY trace_id
+    """
+    rows = reader.execute(query).fetchall()
+    assert all(a == b == c for _, a, b, c in rows)
+    return {row[0]: row[1] for row in rows}
+
+
+def reply(seconds, session_id="s1"):
+    return said(seconds, tokens(MILLION), f"msg_{seconds}", sessionId=session_id)
 
 
 class Server(Running, ThreadingHTTPServer):
