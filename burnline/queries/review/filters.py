@@ -26,13 +26,8 @@ def keys(db: Connection) -> list[str]:
 def filter_choices(db: Connection) -> list[str]:
     """The commonest values of each key. Any other can be reached from its row in the breakdown."""
     uses = defaultdict[str, Counter[str]](Counter)
-    for view, is_within in (("spend_slots", True), ("all_traces", False)):
-        own = [key for key in COLUMNS if (key in WITHIN_A_RUN) == is_within]
-        parts = "model, category" if is_within else "agent, agent_version, workflow"
-        query = f"SELECT count(*), {', '.join(COLUMNS[key] for key in own)} FROM {view} GROUP BY {parts}"
-        for number, *values in db.execute(query).fetchall():
-            for key, value in zip(own, values, strict=True):
-                uses[key][value] += number
+    for key, column in COLUMNS.items():
+        uses[key].update(dict(db.execute(f"SELECT {column}, count(*) FROM {_view_with(key)} GROUP BY 1").fetchall()))
     query = f"""
         SELECT key, value, uses FROM (
             SELECT key, value, count(*) AS uses,
@@ -64,7 +59,11 @@ def unmatched(db: Connection, filters: Filters) -> list[Unmatched]:
 
     found = []
     for key, value in sorted(filters):
-        if not fits("spend_slots" if key in WITHIN_A_RUN else "all_traces", alone := frozenset({(key, value)})):
+        if not fits(_view_with(key), alone := frozenset({(key, value)})):
             found.append(Unmatched(alone, *get_close_matches(f"{key}={value}", filter_choices(db), 1, 0.8)))
     of_traces = frozenset(each for each in filters if each[0] not in WITHIN_A_RUN)
     return found if found or fits("all_traces", of_traces) else [Unmatched(of_traces)]
+
+
+def _view_with(key: str) -> str:
+    return "spend_slots" if key in WITHIN_A_RUN else "all_traces"

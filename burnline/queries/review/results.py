@@ -31,8 +31,8 @@ _RESULTS = f"""{_ROUNDS},
     ) AS a
     CROSS JOIN (SELECT count(*) AS first_drafts, count(CASE WHEN is_good THEN 1 END) AS good_drafts FROM drafts) AS b
     CROSS JOIN (
-        SELECT sum(period_usd) AS gated_usd, bool_or(is_lower_bound) AS is_short
-        FROM runs WHERE trace_id IN (SELECT trace_id FROM items)
+        SELECT sum(usd) AS gated_usd, bool_or(is_lower_bound) AS is_short
+        FROM spent WHERE trace_id IN (SELECT trace_id FROM items)
     ) AS c
     CROSS JOIN (
         SELECT count(*) AS consultations FROM nodes

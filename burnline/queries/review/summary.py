@@ -9,10 +9,10 @@ from burnline.settings import Discount, ReviewSettings
 from burnline.sql import Connection
 
 _CONTENTS = f"""{SPENT}
-    SELECT count(DISTINCT trace_id), count(usd) > 0, count(CASE WHEN category = 'advisor' THEN 1 END) > 0,
+    SELECT count(DISTINCT trace_id), count(nullif(usd, 0)) > 0, count(CASE WHEN category = 'advisor' THEN 1 END) > 0,
         count(CASE WHEN trace_id IN (SELECT trace_id FROM items) THEN 1 END) > 0,
         count(CASE WHEN trace_id IN (SELECT trace_id FROM findings WHERE {savings.AVOIDABLE}) THEN 1 END) > 0
-    FROM (SELECT trace_id, category, nullif(sum(usd), 0) AS usd FROM spent GROUP BY trace_id, category) AS sums
+    FROM spent
 """
 
 
