@@ -13,7 +13,8 @@ import duckdb
 from benchmarks import alerts, append, clickhouse, live, load, pages, receive, scale, tabs, team, transcripts
 from benchmarks.measure import HEADING, Result
 
-# Each is given an empty folder to work in.
+# Each is given an empty folder to work in. They run in this order, since ClickHouse leaves this process large, and
+# its size would count in a later load's peak.
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "load": load.run,
     "live": live.run,
@@ -41,7 +42,7 @@ def main() -> int:
     )
     print(HEADING, flush=True)
     has_missed = False
-    for name in names:
+    for name in (name for name in BENCHMARKS if name in names):
         with TemporaryDirectory(prefix="burnline-benchmark-") as folder:
             for result in BENCHMARKS[name](Path(folder)):
                 print(result.row(), flush=True)
