@@ -43,7 +43,7 @@ def by_day(store):
     [
         PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
         PLAIN.replace(",", "\t").encode("utf-16"),
-        gzip.compress(PLAIN.encode()),
+        gzip.compress(PLAIN.encode(), mtime=0),
         PLAIN.replace(",", ";").replace(".50", ",5").replace("0.07", "0,07"),
         PLAIN.replace("1234.50", '"$1,234.50"').replace("0.07", "7E-02"),
         PLAIN.replace(",", ";").replace("1234.50", "1.234,50 $").replace("0.07", "0,07 $"),
