@@ -90,8 +90,12 @@ def test_a_tick_of_the_page_just_left_does_not_blank_the_next(page, address):
     for _ in range(300):
         page.wait_for_timeout(0 if ticks else 100)
     click(page, page.locator(".st-key-pauses tbody tr").last)
-    arrived_at, turn = page.url, page.locator(".turn.selected")
+    # On the way there, the address briefly has the new parameters under the old page's name.
+    arrived_at = f"{address}/events?trace={CONSOLE}&event=sevt_01DA2orZAwP84SauUDi1sMHu"
+    expect(page).to_have_url(arrived_at)
+    turn = page.locator(".turn.selected")
     drawn = turn.element_handle()
+    settle(page)
 
     servers[-1].send(ticks[0])
 
@@ -194,6 +198,7 @@ def test_a_tables_page_belongs_to_its_trace(page, address):
     expect(page.locator(".turn").first).to_contain_text("Upgrade the shop")
 
 
+@pytest.mark.long
 def test_the_list_is_filtered_labelled_and_compared(page, address):
     rows = page.locator(".st-key-traces tbody tr")
     for query, words in (
