@@ -16,7 +16,7 @@ VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events", 
 
 @cache
 def _empty_store():
-    """Creating one is a fifth of a small test's time."""
+    """Creating one is a third of a small test's time."""
     with TemporaryDirectory() as folder:
         prepare(store := Store(Path(folder, "empty.duckdb"), settings=Path(folder, "none.toml")))
         return store.path.read_bytes()
@@ -33,6 +33,8 @@ class TestStore:
         self._numbers = count()
 
     def load(self, *paths, **options):
+        if not self.path.exists():
+            self.path.write_bytes(_empty_store())
         return load_paths(self.store, paths, **options)
 
     def load_records(self, records, name="records.jsonl", **options):
@@ -40,8 +42,6 @@ class TestStore:
         path = self.folder / f"input-{next(self._numbers)}" / name
         path.parent.mkdir()
         path.write_text("".join(json.dumps(record) + "\n" for record in records))
-        if not self.path.exists():
-            self.path.write_bytes(_empty_store())
         return self.load(path, **options)
 
     def rows(self, query, *parameters):
