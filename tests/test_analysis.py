@@ -98,6 +98,23 @@ def test_objections_are_fixed_repeated_regressed_or_new(store):
     ]
 
 
+def test_a_failure_with_no_reasons_fixes_nothing_and_is_no_improvement(store):
+    records = []
+    for number, report in enumerate(["tone", "", "tone | link", "tone | length"]):
+        usage = {"model": events.SONNET, "input_tokens": events.MILLION, "output_tokens": 0}
+        records.append(events.line("check", "worker_done", number, ticket="A", round=number + 1, **usage))
+        records.append(events.line("check", "gate", number, ticket="A", round=number, report=report, **{"pass": False}))
+    store.load_records([*records, events.line("check", "node_end", 9)])
+    with store.store.read() as db:
+        (item,) = gates.histories(db, "run-1")
+    assert [(check.fixed, check.repeated, check.regressed, check.new) for check in item.checks[:3]] == [
+        ([], [], [], ["tone"]),
+        ([], [], [], []),
+        ([], ["tone"], [], ["link"]),
+    ]
+    assert store.value("SELECT usd FROM findings WHERE rule = 'gate_stuck'") == 9  # three rewrites at $3
+
+
 def test_only_tokens_with_no_price_read_unpriced_in_gates(store):
     def draft(item, **fields):
         return events.line("work", "worker_done", 1, ticket=item, round=1, **fields)

@@ -43,6 +43,15 @@ def test_only_the_session_saved_twice_is_merged(everything):
     assert everything.value("SELECT count(*) FROM traces WHERE source = 'managed_agents'") == 17
 
 
+def test_a_graders_objections_are_criteria_and_never_its_opening_words(everything):
+    query = """
+        SELECT DISTINCT unnest(objections) AS name FROM gate_rounds JOIN traces USING (trace_id)
+        WHERE source = 'managed_agents' ORDER BY name
+    """
+    raised = [row["name"] for row in everything.rows(query)]
+    assert raised == ["Correct escalation", "Grounded draft", "Traceable justification", "Valid category"]
+
+
 def test_the_console_download_burns_through_four_caps(everything):
     trace = everything.one("FROM traces WHERE trace_id = ?", CONSOLE)
     assert (round(trace["cost_usd"], 2), trace["status"]) == (Decimal("19.28"), "failed")

@@ -27,7 +27,7 @@ KNOWN = {
     "views": (4, "a3a42b0a2d99"),
     "tables": (4, "55218f098e9d"),
     "events": (3, "c4b3b6746de9"),
-    "figures": (4, "436f8a4789c1"),
+    "figures": (5, "436f8a4789c1"),
 }
 
 

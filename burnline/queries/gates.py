@@ -85,6 +85,9 @@ def _checks(rounds: list[Round]) -> Iterator[Check]:
     before, seen = list[str](), set[str]()
     for row in rounds:
         now = row.objections
+        if not (now or row.passed):  # it gives no reasons, so nothing is known to be fixed
+            yield Check(row, _total([row]), [], [], [], [])
+            continue
         yield Check(
             row,
             _total([row]),

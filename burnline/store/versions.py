@@ -12,7 +12,7 @@ STAGES = {
     "views": 4,  # views.sql. Nothing follows from it.
     "tables": 4,  # derived.sql, and the tables that the migrations make
     "events": 3,  # each format's events.sql, and the SQL that it uses
-    "figures": 4,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
+    "figures": 5,  # the formats' readers, ingest/derive, ingest/findings and burnline/pricing
 }
 
 Stamps = dict[str, str]

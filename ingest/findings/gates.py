@@ -1,6 +1,7 @@
 """Review loops that did not converge, and labels that routing had to replace."""
 
 from collections.abc import Iterator
+from math import inf
 
 from burnline.model.trace import Item, Round, Trace
 from burnline.present.phrases import clip, listing, plural
@@ -61,8 +62,8 @@ def _rounds_of(trace: Trace, items: list[Item]) -> dict[str, list[Round]]:
 
 
 def _since_last_improvement(rounds: list[Round]) -> list[Round]:
-    """The rounds after the first that had the fewest objections."""
-    counts = [len(each.objections) for each in rounds]
+    """The rounds after the first that had the fewest objections. To fail with none stated is no improvement."""
+    counts = [len(each.objections) if each.objections or each.passed else inf for each in rounds]
     return rounds[counts.index(min(counts)) + 1 :] if rounds else []
 
 

@@ -17,6 +17,7 @@ _EXITS: dict[str | None, Exit] = {
     "interrupted": "interrupted",
 }
 _CRITERION = re.compile(r"^[ \t]*[-*] (.{1,200}?) \((met|partially met|not met)\)", re.MULTILINE | re.IGNORECASE)
+_SAYS_NOTHING = re.compile("(.*:)?")  # at most the line that leads into a list of criteria, with none below it
 
 
 def read_outcomes(trace: Trace, primary: Node, events: list[Event], session: dict[str, Any]) -> None:
@@ -99,9 +100,16 @@ def _judge(item: Item, result: str | None, iteration: int) -> None:
 def _objections(explanation: str) -> list[str]:
     """Graders tend to give a line per criterion. Where one does not, its whole text is the objection."""
     unmet = [name.strip("* ") for name, verdict in _CRITERION.findall(explanation) if verdict.lower() != "met"]
-    return list(dict.fromkeys(unmet)) or ([clip(explanation, 200)] if explanation.strip() else [])
+    return list(dict.fromkeys(unmet)) or (
+        [] if _SAYS_NOTHING.fullmatch(explanation.strip()) else [clip(explanation, 200)]
+    )
 
 
 def criteria_alone(explanation: str, called: Callable[[str], str] = str) -> str:
     """Each criterion and its verdict, without the reasons, which quote the work."""
     return "\n".join(f"- {called(name)} ({verdict})" for name, verdict in _CRITERION.findall(explanation))
+
+
+def hidden_explanation(given: object, hide: Callable[[str], str]) -> str:
+    """As many objections, and the same ones where they were the same."""
+    return criteria_alone(str(given), hide) or (hide(str(given)) if _objections(str(given)) else "")
