@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sample_traces.simulator import SessionPlan, Subagent, json_lines, simulate_session
+from tests.support import events
 from tests.support.browser import fact, go_to, serving, settle
 from tests.support.fake_api import KEY, FakeApi
 
@@ -52,6 +53,21 @@ def test_a_page_follows_a_growing_file_and_keeps_its_zoom(page, store, tmp_path)
         expect(fact(page, "Model calls").locator(".value")).to_have_text(str(simulated.truth.model_calls))
         go_to(page, "Sources")
         expect(page.get_by_role("row").filter(has_text="live.jsonl")).to_contain_text("finished")
+
+
+@pytest.mark.long
+def test_of_more_than_500_running_traces_the_page_lists_the_dearest_and_says_so(page, store):
+    now = (datetime.now(UTC).replace(tzinfo=None) - events.START).total_seconds()
+    records = []
+    for number in range(1, 502):
+        usage = {"model": events.SONNET, "input_tokens": number * 10_000, "output_tokens": 0}
+        records.append(events.line("work", "node_start", now, f"run-{number}"))
+        records.append(events.line("work", "model_call", now, f"run-{number}", **usage))
+    store.load_records(records)
+    with serving("serve", "--db", store.path) as address:
+        page.goto(address)
+        expect(page.get_by_text("These are the 500 running traces that have cost most")).to_be_visible()
+        expect(page.locator(".st-key-running tbody tr").first).to_contain_text("$15.03")
 
 
 @pytest.mark.long
