@@ -2,11 +2,13 @@
 
 from burnline.sql import sql_beside
 
+# What a row of `spend_slots` is on the bill: a model, or another kind of charge.
+ITEM = "CASE WHEN category IN ('web_search', 'runtime') THEN category ELSE coalesce(base_model, '') END"
 _EVERY_KEY = "SELECT key FROM trace_tags UNION DISTINCT SELECT 'team' UNION DISTINCT SELECT 'agent'"
 
 
 def _joined(*names: str) -> str:
-    return "".join(sql_beside(__file__, f"{name}.sql") for name in names)
+    return "".join(sql_beside(__file__, f"{name}.sql") for name in names).replace("{item}", ITEM)
 
 
 def bridged_sql() -> str:

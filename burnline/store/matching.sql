@@ -12,8 +12,7 @@ traced AS (
             WHEN s.provider <> 'anthropic' THEN 'provider' ELSE ''
         END AS elsewhere
     FROM (
-        SELECT CAST(slot AS DATE) AS day, trace_id, provider, is_subscription, usd, agent, metadata,
-            CASE WHEN category IN ('web_search', 'runtime') THEN category ELSE coalesce(base_model, '') END AS item
+        SELECT CAST(slot AS DATE) AS day, trace_id, provider, is_subscription, usd, agent, metadata, {item} AS item
         FROM spend_slots WHERE slot >= $first AND slot < $after_last AND usd <> 0
     ) AS s
     LEFT JOIN bill_days AS d ON d.day = s.day

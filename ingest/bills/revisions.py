@@ -67,7 +67,7 @@ def _store(db: Connection, report: Report, stored: Stored) -> None:
     is_file = report.origin.endswith("csv")
     if is_file and fetch_value(db, "SELECT 1 FROM _bill_reports WHERE report = ?", [report.digest]):
         return
-    query = f"SELECT *, as_of >= last_day(day) + 8 AS is_final FROM _bill_days WHERE {_IN_RANGE}"
+    query = f"SELECT *, day IN (SELECT day FROM bill_days WHERE is_final) AS is_final FROM _bill_days WHERE {_IN_RANGE}"
     known = {row["day"]: row for row in fetch_rows(db, query, _range(report))}
     query = f"SELECT day, workspace, max(as_of) FROM _bill_lines WHERE {_IN_RANGE} GROUP BY ALL"
     parts = {(day, workspace): as_of for day, workspace, as_of in db.execute(query, _range(report)).fetchall()}

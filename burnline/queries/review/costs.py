@@ -10,7 +10,7 @@ from burnline.queries.review.bill import utc_bounds
 from burnline.queries.review.paid import terms_sql
 from burnline.settings import ReviewSettings
 from burnline.sql import Connection
-from burnline.store.billing import charged_sql
+from burnline.store.billing import ITEM, charged_sql
 
 CLASSES = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
 
@@ -44,9 +44,7 @@ def traced_costs(db: Connection, period: Period, settings: ReviewSettings) -> It
             min(agent), any_value(metadata), min(factor), sum(usd), {sums}
         FROM (SELECT * FROM spend_slots WHERE slot >= $first AND slot < $after_last AND usd <> 0) AS s
         LEFT JOIN factors ON own_day = CAST(slot AS DATE) AND own_id = trace_id AND own_provider = provider
-            AND own_item = CASE
-                WHEN category IN ('web_search', 'runtime') THEN category ELSE coalesce(base_model, '')
-            END
+            AND own_item = {ITEM}
         GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5
     """
     result = db.execute(query, values)
