@@ -123,6 +123,15 @@ def test_a_file_of_one_workspace_does_not_replace_the_apis_figures_for_all(store
     assert by_day(store) == {2: 11}
 
 
+@pytest.mark.parametrize(("read_on", "usd"), [(7, 6), (8, 5)])
+def test_a_file_replaces_the_analytics_figures_until_they_are_final(store, tmp_path, read_on, usd):
+    day, as_of = date(2026, 11, 2), datetime(2026, 12, read_on)
+    lines = [Line(day, SONNET, "tokens", Decimal(5))]
+    store_reports(store.store, [Report("analytics", "test", "", day, day, as_of, as_of, lines)])
+    store.load(saved(tmp_path / "later.csv", [COST_COLUMNS, cost_row(2, 6)], on="2026-12-20"))
+    assert by_day(store) == {2: usd}
+
+
 def test_a_token_file_stands_in_at_list_price_until_the_cost_comes(store, tmp_path):
     rows = [
         f"2026-11-02 10:00,{SONNET},ci,Default,standard,≤ 200k,1000000,1000000,1000000,1000000,1000000,5",
