@@ -106,6 +106,38 @@ def test_a_tick_of_the_page_just_left_does_not_blank_the_next(page, address):
     assert errors == []
 
 
+def test_a_second_click_that_arrives_after_its_page_was_left_leads_to_the_same_place(page, address):
+    servers, clicks = [], []
+
+    def keep_clicks(browser):
+        servers.append(server := browser.connect_to_server())
+
+        def pass_on(frame):
+            if any(each.json_trigger_value for each in BackMsg.FromString(frame).rerun_script.widget_states.widgets):
+                clicks.append(frame)
+            server.send(frame)
+
+        browser.on_message(pass_on)
+
+    page.route_web_socket("**/stream", keep_clicks)
+    page.goto(address)
+    links, outcome = page.locator(".st-key-traces tbody a[href^=overview]"), page.locator(".outcome")
+    first, second = (f"{address}/{links.nth(number).get_attribute('href')}" for number in (0, 1))
+    links.first.click()
+    drawn = outcome.element_handle()
+    settle(page)
+
+    servers[-1].send(clicks[0])
+
+    drawn.wait_for_element_state("hidden")
+    expect(outcome).to_be_visible()
+    settle(page)
+    expect(page).to_have_url(first)
+    go_to(page, "Traces")
+    links.nth(1).click()
+    expect(page).to_have_url(second)
+
+
 @pytest.mark.long
 def test_why_did_calls_get_dearer(page, address):
     visit(page, address, CONSOLE, "Context")

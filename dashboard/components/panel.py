@@ -32,6 +32,8 @@ def add_styles() -> None:
 
 def mount(name: str, script: str, key: str, data: object, on_action: Callable[[Action], None] | None = None) -> None:
     def clicked() -> None:
+        # A click can arrive after its page was left and its state dropped. Streamlit shows it only as part of a state.
+        st.session_state.setdefault(key, {})
         action = st.session_state[key].get("action") or {}
         if "link" in action:
             context.request(Link(**action["link"]))
