@@ -7,14 +7,14 @@ from burnline.present.phrases import money
 from ingest.formats.api_usage import refusal_words
 from ingest.formats.managed_agents.agents import ADVISOR_NAME
 from ingest.formats.managed_agents.budget import dollars
-from ingest.formats.managed_agents.outcomes import criteria_alone, hidden_explanation
+from ingest.formats.managed_agents.outcomes import hidden_explanation, shortened_explanation
 from ingest.formats.redaction import Redaction
 from ingest.formats.values import as_json, block_text, count, mapping, text
 
 REDACTION = Redaction(
     kept=frozenset({"amount", "category", "currency", "evaluated_permission", "iteration", "metadata", "version"}),
     payloads=frozenset({"source", "input_schema"}),
-    shortened={"explanation": criteria_alone, "result": lambda word: word if word.isidentifier() else None},
+    shortened={"explanation": shortened_explanation, "result": lambda word: word if word.isidentifier() else None},
     quoting={"explanation": hidden_explanation},
 )
 _SPEAKERS = {"user.message": "User", "system.message": "System"}

@@ -105,11 +105,16 @@ def _objections(explanation: str) -> list[str]:
     )
 
 
-def criteria_alone(explanation: str, called: Callable[[str], str] = str) -> str:
+def _criteria_alone(explanation: str, called: Callable[[str], str] = str) -> str:
     """Each criterion and its verdict, without the reasons, which quote the work."""
     return "\n".join(f"- {called(name)} ({verdict})" for name, verdict in _CRITERION.findall(explanation))
 
 
+def shortened_explanation(explanation: str) -> str | None:
+    """A mere lead-in keeps its colon, since an ordinary placeholder would read as an objection."""
+    return _criteria_alone(explanation) or (None if _objections(explanation) else "[redacted]:")
+
+
 def hidden_explanation(given: object, hide: Callable[[str], str]) -> str:
     """As many objections, and the same ones where they were the same."""
-    return criteria_alone(str(given), hide) or (hide(str(given)) if _objections(str(given)) else "")
+    return _criteria_alone(str(given), hide) or (hide(str(given)) if _objections(str(given)) else "")
