@@ -36,6 +36,10 @@ COMMANDS = {
     "check": (
         "For CI. Exits 0 passed, 1 needs a human or over a limit or plan, 2 no verdict yet, 3 failed or unreadable."
     ),
+    "compare": (
+        "Say whether group B of runs is better or worse than group A, and why. "
+        "Exits 0 passed, 1 clearly worse, 2 too few runs or a figure unknown, 3 on misuse."
+    ),
     "close": "Keep a period's figures as they were reported, so that Review can show what changes later.",
     "export": "Write all views as Parquet, spend as FOCUS rows, or one trace as OTLP/JSON or as a recording.",
     "forget": "Remove traces with their text and notes, and give the space back. This cannot be undone.",
@@ -43,9 +47,11 @@ COMMANDS = {
 }
 
 
-class _Check(TyperCommand):
+_VERDICTS = ("check", "compare")  # their exit codes 1 and 2 are verdicts, so an error has to exit 3
+
+
+class _Verdict(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """A usage error would exit 2, which from `check` means that there is no verdict yet."""
         try:
             return super().parse_args(ctx, args)
         except typer.TyperException as error:
@@ -56,7 +62,11 @@ class _Check(TyperCommand):
         if _missing_settings():  # without its plans and prices, anything would pass
             say("Nothing was checked, since BURNLINE_SETTINGS names no file.")
             raise typer.Exit(3)
-        return super().invoke(ctx)
+        try:
+            return super().invoke(ctx)
+        except BurnlineError as error:
+            warn(str(error))
+            raise typer.Exit(3) from None
 
 
 def _missing_settings() -> str | None:
@@ -90,7 +100,7 @@ def app_for(*wanted: str) -> typer.Typer:
     )
     for name, summary in COMMANDS.items():
         run = import_module(f"burnline_cli.commands.{name}").run if name in wanted else lambda: None
-        app.command(name, help=summary, cls=_Check if name == "check" else None)(run)
+        app.command(name, help=summary, cls=_Verdict if name in _VERDICTS else None)(run)
     return app
 
 
@@ -134,4 +144,4 @@ def main() -> None:
         if error.errno != errno.EPIPE:  # which is only a pipe into `head`
             warn(f"{error.filename or 'The output'} cannot be written: {error.strerror}.")
         # A verdict that could not be printed must not pass.
-        sys.exit(3 if arguments[0] == "check" else int(error.errno != errno.EPIPE))
+        sys.exit(3 if arguments[0] in _VERDICTS else int(error.errno != errno.EPIPE))

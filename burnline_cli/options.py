@@ -22,6 +22,7 @@ Sessions = Annotated[list[str] | None, typer.Argument(metavar="[SESSION...]", he
 Workspace = Annotated[str | None, typer.Option(metavar="ID", help="For a key that spans several workspaces.")]
 Rate = Annotated[int, typer.Option("--reads-per-minute", min=2, help="Your organization has 1,200 in all.")]
 Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="KEY=VALUE", help="A label for these traces.")]
+FilterPairs = Annotated[list[str] | None, typer.Option("--filter", metavar="KEY=VALUE", help="Such as team=search.")]
 StatementKey = Annotated[str | None, typer.Option("--by", metavar="KEY", help="The tag of the statements. Else team.")]
 Port = Annotated[int | None, typer.Option(help="The port to listen on. Else 8501, or the next free one.")]
 Browser = Annotated[bool, typer.Option(help="Open a browser.")]

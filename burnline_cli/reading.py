@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from burnline.clickhouse.connect import store_named
+from burnline.errors import BurnlineError
 from burnline.queries.across.lookup import find_trace
 from burnline.sql import Connection
 from burnline.store.database import Store
@@ -51,3 +52,18 @@ def scratch_store(own: "Store | ClickHouseStore") -> Iterator[Store]:
 
     with TemporaryDirectory(prefix="burnline-") as folder:
         yield Store(Path(folder, "scratch.duckdb"), settings=own.settings_path)
+
+
+@contextmanager
+def loaded_path(own: "Store | ClickHouseStore", path: Path) -> Iterator[tuple[Store, list[str]]]:
+    """A scratch store with what is at the path, and the ids of its traces."""
+    from ingest.load.paths import load_paths
+
+    with scratch_store(own) as scratch:
+        with progress_bar() as progress:
+            loaded = load_paths(scratch, [path], progress=progress)
+        if loaded.failures or not loaded.trace_ids:
+            raise BurnlineError(" ".join([*loaded.failures, *loaded.warnings]))
+        for sentence in loaded.problem_sentences():
+            warn(sentence)
+        yield scratch, loaded.trace_ids

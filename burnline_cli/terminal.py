@@ -54,7 +54,7 @@ def print_table(table: Table, zone: tzinfo = UTC, title: str | None = None) -> N
     if not table.rows:
         say(table.empty)
         return
-    columns = [column for column in table.columns if column.kind != "bar"]
+    columns = table.text_columns
     rows = [table.cells(row, zone) for row in table.rows]
     for cells, row in zip(rows, table.rows, strict=True):
         cells[0] = "  " * min(row.get("depth", 0), _MOST_INDENT) + cells[0]

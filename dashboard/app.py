@@ -16,14 +16,14 @@ from dashboard.components.refresh import stop_refreshing, try_again_soon
 from dashboard.server.viewer import stay_offline
 
 HERE = Path(__file__).parent
-PLACES = ("traces", "review", "sources")
+PLACES = ("traces", "workflows", "review", "sources")
 
 stay_offline()
 stop_refreshing()
 st.set_page_config(page_title="Burnline", page_icon=HERE / "mark.svg", layout="wide")
 st.logo(HERE / "mark.svg")
 
-# A trace's views are reached through its header, and the alerts from Traces, once there are any.
+# A trace's views are reached through its header, a comparison from Workflows, and the alerts from Traces.
 PAGES = {
     name: st.Page(
         f"app_pages/{name}.py",
@@ -32,7 +32,7 @@ PAGES = {
         default=name == "traces",
         visibility="visible" if name in PLACES else "hidden",
     )
-    for name in (*PLACES, "alerts", *VIEWS)
+    for name in (*PLACES, "alerts", "comparison", *VIEWS)
 }
 page = st.navigation(list(PAGES.values()), position="top")
 st.session_state["page"] = page.url_path or "traces"

@@ -14,7 +14,7 @@ Columns = Mapping[str, Mapping[str, str]]  # each table's, with their DuckDB typ
 
 OF_TRACES = (
     "traces", "all_traces", "trace_tags", "trace_names", "trace_versions", "nodes", "calls", "items", "gate_rounds",
-    "spend", "spend_slots", "events", "findings", "notes", "alerts", "shortfalls",
+    "spend", "spend_slots", "events", "findings", "notes", "alerts", "shortfalls", "errors",
 )  # fmt: skip
 OF_THE_BILL = ("bill", "bill_days")
 # A period is closed in one store, whose figures are not the organization's. So these stay empty.

@@ -1,12 +1,12 @@
 """One trace's post-mortem. Prompts, messages and tool payloads are left out unless they are asked for."""
 
-import re
 from contextlib import nullcontext
 from datetime import tzinfo
 
 from burnline.export.document import document
+from burnline.export.markdown import as_text, section
 from burnline.model.formats import Formats
-from burnline.present.tables import Table, clock
+from burnline.present.tables import clock
 from burnline.present.token_costs import token_bar
 from burnline.present.trace import budget, gates, nodes
 from burnline.present.trace.burn_chart import burn_chart
@@ -94,45 +94,33 @@ def _markdown(db: Connection, trace_id: str, zone: tzinfo) -> str:
     started = f", started {clock(trace.started_at, zone)}" if trace.started_at else ""
     facts = [(fact.label, fact.value, fact.detail) for fact in (*headline(trace), *trust(trace))]
     lines = [
-        f"# Post-mortem: {_text(trace.name)}",
+        f"# Post-mortem: {as_text(trace.name)}",
         "",
-        f"**{in_words(trace.status).capitalize()}.** {_text(trace.stop_reason or '')}",
+        f"**{in_words(trace.status).capitalize()}.** {as_text(trace.stop_reason or '')}",
         "",
-        f"Trace {_text(trace_id)}{started}. Costs are list prices.",
+        f"Trace {as_text(trace_id)}{started}. Costs are list prices.",
         "",
-        *(f"- {label}: {_text(value)}" + (f" ({_text(detail)})" if detail else "") for label, value, detail in facts),
+        *(
+            f"- {label}: {as_text(value)}" + (f" ({as_text(detail)})" if detail else "")
+            for label, value, detail in facts
+        ),
         "",
         "## Findings",
         "",
         *(
-            f"{number}. **{in_words(row.rule).capitalize()}** ({row.severity}). {_text(row.message)} "
-            f"Try: {_text(row.advice)}"
+            f"{number}. **{in_words(row.rule).capitalize()}** ({row.severity}). {as_text(row.message)} "
+            f"Try: {as_text(row.advice)}"
             for number, row in enumerate(found, 1)
         ),
         *([] if found else ["None."]),
-        *_table("Cost", budget.category_table(spend.by_category(db, trace)), zone),
-        *_table("Time", cause_table(critical_path(spans(db, trace), trace.wall_ms)), zone),
+        *section("Cost", budget.category_table(spend.by_category(db, trace)), zone),
+        *section("Time", cause_table(critical_path(spans(db, trace), trace.wall_ms)), zone),
     ]
     if noted := notes(db, trace_id):
         lines += [
             "",
             "## Notes",
             "",
-            *(f"- {_text(': '.join(filter(None, (note.author, note.text))))}" for note in noted),
+            *(f"- {as_text(': '.join(filter(None, (note.author, note.text))))}" for note in noted),
         ]
     return "\n".join(lines) + "\n"
-
-
-def _table(title: str, table: Table, zone: tzinfo) -> list[str]:
-    columns = [column for column in table.columns if column.kind != "bar"]
-    rows = [
-        [column.label for column in columns],
-        ["--:" if column.is_numeric else "---" for column in columns],
-        *([_text(cell) for cell in table.cells(row, zone)] for row in table.rows),
-    ]
-    return ["", f"## {title}", "", *([f"| {' | '.join(row)} |" for row in rows] if table.rows else [table.empty])]
-
-
-def _text(text: str) -> str:
-    line = " ".join("".join(each if each.isprintable() else " " for each in text).split())
-    return re.sub(r"[\\`*\[\]<>|$~#&@!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)", r"\\\g<0>", line)

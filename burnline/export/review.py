@@ -12,6 +12,7 @@ from burnline.present.across.review.charts import period_chart, waterfall_chart
 from burnline.present.across.review.page import FirstPage
 from burnline.present.across.review.plans import csv_shortfall, doubt
 from burnline.present.across.review.tabs import Place
+from burnline.present.across.runs.figures import regression_notice
 from burnline.present.tables import csv_text, local
 from burnline.present.token_costs import token_bar
 from burnline.pricing.book import PriceBook
@@ -28,6 +29,7 @@ from burnline.queries.across.review.statements import statement_keys
 from burnline.queries.across.review.statements import statements as statements_of
 from burnline.queries.across.review.summary import outline, review
 from burnline.queries.across.review.trials import run_costs
+from burnline.queries.across.runs.regression import regression
 from burnline.settings import ReviewSettings
 from burnline.sql import Connection, Row
 
@@ -63,7 +65,7 @@ def html_review(db: Connection, settings_path: Path, scope: Scope, statement_key
 
 def _html(db: Connection, settings_path: Path, scope: Scope, statement_key: str | None) -> str:
     settings, place = ReviewSettings.read(settings_path), Place(scope)
-    closed = closing(db, scope, settings)
+    closed, worse = closing(db, scope, settings), regression(db, scope)
     has, whole = outline(db, scope, settings), review(db, scope, settings)
     got, waste = results_of.results(db, scope), results_of.waste(db, scope)
     groups = {key: spend_of.groups(db, scope, key) for key in filters.keys(db) if key in (*COLUMNS, "team")}
@@ -73,7 +75,7 @@ def _html(db: Connection, settings_path: Path, scope: Scope, statement_key: str 
         scope.zone,
         period=scope.period,
         basis=headline.basis(has),
-        first=FirstPage(whole, place, closed),
+        first=FirstPage(whole, place, closed, worse and regression_notice(worse)),
         closing=[statements.change_table(closed), statements.closing_table(closed)] if closed else [],
         bill=_bill_section(db, place, statement_key or statement_keys(db)[0]) if has.has_bill else None,
         period_chart=period_chart(whole.burn, scope.period),

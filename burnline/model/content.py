@@ -61,12 +61,10 @@ TITLE = ValueType(r"[^\n]+", _ABSOLUTE_PATH)
 
 # Stands in for content that a figure depends on: a keyed hash of it, and its length.
 PLACEHOLDER = re.compile(r"\[redacted:[0-9a-f]{12}:(\d{1,10})\]")
-_ERROR_TYPE = re.compile(
-    r"(?:<class ')?([A-Za-z_.]{0,60}(?:Error|Exception|Timeout|Interrupt|ParentCommand|_error))(?![\w.-])"
-)
+EXCEPTION = r"^(?:<class ')?([A-Za-z_.]{0,60}(?:Error|Exception|Timeout|Interrupt|ParentCommand|_error))(?:[^\w.-]|$)"
 
 
 def error_type(text: str) -> str | None:
     """The exception that a message opens with, as in "TimeoutError: ..."."""
-    found = _ERROR_TYPE.match(text)
+    found = re.match(EXCEPTION, text)
     return found[1] if found else None

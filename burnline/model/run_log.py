@@ -3,7 +3,7 @@
 FIELDS = (
     "ts", "run_id", "event", "node", "parent", "item", "round", "pass", "report", "model", "provider", "usage",
     "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "tokens", "calls", "ms",
-    "status", "error", "tool", "input", "result", "usd",
+    "status", "error", "tool", "input", "result", "usd", "workflow", "version", "git_sha", "tags",
 )  # fmt: skip
 EVENTS = (
     "node_start", "node_end", "model_call", "tool_call", "worker_done", "gate", "error", "budget", "run_end",

@@ -14,6 +14,7 @@ from burnline.model.repairs import Repair
 
 ROOT = "root"
 TITLE_TAG = "title"  # the user's tag of this name renames a trace
+COMMIT_TAG = "git_sha"
 # A long model call or tool run is silent for a while too.
 QUIET_AFTER = timedelta(minutes=3)
 
@@ -175,6 +176,8 @@ class Spend:
     round: int | None = None
     note: Repair | None = None
     stated_usd: dict[str, str] | None = None  # by the names of the rates, for usage that we have priced before
+    error_type: str | None = None
+    error_message: str | None = None
 
 
 @dataclass(slots=True)
@@ -190,6 +193,8 @@ class ToolCall:
     result_digest: int | None = None
     waits_for: Literal["person", "client", "thread"] | None = None
     wait_ended_at: datetime | None = None
+    error_type: str | None = None
+    error_message: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

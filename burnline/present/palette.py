@@ -57,6 +57,8 @@ STATUS_TONE = {
     "failed": "bad",
     "firing": "bad",
     "cleared": "warning",
+    "better": "good",
+    "worse": "bad",
 }
 
 

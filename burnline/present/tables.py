@@ -15,7 +15,7 @@ from burnline.sql import Row
 
 Kind = Literal[
     "text", "name", "status", "count", "tokens", "usd", "duration", "percent", "time", "bar", "change",
-    "pick", "finding", "alert"
+    "pick", "finding", "alert", "links"
 ]  # fmt: skip
 
 _FORMATS: dict[Kind, Callable[[Any], str]] = {
@@ -91,8 +91,13 @@ class Table:
         keys = [column.key for column in self.columns if column.kind == "usd"]
         return 2 if self.has_cents_only else phrases.digits_for(row.get(key) for row in self.rows for key in keys)
 
+    @property
+    def text_columns(self) -> list[Column]:
+        """Those that a terminal or a file can show."""
+        return [column for column in self.columns if column.kind not in ("bar", "links")]
+
     def cells(self, row: Row, zone: tzinfo = UTC) -> list[str]:
-        return [column.show(row, zone, self.digits) for column in self.columns if column.kind != "bar"]
+        return [column.show(row, zone, self.digits) for column in self.text_columns]
 
     def sorted_by(self, key: str, is_descending: bool) -> "Table":
         """Unknown values go last either way, and a tree is flattened."""
@@ -106,7 +111,7 @@ class Table:
         return replace(self, columns=[column for column in self.columns if column.key != key])
 
     def as_csv(self) -> str:
-        keys = [column.key for column in self.columns if column.kind != "bar"]
+        keys = [column.key for column in self.text_columns]
         keys += [column.at_least for column in self.columns if column.at_least and column.kind == "usd"]
         keys = list(dict.fromkeys([*keys, *self.csv_only, *filter(None, (each.at_least for each in self.columns))]))
         return csv_text(keys, ([row.get(key) for key in keys] for row in self.rows))

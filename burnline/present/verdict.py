@@ -1,12 +1,19 @@
 """Why a trace passed, or why not."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from burnline.present.phrases import listing, money
+from burnline.present.phrases import listing, money, plural
 from burnline.queries.trace.verdict import Code as Code
 from burnline.queries.trace.verdict import Limit, Verdict
 
 _GRAVITY = (Code.passed, Code.no_verdict, Code.needs_attention, Code.failed)
+_OUTCOMES = {
+    Code.passed: "passed",
+    Code.needs_attention: "needing a human or over a limit",
+    Code.no_verdict: "with no verdict yet",
+    Code.failed: "failed",
+}
 _AGAINST = {
     Code.needs_attention: "is over the limit of {}",
     Code.no_verdict: "is not fully known, so the limit of {} is undecided",
@@ -22,6 +29,12 @@ class Reason:
 
 def gravest(reasons: list[Reason]) -> Code:
     return max((reason.code for reason in reasons), key=_GRAVITY.index, default=Code.passed)
+
+
+def summary(by_trace: list[list[Reason]]) -> Reason:
+    codes = Counter(map(gravest, by_trace))
+    counts = [f"{codes[code]:,} {words}" for code, words in _OUTCOMES.items() if codes[code] or code == Code.passed]
+    return Reason(Code.passed, f"Of {plural(len(by_trace), 'trace')}: {', '.join(counts)}.")
 
 
 def reasons(verdict: Verdict) -> list[Reason]:

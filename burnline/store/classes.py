@@ -39,6 +39,7 @@ def _all(kind: str, columns: str) -> dict[str, str]:
 
 
 _PRICED = _all(_MODEL, "model provider base_model")
+_FAILED = {"error_type": _WORD, "error_message": CONTENT}
 _OF_A_TRACE = {"agent": _NAME, "agent_version": _fitting(TAG), "workflow": _fitting(WORKFLOW), "metadata": _TAGS}
 
 # Every table's `trace_id` is usage.
@@ -53,8 +54,8 @@ CLASSES: Mapping[str, Mapping[str, str]] = {
     | _all(CONTENT, "label plain")
     | {"model": _MODEL, "note": VERDICT},
     "_placements": _all(_NODE, "node_key node_id"),
-    "_usage": _PRICED | _all(USAGE, "category basis lacks note") | {"node_id": _NODE, "item": _ITEM},
-    "_tool_calls": _all(USAGE, "waits_for note") | {"node_id": _NODE, "name": _NAME},
+    "_usage": _PRICED | _FAILED | _all(USAGE, "category basis lacks note") | {"node_id": _NODE, "item": _ITEM},
+    "_tool_calls": _FAILED | _all(USAGE, "waits_for note") | {"node_id": _NODE, "name": _NAME},
     "_charges": _all(USAGE, "category basis note"),
     "_slots": _PRICED | _all(USAGE, "category certainty"),
     "_shortfalls": _all(USAGE, "cause category") | {"model": _MODEL},
@@ -62,14 +63,14 @@ CLASSES: Mapping[str, Mapping[str, str]] = {
     "_items": _all(_ITEM, "item category")
     | _all(_NAME, "handler stop short_name")
     | _all(USAGE, "status exit")
-    | {"title": CONTENT},
+    | {"title": CONTENT, "task": HASHED},
     "_rounds": {"item": _ITEM, "node_id": _NODE, "objections": VERDICT, "report": CONTENT},
     "_findings": _all(USAGE, "rule severity event_id advice usage_message")
     | {"node_id": _NODE, "message": PLAIN, "evidence": "{0}[:0]", "plain": CONTENT},
     "_events": _all(USAGE, "format event_id kind")
     | {"node_key": _NODE, "type": f"if(is_type_content, 'other', {_WORD})"}
     | _all(CONTENT, "feed name ref source usage unread passes refusal link model provider tools prompt restated")
-    | _all(CONTENT, "detail fault"),
+    | _all(CONTENT, "detail fault failure"),
     "_records": _all(USAGE, "format record_id") | _all(CONTENT, "feed raw") | {"source": HASHED},
     "_faults": {"fault": CONTENT},
     "_problems": _all(CONTENT, "message raw") | {"source": HASHED},

@@ -16,6 +16,7 @@ CREATE OR REPLACE TABLE _events (
     name VARCHAR,
     ref VARCHAR USING COMPRESSION zstd,  -- what it answers or belongs to
     is_error BOOLEAN,
+    failure STRUCT(error_type VARCHAR, error_message VARCHAR),  -- of a tool's result
     digest UBIGINT,  -- equal for equal tool input, for equal tool results, and for the lines of one request
     source VARCHAR,
     usage STRUCT(  -- as usage.sql reads it
@@ -72,6 +73,8 @@ CREATE OR REPLACE TABLE _usage (
     spent_at TIMESTAMP,
     duration_ms DOUBLE,
     is_error BOOLEAN,
+    error_type VARCHAR,
+    error_message VARCHAR,
     input_tokens BIGINT,
     output_tokens BIGINT,
     cache_read_tokens BIGINT,
@@ -117,6 +120,8 @@ CREATE OR REPLACE TABLE _tool_calls (
     started_at TIMESTAMP,
     ended_at TIMESTAMP,
     is_error BOOLEAN,
+    error_type VARCHAR,
+    error_message VARCHAR,
     input_digest UBIGINT,
     result_digest UBIGINT,
     waits_for VARCHAR,  -- 'person', 'client', or a 'thread' that it started
@@ -242,7 +247,8 @@ CREATE OR REPLACE TABLE _nodes (
 
 CREATE OR REPLACE TABLE _items (
     trace_id VARCHAR, item VARCHAR, title VARCHAR, category VARCHAR, handler VARCHAR, gate_rounds INTEGER,
-    stop VARCHAR, status VARCHAR, exit VARCHAR, is_inferred BOOLEAN, short_name VARCHAR
+    stop VARCHAR, status VARCHAR, exit VARCHAR, is_inferred BOOLEAN, short_name VARCHAR,
+    task VARCHAR  -- equal for items with one title, whose ids differ from run to run
 );
 
 CREATE OR REPLACE TABLE _rounds (

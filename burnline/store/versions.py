@@ -10,10 +10,10 @@ from burnline.model.rules import RULES
 
 # Raise a number with any change to what its stage makes. Stores then go through that stage again, and the next.
 STAGES = {
-    "views": 5,  # views.sql. Nothing follows from it.
-    "tables": 5,  # derived.sql, and the tables that the migrations make
-    "events": 4,  # each format's events.sql, and the SQL that it uses
-    "figures": 6,  # the formats' readers, ingest/derive and burnline/pricing
+    "views": 6,  # views.sql. Nothing follows from it.
+    "tables": 6,  # derived.sql, and the tables that the migrations make
+    "events": 5,  # each format's events.sql, and the SQL that it uses
+    "figures": 7,  # the formats' readers, ingest/derive and burnline/pricing
     "findings": sum(rule.version for rule in RULES.values()),
 }
 

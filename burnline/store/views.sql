@@ -80,7 +80,8 @@ SELECT
     _if_counted(input_usd, coalesce(input_tokens, bare_tokens), is_lower_bound) AS input_usd,
     _if_counted(cache_write_usd, coalesce(cache_write_tokens, bare_tokens), is_lower_bound) AS cache_write_usd,
     _if_counted(cache_read_usd, coalesce(cache_read_tokens, bare_tokens), is_lower_bound) AS cache_read_usd,
-    _if_counted(output_usd, coalesce(output_tokens, bare_tokens), is_lower_bound) AS output_usd
+    _if_counted(output_usd, coalesce(output_tokens, bare_tokens), is_lower_bound) AS output_usd,
+    error_type, error_message, seq AS result_seq
 FROM _usage
 WHERE is_call
 UNION ALL BY NAME
@@ -89,19 +90,24 @@ SELECT
     CASE WHEN ended_at IS NOT NULL AND started_at IS NOT NULL
         THEN greatest(date_diff('microsecond', started_at, ended_at), 0) / 1000
     END AS duration_ms,
-    is_error, seq, note
+    is_error, seq, note, error_type, error_message, result_seq
 FROM _tool_calls;
 
 CREATE OR REPLACE VIEW calls AS SELECT * EXCLUDE (first_seq) FROM _calls;
 
 CREATE OR REPLACE VIEW items AS
-SELECT trace_id, item, category, handler, gate_rounds, stop, status, title, is_inferred
+SELECT trace_id, item, category, handler, gate_rounds, stop, status, title, is_inferred, coalesce(task, item) AS task
 FROM _items;
 
 CREATE OR REPLACE VIEW gate_rounds AS
 SELECT trace_id, item, round, passed, report, total_tokens, cost_usd, is_lower_bound, objections, checked_at,
-    has_unknown_tokens
+    has_unknown_tokens, node_id
 FROM _rounds;
+
+CREATE OR REPLACE VIEW errors AS
+SELECT trace_id, node_id, started_at AS occurred_at, label AS message, kind = 'retry' AS is_retried, seq
+FROM _marks
+WHERE kind IN ('error', 'retry');
 
 CREATE OR REPLACE VIEW _spend AS
 SELECT

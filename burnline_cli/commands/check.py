@@ -10,7 +10,7 @@ import typer
 from burnline.clickhouse.connect import store_named
 from burnline.errors import BurnlineError
 from burnline.export.unpriced import price_advice
-from burnline.present.verdict import Code, Reason, gravest
+from burnline.present.verdict import Code, Reason, gravest, summary
 from burnline.present.verdict import reasons as reasons_for
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.trace import verdict
@@ -18,9 +18,8 @@ from burnline.sql import Connection
 from burnline.store.database import Store
 from burnline_cli.options import Db, PeriodName, Zone
 from burnline_cli.periods import scope_of
-from burnline_cli.reading import reading, reading_trace, scratch_store
-from burnline_cli.terminal import advise, progress_bar, say
-from ingest.load.paths import load_paths
+from burnline_cli.reading import loaded_path, reading, reading_trace
+from burnline_cli.terminal import advise, say
 
 
 def run(
@@ -60,17 +59,11 @@ def _period_reasons(scope: Scope, name: str | None) -> list[Reason]:
 def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: str | None) -> list[Reason]:
     def judge(connection: Connection, trace_ids: list[str]) -> list[Reason]:
         advise(price_advice(connection, store_named(db).settings_path, trace_ids))
-        return [
-            reason for each in trace_ids for reason in reasons_for(verdict.judge(connection, each, max_usd, max_tokens))
-        ]
+        by_trace = [reasons_for(verdict.judge(connection, each, max_usd, max_tokens)) for each in trace_ids]
+        return [reason for own in by_trace for reason in own] + [summary(by_trace)] * (len(by_trace) > 1)
 
     if not os.path.exists(target):  # noqa: PTH110 (a title can be too long to be a path, which Path raises on)
         with reading_trace(db, target) as (connection, trace_id):
             return judge(connection, [trace_id])
-    with scratch_store(store_named(db)) as scratch:
-        with progress_bar() as progress:
-            loaded = load_paths(scratch, [Path(target)], progress=progress)
-        if loaded.failures or not loaded.trace_ids:
-            raise BurnlineError(" ".join([*loaded.failures, *loaded.warnings]))
-        with reading(scratch) as connection:
-            return judge(connection, loaded.trace_ids)
+    with loaded_path(store_named(db), Path(target)) as (scratch, trace_ids), reading(scratch) as connection:
+        return judge(connection, trace_ids)

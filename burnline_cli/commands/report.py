@@ -10,12 +10,10 @@ from burnline.errors import BurnlineError
 from burnline.model.zones import zone_named
 from burnline.queries.across.review.scope import Scope
 from burnline_cli.files import write_file
-from burnline_cli.options import Db, PeriodName, StatementKey, Zone
+from burnline_cli.options import Db, FilterPairs, PeriodName, StatementKey, Zone
 from burnline_cli.periods import scope_of, statement_key
 from burnline_cli.reading import reading, reading_trace
 from burnline_cli.terminal import warn, working
-
-FilterPairs = Annotated[list[str] | None, typer.Option("--filter", metavar="KEY=VALUE", help="Such as team=search.")]
 
 
 def run(

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from burnline.present.across.runs.listing import workflow_link
 from burnline.present.across.trace_list import menu_label
 from burnline.present.trace import compare
 from burnline.queries.across.lookup import find_trace
@@ -23,14 +24,17 @@ if not names:
     st.info("There is no other run of this agent or workflow. To compare it with any trace, tick both under Traces.")
     st.stop()
 
-other_id = choose("Compared with", "with", names, width=640) or ""
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    other_id = choose("Compared with", "with", names, width=640) or ""
+    if owner := trace.agent or trace.workflow:
+        st.button("See all its runs together", type="tertiary", on_click=context.request, args=(workflow_link(owner),))
 if other_id == named and not is_alike:
     st.caption("These are not runs of one agent or workflow, so few of their parts will line up.")
 with context.store().read(trace.trace_id, other_id) as db:
     trace = trace_summary(db, trace.trace_id)
     other = trace_summary(db, other_id)
     nodes, items = node_changes(db, trace, other), item_changes(db, trace, other)
-panel("sentence.html", "summary", text=compare.summary(nodes, items))
+panel("sentence.html", "summary", text=compare.summary(trace, other, nodes, items))
 facts(compare.total_facts(trace, other), "changes")
 st.subheader("By agent and step", anchor=False)
 st.caption(

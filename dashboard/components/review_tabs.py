@@ -11,6 +11,7 @@ from burnline.present.across.review.bill import NO_BILL
 from burnline.present.across.review.charts import period_chart, waterfall_chart
 from burnline.present.across.review.page import FirstPage
 from burnline.present.across.review.tabs import Place
+from burnline.present.across.runs.figures import regression_notice
 from burnline.present.across.sources import sender_table
 from burnline.present.tables import Table
 from burnline.present.token_costs import token_bar
@@ -27,6 +28,7 @@ from burnline.queries.across.review.savings import found_in, savings
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.shortfalls import short_runs
 from burnline.queries.across.review.summary import Outline, review
+from burnline.queries.across.runs.regression import regression
 from burnline.settings import ReviewSettings
 from dashboard.components import context, trials
 from dashboard.components.bill import show_bill, show_closing
@@ -54,7 +56,8 @@ class Tab(NamedTuple):
 def summary(tab: Tab) -> None:
     with context.store().read() as db:
         whole, closed = review(db, tab.scope, tab.settings), closing(db, tab.scope, tab.settings)
-    first = FirstPage(whole, tab.place, closed)
+        worse = regression(db, tab.scope)
+    first = FirstPage(whole, tab.place, closed, worse and regression_notice(worse))
     panel("across/review/page.html", "headline", part="headline", first=first)
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap=None):

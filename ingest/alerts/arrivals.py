@@ -11,6 +11,8 @@ from ingest.sources.piece import Piece
 RECENT = timedelta(minutes=10)
 # What a file gained while nothing followed it is history too, once its last write is this old.
 _LONGEST_OUTAGE = timedelta(days=1)
+# A slow clock stays as far behind as it was. A backlog gains more than this on our clock, in less time than this.
+_CATCHING_UP = timedelta(minutes=1)
 
 _ARRIVED = """
     SELECT trace_id, source, min(seq) AS new_seq, max(occurred_at) AS last_at,
@@ -33,16 +35,29 @@ class _Arrival(NamedTuple):
     is_live: bool
 
 
+class _Lag(NamedTuple):
+    noted_at: datetime
+    length: timedelta
+    is_shrinking: bool
+
+
 class Arrivals:
     def __init__(self) -> None:
         self._followed: set[str] = set()  # the files that this program has read to their ends
+        self._lags: dict[str, _Lag] = {}  # of the traces that exporters have sent with old times
 
     def note(self, db: Connection, pieces: list[Piece], committed: Committed, is_judged: bool) -> None:
         """In the transaction that stores the batch."""
         now, by_source = utc_now(), {piece.source: piece for piece in pieces}
         arrivals = fetch_records(db, _Arrival, _ARRIVED, {"last_seq": committed.after_seq, "since": now - RECENT})
+        self._lags = {key: each for key, each in self._lags.items() if now - each.noted_at < _CATCHING_UP}
+        exported = (each for each in arrivals if by_source[each.source].is_received and by_source[each.source].is_live)
+        if backlog := {each.trace_id for each in exported if self._is_backlog(each, now)}:
+            db.execute("DELETE FROM _watched WHERE trace_id IN ?", [list(backlog)])
         found = (
-            self._row(each, by_source[each.source], committed.caught_up.get(each.source), now) for each in arrivals
+            self._row(each, by_source[each.source], committed.caught_up.get(each.source), now)
+            for each in arrivals
+            if each.trace_id not in backlog
         )
         if rows := [row if is_judged else row | {"new_seq": None} for row in found if row]:
             db.execute(_SUPERSEDED, [[row["trace_id"] for row in rows]])
@@ -69,3 +84,11 @@ class Arrivals:
             "written_after": caught_up_at if has_grown else None,
             "new_since": None if has_grown or arrival.is_live else now - RECENT,
         }
+
+    def _is_backlog(self, arrival: _Arrival, now: datetime) -> bool:
+        """An exporter does not say that it has one."""
+        if arrival.last_at is None or (lag := now - arrival.last_at) < RECENT:
+            return False
+        if self._lags.setdefault(arrival.trace_id, _Lag(now, lag, False)).length - lag > _CATCHING_UP:
+            self._lags[arrival.trace_id] = _Lag(now, lag, True)
+        return self._lags[arrival.trace_id].is_shrinking

@@ -38,6 +38,7 @@ CREATE TABLE batch_usage (
     trace_id VARCHAR, node_id VARCHAR, seq BIGINT, is_call BOOLEAN, calls BIGINT, category VARCHAR,
     model VARCHAR, speed VARCHAR, geo VARCHAR, service_tier VARCHAR, provider VARCHAR, refusal VARCHAR,
     started_at TIMESTAMP, spent_at TIMESTAMP, duration_ms DOUBLE, is_error BOOLEAN,
+    error_type VARCHAR, error_message VARCHAR,
     input_tokens BIGINT, output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
     cache_write_1h_tokens BIGINT, bare_tokens BIGINT, context_tokens BIGINT, most_context_tokens BIGINT,
     web_searches BIGINT, item VARCHAR, round INTEGER, is_final BOOLEAN, is_covered BOOLEAN, note VARCHAR,

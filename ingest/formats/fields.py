@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, TypeAlias
 
-from burnline.model.content import PLACEHOLDER, TAG, WORD, ValueType, error_type
-from ingest.formats.values import mapping, parsed, text
+from burnline.model.content import PLACEHOLDER, TAG, WORD, ValueType
+from burnline.model.failures import failure_type
+from ingest.formats.values import block_text, mapping, parsed, text
 
 Field: TypeAlias = "ValueType | dict[str, Field] | list[Field] | Callable[[Any, Redactor], Any]"
 Fields: TypeAlias = dict[str, Field]
@@ -101,9 +102,17 @@ def error(value: Any, out: Redactor) -> Any:
         return out.built({"type": WORD, "name": WORD, "message": error}, value) or out.unfit(value)
     if not isinstance(value, str):
         return out.unfit(value)
-    if (kind := error_type(value)) and value != kind:
+    if (kind := failure_type(value)) and value != kind:
         return f"{kind}: {out.hidden(value.removeprefix(f'{kind}: '))}"
     return value if kind or value in ("true", "false") else out.hidden(value)
+
+
+def failed_result(result: dict[str, Any], out: Redactor) -> dict[str, Any]:
+    """The type of a tool's error, which can no longer be told from its result once that is hidden."""
+    content = result.get("content")
+    first = block_text(content[:1] if isinstance(content, list) else content)
+    kind = result.get("is_error") and (result.get("error_type") or failure_type(first))
+    return {"error_type": out.built(WORD, kind)} if kind else {}
 
 
 NUMBER = ValueType(r"\s*[-+]?[0-9]{0,30}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,3})?\s*")

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from burnline.model.trace import Item, Status
+from burnline.model.failures import failure
+from burnline.model.trace import Item, Spend, Status, ToolCall
 from burnline.present.phrases import plural
 from burnline.present.quotes import called, said
+from ingest.formats.values import mapping, text
 
 _FAILED = ("error", "errored", "fail", "failed", "failure", "crash", "crashed", "exception", "timeout", "timed_out")
 _STOPPED = ("aborted", "canceled", "cancelled", "interrupted", "killed", "stopped", "terminated")
@@ -20,6 +22,14 @@ def stated_status(line: dict[str, Any]) -> Status | None:
     if words.intersection(_FAILED) or line.get("error") or any(line.get(key) is False for key in ("ok", "success")):
         return "failed"
     return "stopped" if words.intersection(_STOPPED) else None
+
+
+def note_error(call: Spend | ToolCall, error: object) -> None:
+    """A log's `error` is a message, or an object with a type and a message."""
+    if call.is_error:
+        parts = mapping(error)
+        message = error if isinstance(error, str) else text(parts.get("message"))
+        call.error_type, call.error_message = failure(text(parts.get("type") or parts.get("name")), message)
 
 
 def verdict_of(items: list[Item], unseen: Sequence[dict[str, Any]] = ()) -> tuple[Status, str]:

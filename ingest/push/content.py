@@ -11,10 +11,8 @@ from burnline.sql import insert_rows
 from burnline.store.database import Store
 from ingest.formats import FORMATS
 from ingest.formats.values import parsed
-from ingest.push.workplace import recorded_workplaces
 from ingest.records.events import read_again
 from ingest.records.stage import Staged, stage_events
-from ingest.records.tags import add_tags
 from ingest.sources.piece import Problem
 from ingest.writer import Writer
 
@@ -50,7 +48,6 @@ def redact_stored(store: Store, secret: bytes, trace_ids: list[str] | None = Non
         with writer.transaction() as db:
             if trace_ids is None:
                 trace_ids = [each for (each,) in db.execute("SELECT DISTINCT trace_id FROM _records").fetchall()]
-            add_tags(db, recorded_workplaces(db, "_records", "seq"))
             db.execute(_NEW_TEXTS)
             with db.cursor() as cursor:
                 records = records_where(cursor.execute("USE store"), "trace_id IN $ids::VARCHAR[]", {"ids": trace_ids})

@@ -20,8 +20,8 @@ from ingest.push.content import redact_batch
 from ingest.push.folder import PushFolder
 from ingest.push.protocol import MOST_LABELS, Heading
 from ingest.push.unread import Unread, file_key, partly_read, unread_files
-from ingest.push.workplace import note_workplaces, recorded_workplaces
 from ingest.records.stage import Staged
+from ingest.records.workplace import note_workplaces
 from ingest.sources.limits import MAX_REQUEST_BYTES, MIB
 from ingest.sources.piece import Labels, Skipped
 
@@ -71,7 +71,6 @@ class Outbox:
 
     def amend(self, staged: Staged) -> None:
         """For whatever loads files into the store."""
-        staged.tags = recorded_workplaces(staged.staging.db, "records", "position")
         if not self._with_content:
             redact_batch(staged, self._secret)
 

@@ -66,7 +66,6 @@ def store_batch(db: Connection, staged: Staged, tags: Mapping[str, str]) -> Comm
         list_skipped(db, pieces)
         links += keep_labels(db, pieces)
     _note_keys(db, staged)
-    add_tags(db, staged.tags)
     if tags:
         ensure_tags(db, "SELECT trace_id FROM new_keys", tags)
     _drop_copies(db, staged)
@@ -77,6 +76,9 @@ def store_batch(db: Connection, staged: Staged, tags: Mapping[str, str]) -> Comm
         _count_unread_lines(db)
     if ADDITIONS in staged.formats:
         run(db, "additions")
+    if staged.tags:
+        kept = set(fetch_value(db, "SELECT list(DISTINCT trace_id) FROM new_keys WHERE is_kept") or ())
+        add_tags(db, [row for row in staged.tags if row["trace_id"] in kept])
     merge_traces(db, links + shared_links(db))
     _keep_feed_versions(db, pieces)
     overtaken = {p.source for p in staged.pieces} - sources

@@ -13,6 +13,8 @@ from ingest.formats.base import MAIN_FEED
 from ingest.formats.usage import usage_sql
 from ingest.records.merge import apply_merges
 from ingest.records.scripts import filled, run
+from ingest.records.tags import add_tags
+from ingest.records.workplace import recorded_workplaces
 from ingest.sources.limits import BATCH_RECORDS
 
 
@@ -56,9 +58,11 @@ def read_again(db: Connection, seqs_sql: str) -> None:
 
 
 def _read_new_records(db: Connection) -> None:
-    for (name,) in db.execute("SELECT DISTINCT format FROM new_records").fetchall():
+    formats = [name for (name,) in db.execute("SELECT DISTINCT format FROM new_records").fetchall()]
+    for name in formats:
         if FORMATS[name].events_sql:
             store_events(db, events_sql(name, "temp.new_records"), "FROM new_records", "seq")
+    add_tags(db, recorded_workplaces(db, "FROM new_records ANTI JOIN _sent USING (trace_id)", "seq", formats))
 
 
 def set_aside_record(db: Connection, error: Exception) -> None:

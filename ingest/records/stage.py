@@ -12,13 +12,14 @@ from burnline.errors import is_a_traces_fault
 from burnline.model.formats import ADDITIONS
 from burnline.model.skipped import Cause
 from burnline.present.phrases import listing
-from burnline.sql import Row
+from burnline.sql import Row, sql_literal
 from ingest.formats import FORMATS
 from ingest.formats.foreign import foreign_cause
 from ingest.formats.values import parsed
 from ingest.records.events import events_sql
 from ingest.records.scripts import filled
 from ingest.records.staging import Staging
+from ingest.records.workplace import recorded_workplaces
 from ingest.records.zone_clues import LOCAL_TIME
 from ingest.records.zones import Zones
 from ingest.sources.documents import scan_line
@@ -67,6 +68,11 @@ def stage(staging: Staging, pieces: list[Piece], zones: Zones) -> Staged:
     if "is_local" in staged.columns:
         staged.zones = zones.settle(staging, pieces)
     stage_events(staged)
+    if not all(piece.sender for piece in pieces):
+        sent = ", ".join(map(sql_literal, ["", *(piece.source for piece in pieces if piece.sender)]))
+        staged.tags = recorded_workplaces(
+            staging.db, f"FROM records WHERE source NOT IN ({sent})", "position", staged.formats
+        )
     staged.pieces = [
         replace(p, problems=_at_most(p.problems + problems[p.source]), skipped=p.skipped + skipped.get(p.source, []))
         for p in pieces

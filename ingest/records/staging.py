@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from burnline.model import failures
 from burnline.sql import Connection, sql_beside
 from burnline.store import schema
 from ingest import formats
@@ -23,7 +24,7 @@ _GIVEN = """(SELECT unnest(entry) FROM (SELECT unnest(
 
 def macros_sql(settings_path: Path) -> str:
     own = [each.macros(settings_path) for each in formats.FORMATS.values() if each.macros]
-    return "\n".join([usage.filled(sql_beside(formats.__file__, "macros.sql")), *own])
+    return "\n".join([usage.filled(sql_beside(formats.__file__, "macros.sql")), failures.macro_sql(), *own])
 
 
 class Staging(Scratch):

@@ -13,7 +13,7 @@ from burnline.store.schema import prepare
 from ingest.load.paths import load_paths
 
 RELEASED = Path(__file__).parents[1] / "released_stores"
-VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events", "findings", "shortfalls")
+VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events", "findings", "shortfalls", "errors")
 
 
 @cache
@@ -65,7 +65,9 @@ class TestStore:
         """Every public row, less the order of arrival, to compare two stores."""
         with self.store.read() as db:
             found = {
-                view: db.execute(f"SELECT COLUMNS(lambda name: name <> 'seq') FROM {view} ORDER BY ALL").fetchall()
+                view: db.execute(
+                    f"SELECT COLUMNS(lambda name: name NOT LIKE '%seq') FROM {view} ORDER BY ALL"
+                ).fetchall()
                 for view in VIEWS
             }
         found["events"] = [(*row[:-1], json.loads(row[-1])) for row in found["events"]]  # however it was spaced

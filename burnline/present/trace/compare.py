@@ -19,6 +19,18 @@ _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 
 
+_MARKS = {"cost_usd": "is_lower_bound", "calls": "has_unknown_calls", "total_tokens": "has_unknown_tokens"}
+
+
+def _is_whole(trace: Summary, key: str) -> bool:
+    return getattr(trace, key) is not None and not getattr(trace, _MARKS.get(key, ""), False)
+
+
+def _labels(keys: list[str], word: str) -> str:
+    *others, last = (_FIGURES[key][0].lower() for key in keys)
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
 def _signed(key: str, change: Any) -> str:
     if change is None:
         return UNKNOWN
@@ -29,11 +41,12 @@ def total_facts(this: Summary, other: Summary) -> list[Fact]:
     facts = []
     for key, (label, show) in _FIGURES.items():
         here, there = getattr(this, key), getattr(other, key)
-        mark = {"calls": "has_unknown_calls", "total_tokens": "has_unknown_tokens"}.get(key, "")
+        mark = _MARKS.get(key, "")
         sides = " → ".join(marked(show(getattr(each, key)), getattr(each, mark, False)) for each in (other, this))
         if key == "cost_usd":
             sides = f"{money(there, other.is_lower_bound)} → {money(here, this.is_lower_bound)}"
-        facts.append(Fact(f"Change in {label.lower()}", _signed(key, difference(here, there)), sides))
+        change, is_whole = difference(here, there), _is_whole(this, key) and _is_whole(other, key)
+        facts.append(Fact(f"Change in {label.lower()}", _signed(key, change if change or is_whole else None), sides))
     return facts
 
 
@@ -76,15 +89,20 @@ def item_table(changes: list[ItemChange]) -> Table:
     return _table("Item", columns, rows, "Neither trace went through a gate.")
 
 
-def summary(nodes: list[NodeChange], items: list[ItemChange]) -> str:
+def summary(this: Summary, other: Summary, nodes: list[NodeChange], items: list[ItemChange]) -> str:
+    """Two figures are called the same only if both are whole."""
+    unsure = [key for key in _FIGURES if not all(_is_whole(each, key) for each in (this, other))]
+    sure = [key for key in _FIGURES if key not in unsure]
     if not nodes or not nodes[0].size:
-        sentences = ["No agent or step differs in cost, time, calls or tokens."]
+        sentences = [f"No agent or step differs in {_labels(sure, 'or')}."] * bool(sure)
     else:
         top = nodes[0].change
         changed = [f"{label.lower()} {_signed(key, top[key])}" for key, (label, _) in _FIGURES.items() if top[key]]
-        same = [label.lower() for key, (label, _) in _FIGURES.items() if top[key] == 0]
+        same = [key for key in sure if top[key] == 0]
         sentences = [f"The largest change is in {clip(_name(nodes[0]), 60)}: {', '.join(changed)}."]
-        sentences += [f"It is the same in {' and '.join(same)}."] if same else []
+        sentences += [f"It is the same in {_labels(same, 'and')}."] if same else []
+    if unsure:
+        sentences.append(f"One or both traces have no exact figure for {_labels(unsure, 'or')}.")
     if differing := [clip(row.name, 60) for row in items if not row.is_same_result]:
         sentences.append(f"Gate results differ for: {listing(differing).rstrip('.')}.")
     elif items:

@@ -1,44 +1,19 @@
-"""A trace as a flow from top to bottom: what ran in turn is stacked, and what ran together stands side by side."""
+"""A trace as a flow: which of its nodes are drawn, and what each says."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
+from burnline.present.flow import MOST_ABREAST, MOST_STAGES, Box, all_boxes, lay_out
 from burnline.present.phrases import compact, digits_for, duration, marked, money, plural
 from burnline.present.tables import Link, node_link
 from burnline.queries.trace.loops import Loop
 from burnline.queries.trace.nodes import Node
 from burnline.sql import Row
 
-MOST_ABREAST = 6
-MOST_STAGES = 24
 _MOST_DEPTH = 6
 _MOST_OPEN_ABREAST = 2
-
-_WIDTH, _HEIGHT, _HEADING, _PADDING, _GAP, _DROP, _LOOP = 160, 44, 30, 12, 12, 28, 76
-_FRAME_WIDTH = 380
-
-
-@dataclass
-class Box:
-    """One node, with `stages` if it is drawn open; or several that there is no room for."""
-
-    nodes: list[Node]
-    stages: list[list["Box"]] = field(default_factory=list)
-    x: float = 0
-    y: float = 0
-    width: float = _WIDTH
-    height: float = _HEIGHT
-    margin: float = 0  # on its right, for an edge back to itself
-
-    @property
-    def middle(self) -> float:
-        return self.x + self.width / 2
-
-    @property
-    def right(self) -> float:
-        return self.x + self.width
 
 
 def graph(trace_id: str, nodes: list[Node], loops: list[Loop], selected: str | None) -> Row:
@@ -52,7 +27,7 @@ def graph(trace_id: str, nodes: list[Node], loops: list[Loop], selected: str | N
         top = only[0]
     whole = _Planner(children, set(_upwards(selected, parents)), {each.checker_id for each in loops}).box(top)
 
-    boxes = _all(whole)
+    boxes = all_boxes(whole)
     holder = {node.node_id: box for box in boxes for node in box.nodes}
     backs = defaultdict[tuple[int, int], list[Loop]](list)
     for loop in loops:
@@ -62,27 +37,11 @@ def graph(trace_id: str, nodes: list[Node], loops: list[Loop], selected: str | N
         )
         source, target = (next(n for n, box in enumerate(boxes) if box is end) for end in ends)
         backs[source, target].append(loop)
-        boxes[source].margin = _LOOP if source == target else boxes[source].margin
-    _measure(whole)
-    _place(whole, 1, 1)
-    lanes = [pair for pair in backs if pair[0] != pair[1]]
+    drawing = lay_out(whole, [(boxes[source], boxes[target]) for source, target in backs])
     digits = digits_for(box.nodes[0].cost_usd for box in boxes)
-    edge = whole.right + whole.margin
-    return {
-        "width": edge + 2 + (_LOOP + 14 * len(lanes) if lanes else 0),
-        "height": whole.height + 2,
+    return drawing | {
         "boxes": [_drawn(trace_id, box, digits, selected) for box in boxes],
-        "edges": [path for box in boxes for path in _edges(box)],
-        "loops": [
-            _back(
-                trace_id,
-                boxes[pair[0]],
-                boxes[pair[1]],
-                each,
-                edge + 14 * (lanes.index(pair) + 1 if pair in lanes else 0),
-            )
-            for pair, each in backs.items()
-        ],
+        "loops": [path | _back(trace_id, each) for path, each in zip(drawing["loops"], backs.values(), strict=True)],
     }
 
 
@@ -100,7 +59,7 @@ class _Planner:
     wanted: set[str]  # the selected node and those above it, which are always drawn
     looping: set[str]
 
-    def box(self, node: Node, depth: int = 0, may_open: bool = True) -> Box:
+    def box(self, node: Node, depth: int = 0, may_open: bool = True) -> Box[Node]:
         if depth >= _MOST_DEPTH or not (may_open or node.node_id in self.wanted):
             return Box([node])
         stages = _stages(node, self.children[node.node_id])
@@ -111,7 +70,7 @@ class _Planner:
             most = [MOST_ABREAST] * len(stages)
         return Box([node], [self._row(stage, room, depth + 1) for stage, room in zip(stages, most, strict=True)])
 
-    def _row(self, stage: list[Node], room: int, depth: int) -> list[Box]:
+    def _row(self, stage: list[Node], room: int, depth: int) -> list[Box[Node]]:
         """Of too many, those that loop or failed are kept, and then the dearest."""
         ranked = sorted(
             stage,
@@ -144,50 +103,7 @@ def _stages(parent: Node, children: list[Node]) -> list[list[Node]]:
     return stages
 
 
-def _all(box: Box) -> list[Box]:
-    return [box, *(each for row in box.stages for inner in row for each in _all(inner))]
-
-
-def _row_width(row: list[Box]) -> float:
-    return sum(box.width + box.margin + _GAP for box in row) - _GAP
-
-
-def _measure(box: Box) -> None:
-    for row in box.stages:
-        for inner in row:
-            _measure(inner)
-    if box.stages:
-        box.width = max(max(map(_row_width, box.stages)) + 2 * _PADDING, _FRAME_WIDTH)
-        box.height = _HEADING + sum(_DROP + max(inner.height for inner in row) for row in box.stages) + _PADDING
-        box.height += _DROP / 2 if len(box.stages[-1]) > 1 else 0
-
-
-def _place(box: Box, x: float, y: float) -> None:
-    box.x, box.y = x, y
-    y += _HEADING + _DROP
-    for row in box.stages:
-        left = box.middle - (row[0].width if len(row) == 1 and not row[0].stages else _row_width(row)) / 2
-        for inner in row:
-            _place(inner, left, y)
-            left += inner.width + inner.margin + _GAP
-        y += max(inner.height for inner in row) + _DROP
-
-
-def _edges(box: Box) -> list[tuple[str, bool]]:
-    """Paths, and whether each ends in an arrow. Those of one stage meet on a rail before they part for the next."""
-    paths, before = [], [(box.middle, box.y + _HEADING)]
-    for row in box.stages:
-        rail = row[0].y - _DROP / 2 - 3
-        paths += [(f"M{x:g} {y:g}V{rail:g}H{box.middle:g}", False) for x, y in before]
-        paths += [(f"M{box.middle:g} {rail:g}H{inner.middle:g}V{inner.y - 1:g}", True) for inner in row]
-        before = [(inner.middle, inner.y + inner.height) for inner in row]
-    if len(before) > 1:
-        rail = box.y + box.height - _PADDING
-        paths += [(f"M{x:g} {y:g}V{rail:g}H{box.middle:g}V{box.y + box.height:g}", False) for x, y in before]
-    return paths
-
-
-def _drawn(trace_id: str, box: Box, digits: int, selected: str | None) -> Row:
+def _drawn(trace_id: str, box: Box[Node], digits: int, selected: str | None) -> Row:
     first, is_one = box.nodes[0], len(box.nodes) == 1
     costs = [node.cost_usd for node in box.nodes if node.cost_usd is not None]
     tokens = sum(node.total_tokens or 0 for node in box.nodes)
@@ -201,6 +117,7 @@ def _drawn(trace_id: str, box: Box, digits: int, selected: str | None) -> Row:
         "kind": first.kind if is_one else "more",
         "status": first.status if is_one else None,
         "figures": " · ".join(filter(None, (spent, took))),
+        "more": "",
         "usd": usd,
         "is_selected": is_one and first.node_id == selected,
         "link": Link("graph", {"trace": trace_id, "node": first.node_id})
@@ -209,25 +126,14 @@ def _drawn(trace_id: str, box: Box, digits: int, selected: str | None) -> Row:
     }
 
 
-def _back(trace_id: str, source: Box, target: Box, loops: list[Loop], lane: float) -> Row:
-    if source is target:
-        x, y = source.right + 14, source.y + min(source.height, _HEIGHT) / 2
-        path = f"M{source.right:g} {y + 12:g}H{x:g}V{y - 12:g}H{source.right + 1:g}"
-    else:
-        # It leaves and arrives through the gaps between rows, so that it crosses no box.
-        below, x = source.y + source.height + 6, lane
-        above = target.y + _HEADING / 2 if target.stages else target.y - 8
-        arrival = f"H{target.right + 1:g}" if target.stages else f"H{target.right - 20:g}V{target.y - 1:g}"
-        path = f"M{source.right - 20:g} {source.y + source.height:g}V{below:g}H{lane:g}V{above:g}{arrival}"
-        y = below - _HEIGHT / 2
+def _back(trace_id: str, loops: list[Loop]) -> Row:
     failed = sum(not loop.has_passed for loop in loops)
     result = f"{len(loops) - failed} of {len(loops)} passed" if len(loops) > 1 else "not passed" if failed else "passed"
+    rounds = plural(max(loop.rewrites for loop in loops), "round")
     return {
-        "path": path,
-        "x": x + 4,
-        "y": y,
-        "rounds": plural(max(loop.rewrites for loop in loops), "round"),
+        "label": rounds,
         "result": result,
+        "title": f"The gate sent the work back for {rounds} of rewriting: {result}",
         "tone": "bad" if failed else "good",
         "link": Link("gates", {"trace": trace_id, "item": loops[0].item}),
     }

@@ -143,8 +143,13 @@ def worst_findings(db: Connection, trace_ids: list[str]) -> dict[str, Worst]:
 
 
 def likely_twins(db: Connection, trace_id: str) -> list[ListedTrace]:
-    """The other runs of its agent or workflow. The good ones come first, and of those the most alike."""
-    order = """
+    """The other runs of its agent or workflow. Those that passed the same item come first, then the good ones."""
+    same_items = """
+        SELECT trace_id FROM items
+        WHERE status = 'pass' AND task IN (SELECT task FROM items WHERE trace_id = $trace AND {})
+    """
+    order = f"""
+        trace_id IN ({same_items.format("status <> 'pass'")}) DESC, trace_id IN ({same_items.format("true")}) DESC,
         status = 'completed' DESC, status = 'needs_human' DESC,
         traces.workflow IS NOT DISTINCT FROM this.workflow DESC,
         traces.metadata['project'] IS NOT DISTINCT FROM this.metadata['project'] DESC,

@@ -70,6 +70,7 @@ priced AS (
 
 SELECT
     trace_id, first_seq, node_id, seq, is_call, calls, category, started_at, spent_at, duration_ms, is_error,
+    error_type, error_message,
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, total_tokens,
     bare_tokens, bare_input, web_searches, item, round, is_guest, may_be_dearer, usd,
     CASE WHEN basis IS DISTINCT FROM 'inferred' THEN priced_as END AS model,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from hashlib import md5
 
 from burnline.model.trace import Node, Trace
 from burnline.pricing.book import PriceBook
@@ -53,7 +54,10 @@ def store_rows(
             if each.fits(t.agent, t.metadata)
         ),
         "_caps": rows_of(traces, "caps"),
-        "_items": rows_of(traces, "items"),
+        "_items": (
+            row | {"task": row["title"] and md5(row["title"].encode(errors="replace")).hexdigest()[:16]}
+            for row in rows_of(traces, "items")
+        ),
     }
     for name, table_rows in tables.items():
         insert_rows(db, name, table_rows)

@@ -14,7 +14,7 @@ WITH parsed AS (
                 "id": "VARCHAR", "model": "VARCHAR", "stop_reason": "VARCHAR",
                 "content": [{
                     "type": "VARCHAR", "id": "VARCHAR", "name": "VARCHAR", "input": "VARCHAR", "tool_use_id": "VARCHAR",
-                    "is_error": "BOOLEAN", "content": "VARCHAR"
+                    "is_error": "BOOLEAN", "content": "VARCHAR", "error_type": "VARCHAR"
                 }],
                 "stop_details": "VARCHAR", "usage": "VARCHAR"
             }
@@ -24,7 +24,8 @@ WITH parsed AS (
 opened AS (
     SELECT
         *,
-        list_filter(e.message.content, lambda block: block.type IN ('tool_use', 'tool_result')) AS blocks
+        list_filter(e.message.content, lambda block: block.type IN ('tool_use', 'tool_result')) AS blocks,
+        list_filter(blocks, lambda block: block.is_error) AS failed
     FROM parsed
 ),
 sorted AS (
@@ -86,6 +87,7 @@ SELECT
         'digest': hash(coalesce(block.input, block.content)),
         'is_error': coalesce(block.is_error, false)
     }) AS tools,
+    CASE WHEN len(failed) = 1 THEN failure(failed[1].error_type, failed[1].content) END AS failure,
     CASE
         WHEN is_call THEN e.message.usage
         WHEN e.type IN ('result', 'cost-state') THEN json_merge_patch(

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from burnline.model.content import ID, MODEL, NAME, PLACEHOLDER, TAG, TITLE, WORD
+from burnline.model.folders import project_in
 from ingest.formats.claude_code.agents import ENDINGS
-from ingest.formats.claude_code.reader import project_in
 from ingest.formats.fields import (
     FALLBACK,
     FLAG,
@@ -16,6 +16,7 @@ from ingest.formats.fields import (
     Fields,
     Redactor,
     either,
+    failed_result,
     hashed,
     keyed,
     one_of,
@@ -75,7 +76,9 @@ def _message(words: Field) -> Fields:
         kind = str(given.get("type")) if isinstance(given, dict) else ""
         if kind == "tool_use" and given.get("name") in ("Agent", "Task", "Workflow"):
             return out.built(used | {"input": _spawn}, given)
-        return out.built(answered if kind.endswith("tool_result") else by_type.get(kind, said), given)
+        if kind.endswith("tool_result"):
+            return out.built(answered, given) | failed_result(given, out)
+        return out.built(by_type.get(kind, said), given)
 
     return {
         "id": ID,

@@ -1,10 +1,10 @@
 """One session's records to the trace model. Plain calls and tool calls never pass through here: see calls.sql."""
 
-import re
 from collections.abc import Mapping
 from datetime import timedelta
 
 from burnline.model.content import NAME, TAG, WORD, Class
+from burnline.model.folders import project_in
 from burnline.model.gaps import Gap, GapCode
 from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Event, Mark, Node, Status, Trace
@@ -42,10 +42,6 @@ def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Acti
         trace.gaps.append(Gap(GapCode.no_transcript, unrecorded))
     _read_start(trace, events, activity)
     return trace
-
-
-def project_in(folder: str) -> str:
-    return re.split(r"[\\/]", folder.rstrip("\\/"))[-1] or folder
 
 
 def _read_start(trace: Trace, events: list[Event], activity: Mapping[str, Activity]) -> None:

@@ -78,6 +78,7 @@ answers AS (
         min(occurred_at) FILTER (kind = 'tool_result') AS ended_at,
         bool_or(is_error) FILTER (kind = 'tool_result') AS has_failed,
         min(digest) AS result_digest,
+        min(failure) AS failure,
         bool_or(type IN ('user.tool_result', 'user.custom_tool_result')) AS is_from_client,
         min(occurred_at) FILTER (kind = 'confirmation') AS confirmed_at,
         bool_or(name = 'deny') AS is_denied
@@ -98,6 +99,8 @@ SELECT
     CASE WHEN is_denied OR ref = 'deny' THEN true ELSE has_failed END AS is_error,
     digest AS input_digest,
     result_digest,
+    CASE WHEN is_denied OR ref = 'deny' THEN 'rejected' ELSE answers.failure.error_type END AS error_type,
+    answers.failure.error_message AS error_message,
     CASE
         WHEN ref = 'ask' OR confirmed_at IS NOT NULL THEN 'person'
         WHEN type = 'agent.custom_tool_use' OR is_from_client THEN 'client'

@@ -11,6 +11,7 @@ from ingest.formats.fields import (
     Fields,
     Redactor,
     either,
+    failed_result,
     hashed,
     tags,
     verdict,
@@ -72,4 +73,4 @@ def record(event: dict[str, Any], out: Redactor) -> Any:
     fields = _BY_TYPE.get(kind := str(event.get("type")), _EVERY)
     if kind == "span.outcome_evaluation_end" and event.get("result") not in ("satisfied", "interrupted"):
         fields = fields | {"explanation": _objections}
-    return out.built(fields, event)
+    return out.built(fields, event) | (failed_result(event, out) if kind.endswith("tool_result") else {})

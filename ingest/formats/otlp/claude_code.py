@@ -85,12 +85,14 @@ def _read_tools(trace: Trace, spans: list[Span]) -> None:
     )
     calls = {span: tool_call(span, _thread(trace, span, []).node_id) for span in tools}
     for span, call in calls.items():
-        call.is_error = any(each.error for each in tools[span])
+        if failed := next((each for each in tools[span] if each.error), None):
+            call.is_error, (call.error_type, call.error_message) = True, failed.failure
         if call.name in _DELEGATING:
             call.waits_for, call.wait_ended_at = "thread", span.ended_at
     for span in spans:
         if span.parent in calls and span.role == "tool.execution" and span.error:
-            calls[span.parent].is_error = True
+            call = calls[span.parent]
+            call.is_error, (call.error_type, call.error_message) = True, span.failure
         elif span.parent in calls and span.role == "tool.blocked_on_user" and span.facts.get("ms", 0) > _LEAST_WAIT_MS:
             calls[span.parent].waits_for, calls[span.parent].wait_ended_at = "person", span.ended_at
     trace.tool_calls += calls.values()

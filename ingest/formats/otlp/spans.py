@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from burnline.model.content import NAME
+from burnline.model.failures import failure
 from burnline.model.repairs import Repair
-from burnline.model.trace import Event, Mark, MarkKind, Served, Spend, ToolCall, Trace, Usage
+from burnline.model.trace import COMMIT_TAG, Event, Mark, MarkKind, Served, Spend, ToolCall, Trace, Usage
 from burnline.present.quotes import error_words
 from ingest.formats.otlp.tiers import tier_costing
 from ingest.formats.values import parsed, text
@@ -16,6 +17,7 @@ _TAGS = {
     "service.name": "service",
     "deployment.environment.name": "environment",
     "deployment.environment": "environment",
+    "vcs.ref.head.revision": COMMIT_TAG,
 }
 
 
@@ -39,6 +41,10 @@ class Span:
             return None
         is_platforms = self.facts["title"] == "claude_code.api_error"
         return error_words(self.facts["error"] or "error", self.facts.get("error_type"), is_platforms)
+
+    @property
+    def failure(self) -> tuple[str | None, str | None]:
+        return failure(self.facts.get("error_type"), self.facts.get("error"))
 
     @property
     def sureness(self) -> int:
@@ -116,6 +122,7 @@ def model_call(span: Span, node_id: str, facts: dict[str, Any] | None = None) ->
         tier = tier or tier_costing(usd, usage, facts["model"], facts.get("provider"), span.started_at.date())
     if usage and "is_cache_unseen" in span.facts:  # the cheapest reading
         usage = replace(usage, input_tokens=0, cache_read_tokens=usage.input_tokens + usage.cache_read_tokens)
+    error_type, error_message = span.failure if span.error else (None, None)
     return Spend(
         node_id,
         usage,
@@ -127,6 +134,8 @@ def model_call(span: Span, node_id: str, facts: dict[str, Any] | None = None) ->
         started_at=span.started_at,
         duration_ms=span.facts.get("ms") or None,
         is_error=span.error is not None,
+        error_type=error_type,
+        error_message=error_message,
         note=Repair.input_without_cache if "is_uncached" in facts else None,
     )
 
@@ -135,7 +144,10 @@ def tool_call(span: Span, node_id: str) -> ToolCall:
     facts = span.facts
     name = facts.get("tool") or (facts["title"].rpartition(" ")[2] if NAME.fits(facts["title"]) else facts["title"])
     digests = facts.get("given"), facts.get("returned")
-    return ToolCall(node_id, name, span.seq, span.started_at, span.ended_at, span.seq, "error" in facts, *digests)
+    call = ToolCall(node_id, name, span.seq, span.started_at, span.ended_at, span.seq, "error" in facts, *digests)
+    if call.is_error:
+        call.error_type, call.error_message = span.failure
+    return call
 
 
 def mark_errors(trace: Trace, spans: list[Span]) -> None:

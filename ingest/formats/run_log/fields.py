@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from burnline.model.content import ID, ITEM, NAME, WORD, ValueType
+from burnline.model.content import ID, ITEM, NAME, TAG, WORD, ValueType
 from ingest.formats.fields import (
     FLAG,
     NUMBER,
@@ -14,6 +14,7 @@ from ingest.formats.fields import (
     hashed,
     keyed,
     one_of,
+    tags,
     verdict,
 )
 from ingest.formats.run_log.gates import objections_in
@@ -52,6 +53,7 @@ _LINE: Fields = _WORK | {
     "event": _event,
     "retrying": FLAG,
 }
+_LABELS: Fields = {"workflow": NAME, "version": TAG, "git_sha": TAG, "tags": tags}
 _OWN: dict[str, Fields] = {
     "tool_call": {"tool": NAME, "name": NAME, "input": hashed, "result": hashed},
     "budget": {"usd": NUMBER},
@@ -72,7 +74,7 @@ _STATE: Fields = {
 def record(line: dict[str, Any], out: Redactor) -> Any:
     if (event := line.get("event")) is None:
         return out.built(_STATE, line)
-    fields = _LINE | _OWN.get(str(event), {})
+    fields = _LINE | _OWN.get(str(event), {}) | ({} if event == "tool_call" else _LABELS)
     if event == "gate" and not flag(line.get("pass")):
         fields["report"] = _objections
     return _with_counts(fields, line, out)

@@ -11,7 +11,7 @@ from burnline.model.run_log import EVENTS
 from burnline.model.trace import Event, Spend, Status, Trace
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.values import count, milliseconds, text
-from ingest.formats.verdicts import ENDINGS, stated_status
+from ingest.formats.verdicts import ENDINGS, note_error, stated_status
 
 ITEM_KEYS = ("ticket", "item", "item_id", "task", "task_id")
 DRAFT_EVENTS = ("worker_done", "vote_candidate", "template_done")
@@ -98,5 +98,6 @@ def book(trace: Trace, node_id: str, event: Event) -> Spend:
     if event.type == "model_call":
         work.is_call, work.is_error = calls == 1 and not (event.usage and is_bare), has_failed(event)
         work.started_at, work.duration_ms = start_of(event), milliseconds(event.data.get("ms"))
+        note_error(work, event.data.get("error"))
     add_response(trace, work, event, fallback_categories(event.data.get("content")))
     return work

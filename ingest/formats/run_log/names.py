@@ -19,6 +19,7 @@ _USUAL = {
     "completion_tokens": ["completionTokens"],
     "total_tokens": ["totalTokens"],
     "exit_code": ["exitCode"],
+    "git_sha": ["gitSha"],
 }
 # Where those loggers put the caller's fields, when not at the top.
 _HOLDERS = ("record.extra.extra", "record.extra", "extra", "message", "metadata")

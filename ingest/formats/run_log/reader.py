@@ -11,6 +11,7 @@ from burnline.model.trace import ROOT, Activity, Cap, Event, Mark, MarkKind, Nod
 from burnline.present.phrases import clip, listing
 from burnline.present.quotes import called, error_words, quote
 from ingest.formats.run_log.gates import read_gates
+from ingest.formats.run_log.labels import read_labels
 from ingest.formats.run_log.lines import (
     KNOWN_EVENT,
     STATUS_WORDS,
@@ -24,7 +25,7 @@ from ingest.formats.run_log.lines import (
 )
 from ingest.formats.run_log.steps import Steps
 from ingest.formats.values import amount, as_json, mapping, moment, text
-from ingest.formats.verdicts import stated_status, verdict_of
+from ingest.formats.verdicts import note_error, stated_status, verdict_of
 
 
 def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace | None:
@@ -44,8 +45,9 @@ def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity
     read_gates(trace, lines, stated)
 
     nodes = [node for node in trace.nodes.values() if node.kind == "step"]
-    # Runs of one graph share its step names, and nothing else names the graph.
-    trace.workflow = clip(" → ".join(node.name for node in nodes if node.parent_id == ROOT), 120) or None
+    read_labels(trace, lines)
+    # Runs of one graph share its step names.
+    trace.workflow = trace.workflow or clip(" → ".join(n.name for n in nodes if n.parent_id == ROOT), 120) or None
     trace.root.status, trace.stop_reason = _ending(trace, nodes, lines, stated_status(stated))
     if unended := tuple(called(node) for node in nodes if Repair.never_ended in node.repairs):
         trace.gaps.append(Gap(GapCode.unended_step, unended))
@@ -69,6 +71,7 @@ def _read_extras(trace: Trace, lines: list[Event]) -> None:
             trace.tool_calls.append(
                 ToolCall(event.node_key, name, event.seq, began, ended, event.seq, has_failed(event), given, got)
             )
+            note_error(trace.tool_calls[-1], line.get("error"))
         elif event.type == "error" or line.get("error"):
             kind: MarkKind = "retry" if line.get("retrying") is True else "error"
             trace.marks.append(Mark(event.node_key, kind, event.at, event.at, event.seq, _error(event) or "error"))

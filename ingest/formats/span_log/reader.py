@@ -13,7 +13,7 @@ from burnline.present.phrases import clip
 from burnline.present.quotes import error_words
 from ingest.formats.api_usage import add_response, fallback_categories
 from ingest.formats.values import as_json, mapping, milliseconds, text
-from ingest.formats.verdicts import stated_status
+from ingest.formats.verdicts import note_error, stated_status
 
 
 def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace:
@@ -82,6 +82,7 @@ def _add_call(trace: Trace, span: Event, node_id: str) -> None:
             duration_ms=milliseconds(line.get("duration_ms")),
             is_error=has_failed,
         )
+        note_error(work, line.get("error"))
         add_response(trace, work, span, fallback_categories(line.get("content")))
     elif span.type == "tool_call":
         asked, answered = (crc32(as_json(line.get(key)).encode()) for key in ("tool_input", "tool_result"))
@@ -89,6 +90,7 @@ def _add_call(trace: Trace, span: Event, node_id: str) -> None:
         trace.tool_calls.append(
             ToolCall(node_id, name, span.seq, _start(span), span.at, None, has_failed, asked, answered)
         )
+        note_error(trace.tool_calls[-1], line.get("error"))
     elif span.type == "harness_error":
         code = text(line.get("name"))
         label = error_words(": ".join(filter(None, (code, _error(span)))) or "error", code)

@@ -22,7 +22,7 @@ from tests.support.stores import TestStore
 FIGURES = {
     "traces": "trace_id, status, calls, COLUMNS('_(tokens|usd)$'), is_lower_bound, metadata['team']",
     "nodes": "trace_id, node_id, parent_id, kind, model, status, duration_ms, own_calls, own_tokens, own_usd",
-    "calls": "* EXCLUDE (seq)",
+    "calls": "* EXCLUDE (seq, result_seq, error_message)",
     "spend": "* EXCLUDE (note)",
     "items": "* EXCLUDE (title)",
     "gate_rounds": "trace_id, item, round, passed, total_tokens, cost_usd, len(objections)",

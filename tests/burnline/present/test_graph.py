@@ -2,7 +2,8 @@
 
 from itertools import combinations
 
-from burnline.present.trace.graph import MOST_ABREAST, graph
+from burnline.present.flow import MOST_ABREAST
+from burnline.present.trace.graph import graph
 from burnline.queries.trace.loops import loops
 from burnline.queries.trace.nodes import tree
 from ingest.samples import SAMPLE_FOLDERS

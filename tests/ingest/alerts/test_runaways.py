@@ -159,6 +159,22 @@ def test_spans_whose_agent_has_not_ended_go_by_their_services_earlier_traces(liv
     assert live.store.value(query) == [*(("own", n, n != "b") for n in "bde"), *(("usual", n, False) for n in "bcde")]
 
 
+def test_a_collectors_backlog_is_history_and_a_slow_clock_is_not(live):
+    def receive(trace, number, seconds, tokens):
+        request = spans.traces(spans.chat(number, 1, tokens, 0, start=seconds) | {"traceId": f"{trace:032x}"})
+        live.tail.ingester.inbox.put(Piece("OTLP", json.dumps(request) + "\n", is_received=True, is_live=True))
+        live.tail.commit()
+
+    live.start(rules({"name": "costly", "usd": 20}))
+    for number in range(2, 7):  # four minutes of an old trace, all at once
+        receive(1, number, 45 * number, 2 * MILLION)
+    assert live.fired() == []
+    for number in range(2, 7):  # the same times, at their own pace
+        receive(2, number, 45 * number, 2 * MILLION)
+        live.wait(seconds=45)
+    assert [trace_id[-1] for _, trace_id in live.fired()] == ["2"]
+
+
 def test_a_new_rule_fires_on_a_run_that_is_under_way_and_not_on_one_that_has_ended(live):
     live.start(rules({"name": "other", "usd": 1000}))
     live.write(started("over"), spend(10, run="over"), line("work", "node_end", now(), "over"), started(), spend(10))

@@ -46,7 +46,7 @@ OTHERS = (unpriced_run, spans, long_and_copied_transcripts, telemetry)
 def differences(store, clean, views=COMPARED, without="seq"):
     found = []
     for view in views:
-        query = f"SELECT COLUMNS(lambda name: name NOT IN ('seq', '{without}')) FROM {view} ORDER BY ALL"
+        query = f"SELECT COLUMNS(lambda name: name NOT IN ('seq', 'result_seq', '{without}')) FROM {view} ORDER BY ALL"
         for ours, theirs in zip_longest(store.rows(query), clean.rows(query), fillvalue={}):
             changed = {
                 key: (ours.get(key), theirs.get(key)) for key in ours | theirs if ours.get(key) != theirs.get(key)

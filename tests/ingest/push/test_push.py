@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from burnline.access.tokens import Role, revoke_token
-from ingest.push import workplace
+from ingest.records import workplace
 from ingest.samples import SAMPLE_FOLDERS
 from sample_traces.simulator import Tokens, TranscriptPlan, simulate_transcripts, story
 from tests.support.browser import free_port

@@ -5,6 +5,7 @@ from burnline.present.across.review.shortfalls import cause_link
 from burnline.present.across.review.statements import closing_sentence
 from burnline.present.across.review.tabs import Place
 from burnline.present.shortfalls import shortfall_sentence
+from burnline.present.tables import Link
 from burnline.queries.across.review.closing import Closing
 from burnline.queries.across.review.summary import Review
 
@@ -12,7 +13,9 @@ _MOST_PLANS = 3
 
 
 class FirstPage:
-    def __init__(self, review: Review, place: Place, closed: Closing | None = None) -> None:
+    def __init__(
+        self, review: Review, place: Place, closed: Closing | None = None, worse: tuple[str, Link] | None = None
+    ) -> None:
         scope, burn, steps = review.scope, review.burn, review.waterfall
         self.place, self.has_runs = place, bool(review.runs)
         self.headline = headline.headline(review)
@@ -21,6 +24,7 @@ class FirstPage:
             (shortfall_sentence(each, with_traces=True), cause_link(each, place)) for each in burn.shortfalls
         ]
         self.closed = closed and closing_sentence(closed)
+        self.worse = worse  # a regression, and its comparison
         self.has_chart = bool(burn.list_usd)
         self.method = headline.method(scope, burn) if review.runs else "Nothing was spent in this period."
         self.why = spend.why_it_changed(steps)

@@ -14,11 +14,13 @@ NOT_SET = "(none)"
 # Any other key is one of a trace's metadata or tags. `tag.agent` reaches one that has a name from here.
 COLUMNS = {
     "agent": "agent",
-    "version": "agent || ' v' || agent_version",
+    "version": "coalesce(metadata['version'], agent || ' v' || agent_version, agent_version)",
     "model": "model",
     "category": "category",
     "workflow": "workflow",
 }
+VERSION = "coalesce(metadata['version'], agent_version)"
+_SHORT_VERSIONS = (f"coalesce({VERSION}, '')", f"coalesce('v' || {VERSION}, '')")  # a filter need not name the agent
 WITHIN_A_RUN = {"model", "category"}  # keys of a spend row; the others are keys of its trace
 MATCHES = "{filters}"  # `execute` puts the filters' condition in its place
 
@@ -94,11 +96,15 @@ def value_sql(key: str, values: Row) -> str:
     return f"coalesce(metadata[${name}], {sql_literal(NOT_SET)})"
 
 
-def execute(db: Connection, query: str, filters: Filters, values: Row) -> Connection:
+def condition_sql(filters: Filters, key: str, values: Row) -> str:
     """Filters with one key are alternatives."""
-    conditions, values = ["true"], dict(values)
-    for key in sorted(dict(filters)):
-        values[name := f"values_{len(values)}"] = sorted(value for each, value in filters if each == key)
-        conditions.append(f"list_contains(${name}, {value_sql(key, values)})")
+    values[name := f"values_{len(values)}"] = sorted(value for each, value in filters if each == key)
+    spellings = [value_sql(key, values), *(_SHORT_VERSIONS if key == "version" else ())]
+    return f"({' OR '.join(f'list_contains(${name}, {each})' for each in spellings)})"
+
+
+def execute(db: Connection, query: str, filters: Filters, values: Row) -> Connection:
+    values = dict(values)
+    conditions = ["true", *(condition_sql(filters, key, values) for key in sorted(dict(filters)))]
     query = query.replace(MATCHES, " AND ".join(conditions))
     return db.execute(query, {name: values[name] for name in re.findall(r"\$(\w+)", query)})

@@ -1,0 +1,1 @@
+"""Statistics on plain arrays, with one row for each run. docs/compare.md gives the methods."""

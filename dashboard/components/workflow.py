@@ -1,0 +1,56 @@
+"""One agent or workflow across its runs."""
+
+import streamlit as st
+
+from burnline.present.across.runs import workflow as words
+from burnline.present.across.runs.charts import history_chart, objection_chart
+from burnline.present.across.runs.graph import graph
+from burnline.present.tables import Link
+from burnline.queries.across.runs.groups import fetch_group
+from burnline.queries.across.runs.history import history
+from burnline.queries.across.runs.shape import merged_tree
+from burnline.queries.across.runs.workflows import Workflow, item_records, opening_prompts, steps_and_tools
+from dashboard.components import context
+from dashboard.components.charts import show_chart
+from dashboard.components.panel import facts, panel
+from dashboard.components.tables import show_table
+
+_PAGE_ROWS = 10
+
+
+def show_workflow(workflow: Workflow) -> None:
+    selection, zone = workflow.selection, context.zone()
+    with context.store().read() as db:
+        group, openings, tree = fetch_group(db, selection), opening_prompts(db, selection), merged_tree(db, selection)
+        timed, items = steps_and_tools(db, selection), item_records(db, selection)
+    past = history(group, openings)
+
+    def key(name: str) -> str:
+        return context.key_for(name, workflow.name)
+
+    links = {
+        "Its traces": Link("traces", {"agent": workflow.name}),
+        "Compare two groups of its runs": Link("comparison", {"filter": f"{workflow.key}={workflow.name}"}),
+    }
+    panel("workflow_title.html", "workflow_title", name=workflow.name, links=links)
+    facts(words.facts(group, past), "workflow_facts")
+    if len(group.runs) > 1 and past.figures:
+        st.subheader("Over time", anchor=False)
+        show_table(words.change_table(past, selection.filters, zone), key("changes"), page_rows=5)
+        show_chart(history_chart(past, selection.filters, zone), "history")
+        st.caption("A point is a run, and opens it. A line is the mean of the last ten runs.")
+    if tree and tree.children:
+        st.subheader("All runs together", anchor=False)
+        st.caption("Each box has its mean cost per run and its median time, over the runs that have ended.")
+        panel("flow.html", "workflow_graph", **graph(tree, workflow.name))
+    for title, are_tools in (("Steps and agents", False), ("Tools", True)):
+        if (table := words.timed_table(timed, are_tools)).rows:
+            st.subheader(title, anchor=False)
+            show_table(table, key("tools" if are_tools else "steps"), is_sortable=True, page_rows=_PAGE_ROWS)
+    if past.objections:
+        st.subheader("Objections", anchor=False)
+        show_chart(objection_chart(past, zone), "objections")
+    if items:
+        st.subheader("Items", anchor=False)
+        st.caption(words.first_time_sentence(group))
+        show_table(words.item_table(items), key("items"), is_sortable=True, page_rows=_PAGE_ROWS)
