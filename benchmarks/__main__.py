@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import alerts, append, clickhouse, live, load, pages, receive, scale, tabs, team, transcripts
+from benchmarks import alerts, append, clickhouse, compare, live, load, pages, receive, scale, tabs, team, transcripts
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in. They run in this order, since ClickHouse leaves this process large, and
@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "receive": receive.run,
     "alerts": alerts.run,
     "pages": pages.run,
+    "compare": compare.run,
     "scale": scale.run,
     "tabs": tabs.run,
     "team": team.run,

@@ -10,6 +10,7 @@ from burnline.pricing.book import PriceBook
 from burnline.queries.across.review import filters, rates, results, spend, trials
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.summary import outline, review
+from burnline.queries.across.runs.regression import regression
 from burnline.settings import Plan, ReviewSettings
 from burnline.store.database import Store
 
@@ -33,6 +34,7 @@ def review_seconds(store: Store | ClickHouseStore) -> float:
             lines = review(db, november, settings).lines
             for query in (results.results, results.objections, results.gated_runs, results.waste):
                 query(db, november)
+            regression(db, november)
             rates.first_used(db, november, prices)
             rates.unpriced(db)
             spend.groups(db, november, "team")

@@ -38,11 +38,11 @@ def show_workflow(workflow: Workflow) -> None:
         st.subheader("Over time", anchor=False)
         show_table(words.change_table(past, selection.filters, zone), key("changes"), page_rows=5)
         show_chart(history_chart(past, selection.filters, zone), "history")
-        st.caption("A point is a run, and opens it. A line is the mean of the last ten runs.")
+        st.caption("A point is a run, and opens it. A line is the mean between two marks.")
     if tree and tree.children:
         st.subheader("All runs together", anchor=False)
         st.caption("Each box has its mean cost per run and its median time, over the runs that have ended.")
-        panel("flow.html", "workflow_graph", **graph(tree, workflow.name))
+        panel("flow.html", "workflow_graph", **graph(tree))
     for title, are_tools in (("Steps and agents", False), ("Tools", True)):
         if (table := words.timed_table(timed, are_tools)).rows:
             st.subheader(title, anchor=False)

@@ -1,6 +1,6 @@
 """Every question that is put across traces."""
 
-from datetime import timedelta
+from datetime import UTC, timedelta
 from decimal import Decimal
 
 from burnline.pricing.book import PriceBook
@@ -19,6 +19,7 @@ from burnline.queries.across.review import (
     summary,
     trials,
 )
+from burnline.queries.across.runs import groups, regression, selection, shape, workflows
 
 HOSTILE = "it's $start {filters} {x:String} \\ --"
 
@@ -26,6 +27,7 @@ HOSTILE = "it's $start {filters} {x:String} \\ --"
 def about_a_period(db, scope, settings):
     whole = summary.review(db, scope, settings)
     yield "review", whole
+    yield "regression", regression.regression(db, scope)
     yield "outline", summary.outline(db, scope, settings)
     for function in (
         results.results,
@@ -64,6 +66,29 @@ def about_the_bill(db, scope, settings):
     yield "closing", closing.closing(db, scope, settings)
 
 
+def about_runs(db, trace_id):
+    yield "workflows", (known := workflows.workflows(db))
+    yield "group choices", selection.group_choices(db, frozenset({("team", "search")}), UTC)
+    for each in known:
+        for function in (
+            groups.fetch_group,
+            workflows.steps_and_tools,
+            workflows.item_records,
+            workflows.opening_prompts,
+        ):
+            yield f"{function.__name__} of {each.name}", function(db, each.selection)
+        yield f"shape of {each.name}", _flattened(shape.merged_tree(db, each.selection))
+    for name in ("version=2", "model=claude-opus-5,2026-11", f"workflow={HOSTILE},{HOSTILE}=x", trace_id):
+        yield name, groups.fetch_group(db, selection.selection_named(db, name, UTC))
+
+
+def _flattened(node):
+    return node and [
+        *(vars(node) | {"children": None}).values(),
+        [list(map(_flattened, each)) for each in node.stages()],
+    ]
+
+
 def about_all_traces(db, trace_id, now):
     for function in (
         rates.unpriced, filters.keys, filters.filter_choices, statements.statement_keys, bill.last_billed_day,
@@ -78,6 +103,7 @@ def about_all_traces(db, trace_id, now):
         yield f"{function.__name__} of one", function(db, trace_id)
     for column in ("status", "agent", "rule"):
         yield column, trace_list.choices(db, column)
+    yield from about_runs(db, trace_id)
     listed = trace_list.trace_list(db)
     yield "listed", listed
     trace_ids = [HOSTILE, *(each.trace_id for each in listed)]

@@ -88,7 +88,7 @@ def _add_call(trace: Trace, span: Event, node_id: str) -> None:
         asked, answered = (crc32(as_json(line.get(key)).encode()) for key in ("tool_input", "tool_result"))
         name = text(line.get("name"))
         trace.tool_calls.append(
-            ToolCall(node_id, name, span.seq, _start(span), span.at, None, has_failed, asked, answered)
+            ToolCall(node_id, name, span.seq, _start(span), span.at, span.seq, has_failed, asked, answered)
         )
         note_error(trace.tool_calls[-1], line.get("error"))
     elif span.type == "harness_error":

@@ -10,6 +10,7 @@ import pytest
 from burnline.export.post_mortem import html_report, markdown_report
 from burnline.present.trace import compare
 from burnline.present.trace.header import trust
+from burnline.queries.across.trace_list import likely_twins
 from burnline.queries.trace import events, time_use
 from burnline.queries.trace.compare import item_changes, node_changes
 from burnline.queries.trace.summary import trace_summary
@@ -20,7 +21,7 @@ from ingest.formats import FORMATS
 from ingest.samples import SAMPLE_FOLDERS
 from ingest.writer import rebuild
 from sample_traces.simulator import json_lines
-from tests.support.events import MILLION, agent, call, event, idle, line, session, thread_event
+from tests.support.events import MILLION, SONNET, agent, call, event, idle, line, session, thread_event, tokens
 from tests.support.rounds import ROUNDS
 
 SESSIONS, RUNS = SAMPLE_FOLDERS
@@ -64,6 +65,25 @@ def test_the_path_is_on_a_workers_lane_only_once_it_must_have_started():
     ]
 
 
+def test_a_trace_is_offered_a_run_that_passed_its_item_and_an_unpriced_cost_is_not_called_the_same(store):
+    def run(name, at, item, passed, **more):
+        return [
+            line("work", "model_call", at, name, usage=tokens(1000), **more),
+            line("work", "gate", at, name, item=item, round=0, **{"pass": passed}),
+            line("work", "node_end", at, name),
+        ]
+
+    store.load_records(
+        run("stuck", 1, "T-1", False) + run("same", 2, "T-1", True, model=SONNET) + run("newer", 3, "T-2", True)
+    )
+    with store.store.read() as db:
+        assert [each.trace_id for each in likely_twins(db, "stuck")] == ["same", "newer"]
+        pair = [trace_summary(db, name) for name in ("stuck", "same")]
+        assert compare.summary(*pair, node_changes(db, *pair), []) == (
+            "No agent or step differs in time, calls or tokens. One or both traces have no exact figure for cost."
+        )
+
+
 def test_a_pool_of_one_differs_in_fanout_time_alone(store, reference):
     ids = [store.load(reference / "traces/run-log" / name).trace_ids[0] for name in ("pool-size-1", "complete")]
     with store.store.read() as db:
@@ -74,7 +94,9 @@ def test_a_pool_of_one_differs_in_fanout_time_alone(store, reference):
     assert {(each.change["calls"], each.change["total_tokens"]) for each in nodes} == {(0, 0)}
     assert all(each.this and each.other for each in nodes)
     assert {(each.is_same_result, each.total_tokens) for each in items} == {(True, 0)}
-    assert compare.summary(nodes, items).endswith("the same in calls and tokens. Gate results are the same.")
+    assert compare.summary(*pair, nodes, items).endswith(
+        "the same in calls and tokens. One or both traces have no exact figure for cost. Gate results are the same."
+    )
 
 
 def test_what_only_one_side_has(store):

@@ -16,10 +16,10 @@ from tests.support.tails import Stepped
 PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
 KNOWN = {
-    "views": (5, "b75de820d55b"),
-    "tables": (5, "4f11a8440e0b"),
-    "events": (4, "1d87f3fb978f"),
-    "figures": (6, "5ab3cb36842b"),
+    "views": (6, "0bdf075d59da"),
+    "tables": (6, "69eb4a6e79c8"),
+    "events": (5, "2d55d35fdac5"),
+    "figures": (7, "cb6837a558fb"),
     "findings": (12, "4cdc074fbadc"),
 }
 

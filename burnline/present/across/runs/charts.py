@@ -19,7 +19,7 @@ COLOURS = {"A": palette.GREY, "B": palette.BLUE}
 MARK_COLOURS = {"version": palette.VIOLET, "model": palette.TEAL, "commit": palette.GREY, "shift": palette.WARNING}
 _OBJECTION_COLOURS = (palette.BAD, palette.WARNING, palette.VIOLET, palette.TEAL, palette.PINK, palette.GREY)
 _OPENS_RUN = {"page": "overview", "params": {}, "key": "trace"}
-_MOST_POINTS, _MOST_BARS, _MOST_MARKS, _SMOOTHED = 400, 40, 40, 10
+_MOST_POINTS, _MOST_BARS, _MOST_MARKS = 400, 40, 40
 
 
 def _axis(key: str, values: Numbers) -> tuple[Numbers, dict[str, Any]]:
@@ -86,10 +86,18 @@ def history_chart(history: History, filters: Filters, zone: tzinfo) -> Figure:
         top = 0.93 * (1 - row / rows) - 0.17 / rows
         layout[f"yaxis{row + 2}"] = axis | {"domain": [max(top - 0.72 / rows, 0), top], "nticks": 4, "fixedrange": True}
         notes.append({"text": NAMES[key].capitalize().removesuffix(" per run"), "y": top, "yanchor": "bottom"})
-        means = [float(scaled[max(at + 1 - _SMOOTHED, 0) : at + 1].mean()) for at in range(len(scaled))]
+        edges = sorted({each.at for each in history.changes if each.kind != "commit" and each.figure in (None, key)})
+        stretches = np.searchsorted(edges, known, "right")
+        means = (np.bincount(stretches, scaled)[stretches] / np.bincount(stretches)[stretches]).tolist()
         own = {"type": "scatter", "x": known.tolist(), "yaxis": name, "showlegend": False}
         series.append(
-            own | {"y": means, "mode": "lines", "hoverinfo": "skip", "line": {"color": palette.BLUE, "width": 1.5}}
+            own
+            | {
+                "y": means,
+                "mode": "lines",
+                "hoverinfo": "skip",
+                "line": {"color": palette.BLUE, "width": 1.5, "shape": "hvh"},
+            }
         )
         words = (
             ("passed" if values[at] else "did not pass") if key == "pass_rate" else shown(key, float(values[at]))
@@ -171,7 +179,8 @@ def _add_marks(history: History, filters: Filters, series: list[dict[str, Any]])
 
 def objection_chart(history: History, zone: tzinfo) -> Figure:
     """With many runs, a bar is the mean of several."""
-    bars = np.array_split(np.arange(len(history.runs)), min(len(history.runs), _MOST_BARS))
+    places, size = np.arange(len(history.runs)), -(-len(history.runs) // _MOST_BARS)
+    bars = np.split(places, places[size::size])
     series = [
         {
             "type": "bar",

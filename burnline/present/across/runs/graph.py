@@ -13,14 +13,14 @@ from burnline.sql import Row
 _HEIGHT, _WIDTH = 60, 184
 
 
-def graph(root: Merged, name: str) -> Row:
+def graph(root: Merged) -> Row:
     """What flow.html draws."""
     whole = _box(root)
     boxes = flow.all_boxes(whole)
     gates = [box for box in boxes if len(box.nodes) == 1 and box.nodes[0].checks]
     drawing = flow.lay_out(whole, [(box, box) for box in gates])
     return drawing | {
-        "boxes": [_drawn(box, name if box is whole else None, len(root.spans)) for box in boxes],
+        "boxes": [_drawn(box, box is whole, len(root.spans)) for box in boxes],
         "loops": [path | _gate(box.nodes[0]) for box, path in zip(gates, drawing["loops"], strict=True)],
     }
 
@@ -40,7 +40,7 @@ def _row(stage: list[Merged], room: int) -> list[Box[Merged]]:
     return row + [Box(ranked[len(kept) :], width=_WIDTH, height=_HEIGHT)] * (len(kept) < len(stage))
 
 
-def _drawn(box: Box[Merged], name: str | None, runs: int) -> Row:
+def _drawn(box: Box[Merged], is_run: bool, runs: int) -> Row:
     node, is_one = box.nodes[0], len(box.nodes) == 1
     usd, tokens = (
         sum(getattr(each, key) / len(each.spans) for each in box.nodes) for key in ("cost_usd", "total_tokens")
@@ -49,13 +49,13 @@ def _drawn(box: Box[Merged], name: str | None, runs: int) -> Row:
     if not usd and any(each.is_lower_bound for each in box.nodes):
         spent = marked(f"{compact(tokens)} tokens", node.has_unknown_tokens) if tokens else "unpriced"
     took = duration(median(node.durations)) if is_one and node.durations else ""
-    failed = f"{percent(node.failures / node.nodes)} {'did not pass' if name else 'failed'}" if node.failures else ""
+    failed = f"{percent(node.failures / node.nodes)} {'did not pass' if is_run else 'failed'}" if node.failures else ""
     presence = f"in {percent(len(node.spans) / runs)} of runs" if len(node.spans) < runs else ""
-    more = " · ".join(filter(None, (failed or "none failed", presence))) if is_one else ""
+    more = " · ".join(filter(None, (failed or ("" if is_run else "none failed"), presence))) if is_one else ""
     return vars(box) | {
-        "name": name or (node.name if is_one else f"{len(box.nodes):,} more"),
+        "name": "A run" if is_run else node.name if is_one else f"{len(box.nodes):,} more",
         "kind": node.kind if is_one else "more",
-        "status": "failed" if is_one and node.failures and not name else None,
+        "status": "failed" if is_one and node.failures and not is_run else None,
         "figures": " · ".join(filter(None, (spent, took, more if box.stages else ""))),
         "more": more,
         "usd": None,

@@ -42,7 +42,7 @@ def change_table(history: History, filters: Filters, zone: tzinfo) -> Table:
     rows = []
     for at, changes in reversed(by_run.items()):
         began, groups = history.runs[at].started_at, changes[0].groups
-        unexplained = " No version or model changed then." if any(each.figure for each in changes) else ""
+        unexplained = " No version or model changed around then." if any(each.figure for each in changes) else ""
         rows.append(
             {
                 "when": clock(began, zone) if began else "",
@@ -82,8 +82,8 @@ def timed_table(timed: list[Timed], are_tools: bool) -> Table:
             }
         )
     spent = [
-        Column("total_tokens", "Tokens", "tokens", at_least="has_unknown_tokens"),
-        Column("cost_usd", "Cost", "usd", at_least="is_lower_bound", unknown="unpriced"),
+        Column("total_tokens", "Total tokens", "tokens", at_least="has_unknown_tokens"),
+        Column("cost_usd", "Total cost", "usd", at_least="is_lower_bound", unknown="unpriced"),
     ]
     columns = [
         Column("name", "Tool" if are_tools else "Step or agent", "name"),

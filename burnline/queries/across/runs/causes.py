@@ -148,9 +148,14 @@ def _most_telling(moves: list[Move]) -> list[Move]:
     """Tokens speak only where dollars do not say the same."""
     moves = sorted(moves, key=lambda move: (not move.is_clear, not move.is_likely, -move.size))
     first, cost = moves[0], next((move for move in moves if move.figure == "cost_usd"), None)
-    if first.figure == "total_tokens" and cost and (cost.is_worse, cost.is_clear) == (first.is_worse, first.is_clear):
+    if first.figure == "total_tokens" and cost and _agree(first, cost):
         first = cost._replace(size=first.size)
-    return [first, *(move for move in moves if move.is_clear and move.figure != first.figure)]
+    others = (move for move in moves if move.is_clear and move.figure != first.figure)
+    return [first, *(move for move in others if not (move.figure == "total_tokens" and _agree(move, cost)))]
+
+
+def _agree(tokens: Move, cost: Move | None) -> bool:
+    return cost is not None and (cost.is_worse, cost.is_clear) == (tokens.is_worse, tokens.is_clear)
 
 
 def _ranked(by_part: dict[int, list[Move]], parts: _Parts) -> list[tuple[int, list[Move]]]:

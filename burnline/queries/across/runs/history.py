@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from burnline.queries.across.runs.groups import Group, Run, objection_names
+from burnline.queries.across.runs.groups import LEAST_RUNS, Group, Run, objection_names
 from burnline.queries.across.runs.metrics import Pooled
 from burnline.queries.across.runs.selection import times_name
 from burnline.statistics.design import Numbers
@@ -42,10 +42,18 @@ def history(group: Group, opening_prompts: dict[str, int]) -> History:
     figures = {key: values for key, values in figures.items() if not np.isnan(values).all()}
     changes = _marked(group)
     # Nearly every run may have a commit of its own, so only versions and models account for a shift.
-    edges = sorted({0, len(runs), *(each.at for each in changes if each.kind != "commit")})
+    marks = sorted({each.at for each in changes if each.kind != "commit"})
+    edges = [0, *marks, len(runs)]
+    lasting = [
+        at for start, at, end in zip(edges, marks, edges[2:], strict=False) if min(at - start, end - at) >= LEAST_RUNS
+    ]
     for key, values in figures.items():
-        for first, end in pairwise(edges):
-            changes += _shifted(runs, key, values, first, end)
+        shifted = (
+            each
+            for first, end in pairwise([0, *lasting, len(runs)])
+            for each in _shifted(runs, key, values, first, end)
+        )
+        changes += [each for each in shifted if all(abs(each.at - at) >= _LASTING for at in marks)]
     return History(runs, figures, sorted(changes, key=lambda each: each.at), _objections(group))
 
 
@@ -58,7 +66,9 @@ def _marked(group: Group) -> list[Change]:
     found = []
     for before, at in _turns(versions, 1):
         names = f"version={versions[before]}", f"version={versions[at]}"
-        found.append(Change(at, "version", str(versions[before]), str(versions[at]), names))
+        is_enough = min(versions.count(versions[each]) for each in (before, at)) >= LEAST_RUNS
+        groups = names if is_enough else _around(runs, at, at, at)
+        found.append(Change(at, "version", str(versions[before]), str(versions[at]), groups))
     # Runs differ in the models that they happen to need, so a new set of them has to last.
     for kind, labels, lasting in (("model", models, _LASTING), ("commit", commits, 1)):
         turns = _turns(labels, lasting)
