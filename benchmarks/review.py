@@ -7,7 +7,7 @@ from decimal import Decimal
 from burnline.clickhouse.store import ClickHouseStore
 from burnline.model.period import Period
 from burnline.pricing.book import PriceBook
-from burnline.queries.across.review import filters, rates, results, spend, trials
+from burnline.queries.across.review import filters, rates, results, spend
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.summary import outline, review
 from burnline.queries.across.runs.regression import regression
@@ -20,8 +20,6 @@ def review_seconds(store: Store | ClickHouseStore) -> float:
     scopes = (frozenset(), frozenset({("team", "payments")}), frozenset({("agent", "bug-fixer")}))
     settings = ReviewSettings([Plan(period="month", usd=Decimal(9000), **dict(each)) for each in scopes], [])
     prices = PriceBook()
-    card = prices.card("claude-haiku-4-5", november.period.last)
-    assert card
 
     def once() -> float:
         began = time.perf_counter()
@@ -31,7 +29,7 @@ def review_seconds(store: Store | ClickHouseStore) -> float:
         with store.read() as db:
             filters.keys(db)
             outline(db, november, settings)
-            lines = review(db, november, settings).lines
+            review(db, november, settings)
             for query in (results.results, results.objections, results.gated_runs, results.waste):
                 query(db, november)
             regression(db, november)
@@ -39,9 +37,8 @@ def review_seconds(store: Store | ClickHouseStore) -> float:
             rates.unpriced(db)
             spend.groups(db, november, "team")
             spend.dearest_runs(db, november, 0, 8)
-            trials.over_cap(db, november, "bug-fixer", Decimal(1))
-            trials.on_cards(lines, "agent", [card])
-            results.rework(db, november, 1)
+            results.rework(db, november)
+            spend.cost_profile(db, november)
         return time.perf_counter() - began
 
     return sorted(once() for _ in range(5))[2]

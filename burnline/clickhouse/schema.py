@@ -14,7 +14,7 @@ Columns = Mapping[str, Mapping[str, str]]  # each table's, with their DuckDB typ
 
 OF_TRACES = (
     "traces", "all_traces", "trace_tags", "trace_names", "trace_versions", "nodes", "calls", "items", "gate_rounds",
-    "spend", "spend_slots", "events", "findings", "notes", "alerts", "shortfalls", "errors",
+    "spend", "spend_slots", "events", "findings", "notes", "alerts", "shortfalls", "errors", "cost_parts", "savings",
 )  # fmt: skip
 OF_THE_BILL = ("bill", "bill_days")
 # A period is closed in one store, whose figures are not the organization's. So these stay empty.
@@ -31,7 +31,7 @@ _TYPES = {
     "MAP(VARCHAR, VARCHAR)": "Map(LowCardinality(String), String)",
 }  # fmt: skip
 _FEW_VALUES = re.compile(
-    r"source|status|agent|agent_version|workflow|kind|(base_)?model|category|basis|certainty|provider|rule|severity|key|type|advice"
+    r"source|status|agent|agent_version|workflow|kind|(base_)?model|category|basis|certainty|provider|rule|severity|key|type|advice|part|lever"
 )
 # Every table has these: when a row's subject was active, so that a period's queries skip partitions, and its version.
 _OWN_COLUMNS = """

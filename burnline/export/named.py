@@ -1,5 +1,6 @@
 """A period's figures without content."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
 from burnline.queries.across.review.scope import Scope
@@ -8,7 +9,9 @@ from burnline.sql import Connection
 from burnline.store.classes import without_content
 
 
-def for_review(db: Connection, scope: Scope, settings: ReviewSettings) -> AbstractContextManager[Connection]:
+def for_review(
+    db: Connection, scope: Scope, settings: ReviewSettings, chosen: Iterable[str] = ()
+) -> AbstractContextManager[Connection]:
     """What the user typed in a filter or a plan has to go on matching, whatever its shape."""
     pairs = [*scope.filters, *(pair for plan in settings.plans for pair in plan.filters)]
-    return without_content(db, [word for pair in pairs for word in pair])
+    return without_content(db, [*chosen, *(word for pair in pairs for word in pair)])

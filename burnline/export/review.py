@@ -1,14 +1,17 @@
 """A period's review for finance: a document, and the spend rows behind it."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from operator import itemgetter
 from pathlib import Path
 
 from burnline.export.document import document
 from burnline.export.named import for_review
+from burnline.present.across.profile import runs_flame, runs_sentence
 from burnline.present.across.review import actions, bill, headline, plans, rates, results, spend, statements, trials
 from burnline.present.across.review.charts import period_chart, waterfall_chart
+from burnline.present.across.review.levers import levers_in, number_in
 from burnline.present.across.review.page import FirstPage
 from burnline.present.across.review.plans import csv_shortfall, doubt
 from burnline.present.across.review.tabs import Place
@@ -21,14 +24,15 @@ from burnline.queries.across.review import rates as rates_of
 from burnline.queries.across.review import results as results_of
 from burnline.queries.across.review import spend as spend_of
 from burnline.queries.across.review.bill import bill_days, bridge, unrecorded_sessions
-from burnline.queries.across.review.burn import burn
+from burnline.queries.across.review.burn import Burn, burn
+from burnline.queries.across.review.caps import run_costs
 from burnline.queries.across.review.closing import closing
 from burnline.queries.across.review.paid import SUBSCRIPTION, cash
 from burnline.queries.across.review.scope import COLUMNS, NOT_SET, Scope
 from burnline.queries.across.review.statements import statement_keys
 from burnline.queries.across.review.statements import statements as statements_of
 from burnline.queries.across.review.summary import outline, review
-from burnline.queries.across.review.trials import run_costs
+from burnline.queries.across.review.trials import recordings, trial
 from burnline.queries.across.runs.regression import regression
 from burnline.settings import ReviewSettings
 from burnline.sql import Connection, Row
@@ -55,16 +59,19 @@ def review_file(
         return workbook(db, scope, settings, key), warnings + [bill.NO_BILL] * (not bill_days(db, scope.period))
     if ending == ".csv":
         return spend_csv(db, scope, settings), [*warnings, *filter(None, [csv_shortfall(burn(db, scope, settings))])]
-    return [html_review(db, settings_path, scope, key)], warnings
+    return [html_review(db, settings_path, scope, {"charge_by": key})], warnings
 
 
-def html_review(db: Connection, settings_path: Path, scope: Scope, statement_key: str | None = None) -> str:
-    with for_review(db, scope, ReviewSettings.read(settings_path)):
-        return _html(db, settings_path, scope, statement_key)
+def html_review(db: Connection, settings_path: Path, scope: Scope, choices: Mapping[str, str] | None = None) -> str:
+    """`choices` are the page's, as its address has them: the statements' key, a discount and the levers."""
+    choices = choices or {}
+    with for_review(db, scope, ReviewSettings.read(settings_path), choices.values()):
+        return _html(db, settings_path, scope, choices)
 
 
-def _html(db: Connection, settings_path: Path, scope: Scope, statement_key: str | None) -> str:
-    settings, place = ReviewSettings.read(settings_path), Place(scope)
+def _html(db: Connection, settings_path: Path, scope: Scope, choices: Mapping[str, str]) -> str:
+    settings, place, prices = ReviewSettings.read(settings_path), Place(scope), PriceBook(settings_path)
+    keys, slices = statement_keys(db), spend_of.cost_profile(db, scope)
     closed, worse = closing(db, scope, settings), regression(db, scope)
     has, whole = outline(db, scope, settings), review(db, scope, settings)
     got, waste = results_of.results(db, scope), results_of.waste(db, scope)
@@ -77,7 +84,9 @@ def _html(db: Connection, settings_path: Path, scope: Scope, statement_key: str 
         basis=headline.basis(has),
         first=FirstPage(whole, place, closed, worse and regression_notice(worse)),
         closing=[statements.change_table(closed), statements.closing_table(closed)] if closed else [],
-        bill=_bill_section(db, place, statement_key or statement_keys(db)[0]) if has.has_bill else None,
+        bill=_bill_section(db, place, named if (named := choices.get("charge_by")) in keys else keys[0])
+        if has.has_bill
+        else None,
         period_chart=period_chart(whole.burn, scope.period),
         plans=plans.plan_table(whole.plans, place),
         waterfall_chart=waterfall_chart(whole.waterfall, scope) if whole.waterfall.is_known else None,
@@ -87,15 +96,30 @@ def _html(db: Connection, settings_path: Path, scope: Scope, statement_key: str 
         results=results.result_facts(got, results_of.rework(db, scope)) if has.has_items else [],
         objections=results.objection_table(results_of.objections(db, scope)),
         savings=actions.saving_table(whole.savings[:_MOST_ROWS], place),
+        tried=_tried(db, scope, choices, whole.burn, prices),
+        profile=slices and (runs_sentence(slices, whole.burn.is_short), runs_flame(slices, False, "")),
         wasted=results.waste_sentence(waste),
         waste=results.waste_table(waste),
         advisor=results.advisor_facts(got, whole.lines),
         caveat=results.advisor_caveat(got),
         caps=trials.cap_table(run_costs(db, scope), place),
         cap_method=trials.CAP_METHOD,
-        rates=rates.rate_table(rates_of.first_used(db, scope, PriceBook(settings_path))),
+        rates=rates.rate_table(rates_of.first_used(db, scope, prices)),
         unpriced=rates.unpriced_table(rates_of.unpriced(db)),
     )
+
+
+def _tried(db: Connection, scope: Scope, choices: Mapping[str, str], spent: Burn, prices: PriceBook) -> list[str]:
+    sentences, levers, owner = [], levers_in(choices), choices.get("runs_of")
+    if levers.chosen:
+        tried = trial(recordings(db, scope, owner, levers), levers, prices)
+        sentences.append(
+            f"{f'For {owner}. ' if owner else ''}{trials.trial_sentence(tried)} {trials.trial_caveats(tried)}"
+        )
+    if (discount := number_in(choices.get("discount", ""), 100)) is not None:
+        fact = trials.at_discount(spent, Decimal(str(discount)))
+        sentences.append(f"{fact.label}: {fact.detail} ({fact.value}).")
+    return sentences
 
 
 def _bill_section(db: Connection, place: Place, key: str) -> Row:

@@ -193,6 +193,7 @@ class ToolCall:
     result_digest: int | None = None
     waits_for: Literal["person", "client", "thread"] | None = None
     wait_ended_at: datetime | None = None
+    result_size: int | None = None  # in characters
     error_type: str | None = None
     error_message: str | None = None
 
@@ -302,6 +303,7 @@ class Trace:
     price_notes: list[str] = field(default_factory=list)
     charges: list[dict[str, Any]] = field(default_factory=list)  # rows of _charges that were worked out before
     is_confirmed: bool = False  # its charges hold the cost of whatever its nodes lack
+    is_end_inferred: bool = False  # no record says that it ended, so it may have crashed between two steps
     is_witness: bool = False  # it tells of calls that another format may record more fully under the same id
 
     @property

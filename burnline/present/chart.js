@@ -15,5 +15,6 @@ async function drawChart(element, figure) {
   };
   const modeBarButtons = [["zoom2d", "pan2d", "autoScale2d", "toImage"]];
   const config = { responsive: true, displaylogo: false, modeBarButtons };
+  for (const series of figure.data) if (series.type === "icicle") series.textfont = { color: style.color };
   await Plotly.react(element, figure.data, { ...figure.layout, template }, config);
 }

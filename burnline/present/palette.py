@@ -14,6 +14,8 @@ CATEGORY = {
 
 TOKEN_CLASS = {"input": "#86b845", "cache_write": "#e57a3c", "cache_read": "#8fb8f2", "output": "#4d5bc9"}
 
+PART = {"opening_prompt": BLUE, "user": WARNING, "tool_result": "#86b845", "reply": TEAL, "output": VIOLET}
+
 # Threads are agents, so they get shades that cannot be taken for another category.
 THREAD_SHADES = ("#3b7ddd", "#8fb8f2", "#1f4e9c", "#56b4e9", "#5d6fd3", "#a9cbe0", "#2b6f95", "#b4bdf0")
 

@@ -67,6 +67,8 @@ CLASSES: Mapping[str, Mapping[str, str]] = {
     "_rounds": {"item": _ITEM, "node_id": _NODE, "objections": VERDICT, "report": CONTENT},
     "_findings": _all(USAGE, "rule severity event_id advice usage_message")
     | {"node_id": _NODE, "message": PLAIN, "evidence": "{0}[:0]", "plain": CONTENT},
+    "_cost_parts": {"node_id": _NODE, "part": USAGE, "name": _NAME},
+    "_savings": {"lever": USAGE, "tool": _NAME},
     "_events": _all(USAGE, "format event_id kind")
     | {"node_key": _NODE, "type": f"if(is_type_content, 'other', {_WORD})"}
     | _all(CONTENT, "feed name ref source usage unread passes refusal link model provider tools prompt restated")

@@ -16,6 +16,7 @@ CREATE OR REPLACE TABLE _events (
     name VARCHAR,
     ref VARCHAR USING COMPRESSION zstd,  -- what it answers or belongs to
     is_error BOOLEAN,
+    size BIGINT,  -- of a tool's result, in characters
     failure STRUCT(error_type VARCHAR, error_message VARCHAR),  -- of a tool's result
     digest UBIGINT,  -- equal for equal tool input, for equal tool results, and for the lines of one request
     source VARCHAR,
@@ -33,7 +34,7 @@ CREATE OR REPLACE TABLE _events (
     link VARCHAR,  -- what ties its trace to another, for the format's `find_merges`
     model VARCHAR,
     provider VARCHAR,
-    tools STRUCT(id VARCHAR, name VARCHAR, digest UBIGINT, is_error BOOLEAN)[],
+    tools STRUCT(id VARCHAR, name VARCHAR, digest UBIGINT, is_error BOOLEAN, size BIGINT)[],
     prompt VARCHAR,  -- the start of what a person, or the thread's caller, asked for
     restated VARCHAR USING COMPRESSION zstd,  -- the record with its format's own keys, if it may use others
     detail VARCHAR USING COMPRESSION zstd,  -- JSON for the format's Python reader; null on bulk events
@@ -97,6 +98,8 @@ CREATE OR REPLACE TABLE _usage (
     input_rate DECIMAL(18, 14),
     read_rate DECIMAL(18, 14),
     output_rate DECIMAL(18, 14),
+    write_rate DECIMAL(18, 14),
+    write_1h_rate DECIMAL(18, 14),
     caller_usd DECIMAL(38, 12),  -- an advisor's tokens at its caller's rates
     search_usd DECIMAL(38, 12),
     is_lower_bound BOOLEAN,
@@ -124,6 +127,7 @@ CREATE OR REPLACE TABLE _tool_calls (
     error_message VARCHAR,
     input_digest UBIGINT,
     result_digest UBIGINT,
+    result_size BIGINT,  -- in characters
     waits_for VARCHAR,  -- 'person', 'client', or a 'thread' that it started
     wait_ended_at TIMESTAMP,
     note VARCHAR
@@ -204,6 +208,12 @@ CREATE OR REPLACE TABLE _findings (
     usage_message VARCHAR  -- without verdicts too, for an alert
 );
 
+CREATE OR REPLACE TABLE _cost_parts (trace_id VARCHAR, node_id VARCHAR, part VARCHAR, name VARCHAR, usd DECIMAL(38, 12));
+
+CREATE OR REPLACE TABLE _savings (
+    trace_id VARCHAR, lever VARCHAR, tool VARCHAR, usd DECIMAL(38, 12), is_estimate BOOLEAN, lost_passes BIGINT
+);
+
 CREATE OR REPLACE TABLE _marks (
     trace_id VARCHAR, node_id VARCHAR, kind VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
     seq BIGINT, label VARCHAR, peer_id VARCHAR, is_guessed BOOLEAN, plain STRUCT(label VARCHAR)
@@ -260,6 +270,7 @@ CREATE OR REPLACE TABLE _rounds (
     objections VARCHAR[],
     node_id VARCHAR,
     seq BIGINT,
+    attempt_from TIMESTAMP,
     checked_at TIMESTAMP,
     total_tokens BIGINT,
     cost_usd DECIMAL(38, 12),
@@ -274,6 +285,7 @@ CREATE OR REPLACE TABLE _traces (
     label VARCHAR,  -- as in _nodes
     status VARCHAR,
     stop_reason VARCHAR,
+    is_end_inferred BOOLEAN,
     agent VARCHAR,
     agent_version VARCHAR,
     workflow VARCHAR,

@@ -17,7 +17,7 @@ SELECT
     unpriced_calls, is_lower_bound, stop_reason, duration_ms, last_event_at, agent, agent_version, workflow,
     metadata, agreement, agreement_note, gaps, price_notes, reported_by,
     coalesce(list_contains(gap_codes, 'not_derived'), false) AS is_unreadable,
-    input_usd, cache_write_usd, cache_read_usd, output_usd, has_unknown_tokens, has_unknown_calls
+    input_usd, cache_write_usd, cache_read_usd, output_usd, has_unknown_tokens, has_unknown_calls, is_end_inferred
 FROM _traces;
 
 CREATE OR REPLACE VIEW all_traces AS
@@ -90,7 +90,7 @@ SELECT
     CASE WHEN ended_at IS NOT NULL AND started_at IS NOT NULL
         THEN greatest(date_diff('microsecond', started_at, ended_at), 0) / 1000
     END AS duration_ms,
-    is_error, seq, note, error_type, error_message, result_seq
+    is_error, seq, note, error_type, error_message, result_seq, result_size
 FROM _tool_calls;
 
 CREATE OR REPLACE VIEW calls AS SELECT * EXCLUDE (first_seq) FROM _calls;
@@ -101,7 +101,7 @@ FROM _items;
 
 CREATE OR REPLACE VIEW gate_rounds AS
 SELECT trace_id, item, round, passed, report, total_tokens, cost_usd, is_lower_bound, objections, checked_at,
-    has_unknown_tokens, node_id
+    has_unknown_tokens, node_id, attempt_from
 FROM _rounds;
 
 CREATE OR REPLACE VIEW errors AS
@@ -113,7 +113,8 @@ CREATE OR REPLACE VIEW _spend AS
 SELECT
     first_seq, trace_id, node_id, spent_at, category, model, basis, usd, note, provider, base_model,
     coalesce(input_tokens, bare_input) AS input_tokens, coalesce(output_tokens, bare_tokens - bare_input) AS output_tokens,
-    cache_read_tokens, cache_write_tokens
+    cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, context_tokens, is_call, seq, started_at, item, round,
+    input_rate, output_rate, read_rate, write_rate, write_1h_rate
 FROM _usage
 WHERE usd > 0
 UNION ALL BY NAME
@@ -129,7 +130,9 @@ SELECT
     trace_id, node_id, spent_at, category, model, basis, usd, note,
     _certainty(basis, spent_at, confirmed_until) AS certainty, coalesce(provider, 'anthropic') AS provider, base_model,
     _is_subscribed(_spend.trace_id, spent_at) AS is_subscription, _spend.input_tokens, _spend.output_tokens,
-    _spend.cache_read_tokens, _spend.cache_write_tokens
+    _spend.cache_read_tokens, _spend.cache_write_tokens, cache_write_1h_tokens, context_tokens, is_call, seq,
+    _spend.started_at, item, round, input_rate::DOUBLE AS input_rate, output_rate::DOUBLE AS output_rate,
+    read_rate::DOUBLE AS read_rate, write_rate::DOUBLE AS write_rate, write_1h_rate::DOUBLE AS write_1h_rate
 FROM _spend
 LEFT JOIN _traces USING (trace_id)
 UNION ALL BY NAME
@@ -190,6 +193,18 @@ WHERE e.kind <> 'object';
 CREATE OR REPLACE VIEW findings AS
 SELECT trace_id, rule, severity, node_id, event_id, usd, message, is_waste, duration_ms, advice
 FROM _findings;
+
+-- A live trace's profile is renewed with its findings. What it has spent since then is not split yet.
+CREATE OR REPLACE VIEW cost_parts AS
+FROM _cost_parts
+UNION ALL
+SELECT trace_id, node_id, 'other', NULL, sum(usd)
+FROM (SELECT trace_id, node_id, usd FROM _usage WHERE usd > 0 UNION ALL SELECT trace_id, node_id, -usd FROM _cost_parts)
+WHERE trace_id IN (SELECT trace_id FROM _traces WHERE has_old_findings)
+GROUP BY trace_id, node_id HAVING sum(usd) <> 0;
+
+CREATE OR REPLACE VIEW savings AS
+SELECT trace_id, concat_ws(':', lever, tool) AS lever, usd, is_estimate, lost_passes FROM _savings;
 
 CREATE OR REPLACE VIEW notes AS
 SELECT trace_id, event_id, written_at, text, author

@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import tzinfo
 from enum import StrEnum
@@ -36,9 +36,10 @@ class Form(StrEnum):
 
 
 def _allowance(text: str) -> float:
-    if not (isfinite(number := float(str(text).strip().removesuffix("%"))) and number >= 0):
-        raise ValueError(text)
-    return number
+    with suppress(ValueError):
+        if isfinite(number := float(str(text).strip().removesuffix("%"))) and number >= 0:
+            return number
+    raise typer.BadParameter(f"{text} is not a number of 0 or more, such as 10.")
 
 
 def run(

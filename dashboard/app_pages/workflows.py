@@ -12,13 +12,10 @@ from dashboard.components.tables import show_table
 with context.store().read() as db:
     shown, known = version(db), workflows(db)
 named = st.query_params.get("name")
-# A run that stopped early names only the first steps of its workflow.
-fitting = (
-    each for each in sorted(known, key=lambda own: own.name != named) if f"{each.name} → ".startswith(f"{named} → ")
-)
-if named and not (chosen := next(fitting, None)):
+chosen = next((each for each in known if named in each.names), None)
+if named and not chosen:
     raise BurnlineError(f"No agent or workflow is called {named}.")
-if named and chosen:
+if chosen:
     from dashboard.components.workflow import show_workflow
 
     show_workflow(chosen)

@@ -1,12 +1,14 @@
 """The review's tabs. Only the open one asks the store anything."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import NamedTuple
 
 import streamlit as st
 
 from burnline.export.review import html_review, spend_csv
-from burnline.present.across.review import actions, headline, plans, rates, results, shortfalls, spend
+from burnline.present.across.profile import runs_flame, runs_sentence
+from burnline.present.across.review import headline, losses, plans, rates, results, shortfalls, spend
 from burnline.present.across.review.bill import NO_BILL
 from burnline.present.across.review.charts import period_chart, waterfall_chart
 from burnline.present.across.review.page import FirstPage
@@ -24,7 +26,8 @@ from burnline.queries.across.review.change import waterfall
 from burnline.queries.across.review.closing import closing
 from burnline.queries.across.review.filters import keys
 from burnline.queries.across.review.gaps import silent_senders
-from burnline.queries.across.review.savings import found_in, savings
+from burnline.queries.across.review.losses import found_in
+from burnline.queries.across.review.losses import losses as losses_of
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.shortfalls import short_runs
 from burnline.queries.across.review.summary import Outline, review
@@ -36,6 +39,7 @@ from dashboard.components.charts import show_chart
 from dashboard.components.choose import choose
 from dashboard.components.downloads import report_button, review_name
 from dashboard.components.panel import facts, panel
+from dashboard.components.profile import show_profile
 from dashboard.components.tables import page_start, pager, show_table
 
 PAGE_ROWS = 8
@@ -82,21 +86,38 @@ def forecast(tab: Tab) -> None:
 def change(tab: Tab) -> None:
     scope = tab.scope
     with context.store().read() as db:
-        earlier, current = (spend_of.lines(db, scope, bounds) for bounds in (scope.earlier_bounds, scope.bounds))
-        steps = waterfall(earlier, current, spend_of.groups(db, scope, None))
-        by_agent = spend_of.groups(db, scope, "agent")
+        is_short = any(line.is_short for line in spend_of.lines(db, scope, scope.bounds))
+        steps, owners = waterfall(db, scope, is_short), spend_of.groups(db, scope, None)
     panel("sentence.html", "change_sentence", text=spend.why_it_changed(steps))
     if steps.is_known:
         show_chart(waterfall_chart(steps, scope), "waterfall")
-        by_agent.sort(key=lambda pair: -abs(spend_of.total(pair[:1]) - spend_of.total(pair[1:])))
-        show_table(spend.breakdown(by_agent, "agent", tab.place), "changes", page_rows=PAGE_ROWS)
+        owners.sort(key=lambda pair: -abs(steps.by_owner.get(pair[0].value, Decimal(0))))
+        show_table(spend.breakdown(owners, None, tab.place, steps), "changes", page_rows=PAGE_ROWS)
+
+
+def profile(tab: Tab) -> None:
+    with context.store().read() as db:
+        slices, lines = spend_of.cost_profile(db, tab.scope), spend_of.lines(db, tab.scope, tab.scope.bounds)
+    if not slices:
+        st.caption("No run that started in this period has a price.")
+        return
+    sentence = (
+        f"These are the runs that started in this period. {runs_sentence(slices, any(line.is_short for line in lines))}"
+    )
+    show_profile(sentence, lambda is_by_tree: runs_flame(slices, is_by_tree, tab.key("profile")), "By agent")
 
 
 def spending(tab: Tab) -> None:
     scope, key = tab.scope, tab.key("runs")
     with context.store().read() as db:
         dimensions = keys(db)
-        by = named if (named := st.query_params.get("by")) in dimensions else dimensions[0]
+        by = (
+            named
+            if (named := st.query_params.get("by")) in dimensions
+            else "agent"
+            if tab.has.has_agents
+            else "workflow"
+        )
         groups, lines = spend_of.groups(db, scope, by), spend_of.lines(db, scope, scope.bounds)
         runs = spend_of.dearest_runs(db, scope, page_start(key, PAGE_ROWS, tab.has.runs), PAGE_ROWS)
     if bar := token_bar(spend_of.by_class(lines)):
@@ -126,18 +147,18 @@ def waste(tab: Tab) -> None:
     scope, named = tab.scope, (st.query_params.get("cause", ""), st.query_params.get("owner", ""))
     key = tab.key("waste", *named)
     with context.store().read() as db:
-        found = savings(db, scope)
-        if chosen := next((each for each in found if (each.cause, each.owner) == named and not each.costs), None):
-            sentence, count = actions.found_sentence(chosen), chosen.runs
-            runs = actions.found_table(found_in(db, scope, chosen, page_start(key, PAGE_ROWS, count), PAGE_ROWS))
+        found = losses_of(db, scope)
+        if chosen := next((each for each in found if (each.rule, each.owner) == named), None):
+            sentence, count = losses.found_sentence(chosen), chosen.runs
+            runs = losses.found_table(found_in(db, scope, chosen, page_start(key, PAGE_ROWS, count), PAGE_ROWS))
         else:
             wasted = results_of.waste(db, scope, page_start(key, PAGE_ROWS), PAGE_ROWS)
             sentence, runs, count = results.waste_sentence(wasted), results.waste_table(wasted), wasted.runs
     panel("sentence.html", "waste_sentence", text=sentence)
     _paged(runs, "waste", key, count)
     if found:
-        table = actions.saving_table(found, tab.place)
-        show_table(table, "savings", page_rows=PAGE_ROWS, selected=table.rows[found.index(chosen)] if chosen else None)
+        table = losses.loss_table(found, tab.place)
+        show_table(table, "losses", page_rows=PAGE_ROWS, selected=table.rows[found.index(chosen)] if chosen else None)
 
 
 def advisor(tab: Tab) -> None:
@@ -164,7 +185,9 @@ def finance(tab: Tab) -> None:
         used, unpriced = rates_of.first_used(db, scope, PriceBook(settings_path)), rates_of.unpriced(db)
     with st.container(horizontal=True):
         report_button(
-            "Download the review", review_name(scope, ending=".html"), lambda db: html_review(db, settings_path, scope)
+            "Download the review",
+            review_name(scope, ending=".html"),
+            lambda db: html_review(db, settings_path, scope, tab.place.kept),
         )
         report_button(
             "Spend rows as CSV",
@@ -206,6 +229,7 @@ SHOW: dict[str, Callable[[Tab], None]] = {
     "forecast": forecast,
     "change": change,
     "spend": spending,
+    "profile": profile,
     "results": bought,
     "waste": waste,
     "advisor": advisor,

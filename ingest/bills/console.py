@@ -70,7 +70,9 @@ def read_bill(file: Input) -> Report:
     as_of = max(saved_at, datetime.combine(max(days.values(), default=min(ends)), time()))
     digest = hashlib.sha256(repr(sorted(map(repr, lines))).encode()).hexdigest()[:16]
     origin: Origin = "cost_csv" if is_cost else "token_csv"
-    return Report(origin, file.source, digest, min(ends), min(max(ends), as_of.date()), as_of, as_of - _LAG, lines)
+    last = min(max(ends), as_of.date())
+    may_go_on = not named or named[1] > last
+    return Report(origin, file.source, digest, min(ends), last, as_of, as_of - _LAG, lines, may_go_on)
 
 
 def _text(data: bytes) -> str:

@@ -35,6 +35,7 @@ class Report:
     as_of: datetime
     reached_at: datetime
     lines: list[Line]
+    may_go_on: bool = False  # its `last_day` is only that of its last row
 
     @property
     def kind(self) -> str:

@@ -1,9 +1,10 @@
 """Storing a report. Each day has one set of figures, so reports that overlap count once."""
 
+import dataclasses
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field, fields
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 from burnline.model.period import Period
@@ -17,6 +18,7 @@ from ingest.bills.report import Line, Report
 from ingest.bills.tokens import price_tokens
 
 _IN_RANGE = "kind = $kind AND day BETWEEN $first AND $last"
+_MOST_IDLE = timedelta(days=7)  # which is also how long a month takes to settle
 _REASONS = {
     Reason.filtered: "lacks rows that the store has, as a download filtered by workspace, key or model does",
     Reason.ends_early: "has less, and may have been downloaded before those days were complete",
@@ -54,6 +56,7 @@ def store_reports(store: Store, reports: list[Report], replace: bool = False) ->
     prices = PriceBook(store.settings_path)
     reports = sorted(reports, key=lambda each: (f"{each.as_of:%F %R}", each.last_day, each.as_of))
     with store.write() as db:
+        reports = [_with_idle_days(db, report) for report in reports]
         replaced = [_total(db, report) for report in reports] if replace else []
         for report in reports if replace else []:
             for table in ("_bill_lines", "_bill_days"):
@@ -121,6 +124,21 @@ def _stored_lines(db: Connection, report: Report, kind: str) -> list[Line]:
     """
     rows = db.execute(query, _range(report) | {"kind": kind}).fetchall()
     return [Line(*(*row[:-1], row[-1] and json.loads(row[-1]))) for row in rows]
+
+
+def _with_idle_days(db: Connection, report: Report) -> Report:
+    """A file has no rows for idle days. Once its month has settled, it covers a last few that nothing shows work on."""
+    end = Period.around(report.last_day, "month").last
+    query = """
+        SELECT 1 FROM _slots WHERE slot::DATE > $1 AND slot::DATE <= $2 AND usd > 0 AND NOT is_subscription
+        UNION ALL SELECT 1 FROM _bill_lines WHERE day > $1 AND day <= $2 LIMIT 1
+    """
+    is_settled = report.may_go_on and end - report.last_day <= _MOST_IDLE and report.as_of.date() > end + _MOST_IDLE
+    return (
+        dataclasses.replace(report, last_day=end)
+        if is_settled and not fetch_value(db, query, [report.last_day, end])
+        else report
+    )
 
 
 def _revision(db: Connection, report: Report, is_asked: bool) -> _Revision:

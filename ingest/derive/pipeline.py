@@ -16,6 +16,7 @@ from ingest.derive.price.cache_lifetime import mark_doubtful_writes
 from ingest.derive.price.calls import price_usage
 from ingest.derive.price.reconcile import reconcile_all
 from ingest.derive.queue import appended
+from ingest.derive.rollup.replays import store_replays
 from ingest.derive.rollup.rows import store_rows
 from ingest.scratch import Scratch
 
@@ -49,6 +50,7 @@ def derive_batch(db: Scratch, queued: list[Derived], prices: PriceBook, with_fin
             reaches_back = each.trace_id in split or repriced[each.trace_id] - window.changed
             each.needs_whole = bool(reaches_back or lost - {GapCode.open_call})
     if whole := {each.trace_id: each.trace for each in batch if not each.has_old_findings}:
+        store_replays(db, prices)
         diagnose(Batch(db, whole, {trace_id: summaries[trace_id] for trace_id in whole}))
 
 

@@ -107,7 +107,10 @@ CREATE TABLE batch_short (
 
 -- Gate rounds before they have their cost. See `Round` in model/trace.py.
 CREATE TABLE batch_rounds AS
-SELECT * EXCLUDE (total_tokens, cost_usd, has_unknown_tokens), NULL::TIMESTAMP AS attempt_from FROM _rounds LIMIT 0;
+SELECT * EXCLUDE (total_tokens, cost_usd, has_unknown_tokens) FROM _rounds LIMIT 0;
+
+-- The cost profile, before it is rounded.
+CREATE TABLE batch_parts (trace_id VARCHAR, node_id VARCHAR, part VARCHAR, name VARCHAR, usd DOUBLE);
 
 CREATE VIEW priced_usage AS SELECT rowid AS call_id, * FROM _usage;
 

@@ -99,3 +99,8 @@ CREATE OR REPLACE TEMP MACRO stray_count(text, usage) AS list_filter(
         false
     )
 )[1].split_part('"', 2);
+
+-- As long as it was before it was redacted.
+CREATE OR REPLACE TEMP MACRO size_of(text) AS CASE
+    WHEN text ^@ '[redacted:' THEN try_cast(regexp_extract(text, ':([0-9]+)\]$', 1) AS BIGINT) ELSE length(text)
+END;

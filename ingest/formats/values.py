@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from burnline.model.content import PLACEHOLDER
 from ingest.sources.limits import MAX_COUNT
 
 
@@ -70,6 +71,14 @@ def moment(value: Any) -> datetime | None:
 
 def as_json(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def size_of(value: Any) -> int | None:
+    """In characters, as it was before it was redacted."""
+    if value is None:
+        return None
+    words = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return int(hidden[1]) if (hidden := PLACEHOLDER.fullmatch(words)) else len(words)
 
 
 def block_text(content: Any) -> str:

@@ -3,16 +3,18 @@
 from datetime import UTC, timedelta
 from decimal import Decimal
 
+from burnline.model.levers import Levers
 from burnline.pricing.book import PriceBook
 from burnline.queries.across import lookup, running, senders, trace_list
 from burnline.queries.across.review import (
     bill,
+    caps,
     closing,
     costs,
     filters,
+    losses,
     rates,
     results,
-    savings,
     shortfalls,
     spend,
     statements,
@@ -35,7 +37,8 @@ def about_a_period(db, scope, settings):
         results.objections,
         results.gated_runs,
         results.waste,
-        trials.run_costs,
+        caps.run_costs,
+        spend.cost_profile,
     ):
         yield function.__name__, function(db, scope)
     yield "first used", rates.first_used(db, scope, PriceBook())
@@ -47,10 +50,11 @@ def about_a_period(db, scope, settings):
         "rows",
         sorted((row for rows in spend.spend_rows(db, scope, settings) for row in rows), key=lambda row: repr(row[:7])),
     )
-    yield "over", trials.over_cap(db, scope, "refund-auditor", Decimal("1.5"))
-    yield "caps", savings.caps(db, scope, {HOSTILE: None})
-    for saving in [*whole.savings[:1], savings.Saving(HOSTILE, HOSTILE, 1, Decimal(1), True, "")]:
-        yield saving.cause, savings.found_in(db, scope, saving, 0, 5)
+    for owner, levers in ((None, Levers("1h", tool="read", tool_tokens=500, rewrites=1, cap=2)), (HOSTILE, Levers())):
+        yield f"trial of {owner}", trials.trial(trials.recordings(db, scope, owner, levers), levers, PriceBook())
+    yield "losses", (lost := losses.losses(db, scope))
+    for loss in [*lost[:1], losses.Loss(HOSTILE, HOSTILE, 1, Decimal(1))]:
+        yield loss.rule, losses.found_in(db, scope, loss, 0, 5)
     for key in ("version", "model", "team", HOSTILE):
         yield key, spend.groups(db, scope, key)
 
@@ -75,6 +79,7 @@ def about_runs(db, trace_id):
             workflows.steps_and_tools,
             workflows.item_records,
             workflows.opening_prompts,
+            workflows.workflow_profile,
         ):
             yield f"{function.__name__} of {each.name}", function(db, each.selection)
         yield f"shape of {each.name}", _flattened(shape.merged_tree(db, each.selection))

@@ -6,8 +6,10 @@ from zoneinfo import ZoneInfo
 from burnline.model.period import Period
 from burnline.present.across.review.page import FirstPage
 from burnline.present.across.review.tabs import Place
+from burnline.pricing.book import PriceBook
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.summary import review
+from burnline.queries.across.review.trials import recordings, trial
 from burnline.settings import ReviewSettings
 from tests.support.events import SONNET, START, agent, call, idle, session
 
@@ -41,6 +43,11 @@ def reviewed(store, scope, then=None):
 def asked(store, query, *arguments):
     with store.store.read() as db:
         return query(db, *arguments)
+
+
+def tried(store, levers, scope=None, owner=None):
+    with store.store.read() as db:
+        return trial(recordings(db, scope or scope_of("2026-11"), owner, levers), levers, PriceBook())
 
 
 def first_page(whole):

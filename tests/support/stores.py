@@ -13,7 +13,20 @@ from burnline.store.schema import prepare
 from ingest.load.paths import load_paths
 
 RELEASED = Path(__file__).parents[1] / "released_stores"
-VIEWS = ("traces", "nodes", "calls", "items", "gate_rounds", "spend", "events", "findings", "shortfalls", "errors")
+VIEWS = (
+    "traces",
+    "nodes",
+    "calls",
+    "items",
+    "gate_rounds",
+    "spend",
+    "events",
+    "findings",
+    "shortfalls",
+    "errors",
+    "cost_parts",
+    "savings",
+)
 
 
 @cache

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from burnline.present.phrases import compact, money, plural
+from burnline.replay.cache import ALIKE
 from burnline.sql import Row, sql_beside
 from ingest.derive.findings.base import Batch, Evidence, Finding
-from ingest.derive.findings.context import REWRITTEN_TOKENS
-
-SIZE_TOLERANCE = 0.02
+from ingest.derive.findings.rewrites import REWRITTEN_TOKENS
 
 
 def cold_start(batch: Batch) -> Iterator[Finding]:
@@ -25,7 +24,7 @@ def _alike(calls_by_size: list[Row]) -> list[list[Row]]:
     families: dict[tuple[str, str | None], list[list[Row]]] = {}
     for call in calls_by_size:
         groups = families.setdefault((call["parent_id"], call["model"]), [])
-        if not groups or call["context_tokens"] > groups[-1][0]["context_tokens"] * (1 + SIZE_TOLERANCE):
+        if not groups or call["context_tokens"] > groups[-1][0]["context_tokens"] * (1 + ALIKE):
             groups.append([])
         groups[-1].append(call)
     return [group for groups in families.values() for group in groups]

@@ -1,6 +1,8 @@
 """Review loops that did not converge, and labels that routing had to replace."""
 
+import re
 from collections.abc import Iterator
+from itertools import combinations
 from math import inf
 
 from burnline.model.content import Class
@@ -9,7 +11,12 @@ from burnline.present.phrases import clip, listing, plural
 from burnline.present.quotes import called, quote, said
 from ingest.derive.findings.base import Batch, Evidence, Finding, marks_of
 
+_LEAST_CHANGES = 3  # rounds
 _CAUSES = {
+    "changing": (
+        "got different objections in every round",
+        "The grader keeps changing its demands. Give it a fixed list of criteria to check every time.",
+    ),
     "no_progress": (
         "got the same report twice running",
         "The rewrite does not act on the report. Put the objection in the worker's prompt, or send it to a person.",
@@ -26,7 +33,7 @@ def gate_stuck(batch: Batch) -> Iterator[Finding]:
         (trace, cause, items)
         for trace in batch.traces.values()
         for cause in _CAUSES
-        if (items := [item for item in trace.items if item.exit == cause])
+        if (items := [item for item in trace.items if _cause(trace, item) == cause])
     ]
     if not stuck:
         return
@@ -40,12 +47,16 @@ def gate_stuck(batch: Batch) -> Iterator[Finding]:
         share, tokens = batch.count_once(calls), sum(call["total_tokens"] or 0 for call in calls)
         spent = f"cost {share}" if share.usd is not None else f"used {tokens:,} tokens"
         lasts = [(item, rounds[item.item][-1]) for item in items if rounds[item.item]]
-        objections = listing([clip(each, 60) for _, last in lasts for each in last.objections])
+        quoted = (
+            [each for own in rounds.values() for each in own] if cause == "changing" else [last for _, last in lasts]
+        )
+        objections = listing([clip(each, 60) for check in quoted for each in check.objections])
         cited = quote(f" ({objections})", kind=Class.verdict) if objections else ""
+        state = "did not pass" if cause == "changing" else "is stuck" if len(items) == 1 else "are stuck"
         yield Finding(
             trace.trace_id,
             "error",
-            f"{listing([called(item) for item in items], 5)} {'is' if len(items) == 1 else 'are'} stuck: "
+            f"{listing([called(item) for item in items], 5)} {state}: "
             f"{'it' if len(items) == 1 else 'each'} {_CAUSES[cause][0]}{cited}."
             + (f" {plural(len(futile), 'round')} since the last improvement {spent}." if calls else ""),
             _CAUSES[cause][1],
@@ -54,6 +65,17 @@ def gate_stuck(batch: Batch) -> Iterator[Finding]:
             share.usd,
             is_waste=True,
         )
+
+
+def _cause(trace: Trace, item: Item) -> str | None:
+    if item.exit != "rounds_spent":
+        return item.exit
+    # `too_long:655` and `too_long:431` are one objection.
+    raised = [
+        {re.sub(r":\s*\d.*", "", text) for text in each.objections} for each in trace.rounds if each.item == item.item
+    ]
+    is_changing = len(raised) >= _LEAST_CHANGES and all(raised) and not any(a & b for a, b in combinations(raised, 2))
+    return "changing" if is_changing else item.exit
 
 
 def _rounds_of(trace: Trace, items: list[Item]) -> dict[str, list[Round]]:

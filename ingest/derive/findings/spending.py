@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from burnline.model.cents import CENT
+from burnline.model.gaps import GapCode
 from burnline.model.trace import ROOT
 from burnline.present.phrases import duration, listing, money, percent, plural
 from burnline.present.quotes import quote
@@ -35,8 +36,7 @@ def budget_reached(batch: Batch) -> Iterator[Finding]:
             + (" It is still paused." if is_paused else ""),
             "Check that each of its models has a list price. If one has none, change the model or remove the cap."
             if early
-            else "Set the cap from what good runs of this agent cost (see Review), "
-            "or raise it before the cache expires.",
+            else "Set the cap from what good runs of this agent cost. Review suggests one under Caps.",
             ROOT,
             [Evidence(f"stop {number}", stop["seq"]) for number, stop in enumerate(stops, 1)],
             sum(overshoots, Decimal(0)) if overshoots else None,
@@ -76,7 +76,7 @@ def advisor_heavy(batch: Batch) -> Iterator[Finding]:
             f"{consultations} for {share}.",
             "Each consultation sends the whole context. Consult earlier or less often, or use a cheaper advisor.",
             calls[0]["node_id"],
-            [Evidence("the dearest recorded call", call["seq"]) for call in calls if call["seq"]][:1],
+            [Evidence("the most expensive call", call["seq"]) for call in calls if call["seq"]][:1],
             share.usd,
         )
 
@@ -92,7 +92,7 @@ def incomplete(batch: Batch) -> Iterator[Finding]:
         note = quote(summary["agreement_note"], summary["plain"]["agreement_note"])
         yield Finding(
             trace_id,
-            "warning",
+            "warning" if disagrees or any(gap.code is not GapCode.unreported_time for gap in trace.gaps) else "info",
             " ".join([*map(gap_sentence, trace.gaps[:5]), *([note] if disagrees else [])]),
             " ".join(dict.fromkeys(map(gap_advice, trace.gaps))) or "Check the prices, and that every file is loaded.",
             next((node.node_id for node in (*unrecorded, *unended)), ROOT),

@@ -16,8 +16,13 @@ LEAST_HOLD_UP = timedelta(seconds=10)
 LONG_WAIT = timedelta(minutes=2)
 _MILLISECOND = timedelta(milliseconds=1)
 
+# Tools that put a question or a plan to a person, who is meant to take time over it.
+_QUESTIONS = "(?i)(^|[^a-z])ask|question|planmode|human|approv|confirm|escalat|user_?input|sign_?off"
 _WAITED_FOR = {
-    "person": ("a person to confirm", "Allow the tool without asking, or alert someone when a confirmation is due."),
+    "person": (
+        "a person to confirm",
+        "Have someone notified when a confirmation is due, so that it is answered sooner.",
+    ),
     "client": ("the client to run", "Make the client's tool faster, or check that the client was listening."),
 }
 
@@ -86,9 +91,10 @@ def long_wait(batch: Batch) -> Iterator[Finding]:
             date_diff('millisecond', tool.started_at, coalesce(wait_ended_at, last_event_at)) AS waited_ms
         FROM _tool_calls AS tool
         JOIN (SELECT trace_id, last_event_at FROM _traces) USING (trace_id)
-        WHERE waits_for IS NOT NULL AND waited_ms >= ? ORDER BY waited_ms DESC
+        WHERE waits_for IS NOT NULL AND waited_ms >= ? AND NOT regexp_matches(coalesce(name, ''), ?)
+        ORDER BY waited_ms DESC
     """
-    for trace_id, rows in batch.by_trace(query, [LONG_WAIT / _MILLISECOND]).items():
+    for trace_id, rows in batch.by_trace(query, [LONG_WAIT / _MILLISECOND, _QUESTIONS]).items():
         for whom, (words, advice) in _WAITED_FOR.items():
             if waits := [row for row in rows if row["waits_for"] == whom]:
                 waited_ms = sum(row["waited_ms"] for row in waits)

@@ -87,6 +87,8 @@ SELECT
     rates.input AS input_rate,
     rates.cache_read AS read_rate,
     rates.output AS output_rate,
+    rates.cache_write AS write_rate,
+    rates.cache_write_1h AS write_1h_rate,
     CASE WHEN is_unsplit AND by_class.cache_write > 0 AND stated_usd IS NULL
         THEN charge(cache_write_tokens, rates.cache_write_1h) - by_class.cache_write
     END AS hour_premium_usd,

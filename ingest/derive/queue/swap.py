@@ -10,18 +10,19 @@ from ingest.scratch import Scratch
 
 _BY_SEQ = "coalesce(seq, 0) = 0 OR seq IN (FROM {scratch}.batch_changed)"
 _READ = "(trace_id, {1}) IN (SELECT (trace_id, key) FROM {{scratch}}.batch_read WHERE part = '{0}')"
+_OF_WHOLE_TRACES = ("_findings", "_cost_parts", "_savings")
 # Of a trace with a window, only these rows of these tables are replaced.
 _REPLACED = {
     **dict.fromkeys(("_usage", "_tool_calls", "_marks"), _BY_SEQ),
     **dict.fromkeys(("_items", "_rounds"), _READ.format("item", "item")),
     "_nodes": _READ.format("node", "node_id"),
     "_placements": _READ.format("key", "node_key"),
-    "_findings": "false",
+    **dict.fromkeys(_OF_WHOLE_TRACES, "false"),
 }
 
 
 def swap(db: Connection, scratch: Scratch, batch: list[Derived], with_findings: bool) -> None:
-    """Findings that are put off stay as they were until then."""
+    """Findings and replays that are put off stay as they were until then."""
     if again := [each.trace_id for each in batch if each.needs_whole]:
         queue_traces(db, again)
     if not (done := [each for each in batch if not each.needs_whole]):
@@ -29,7 +30,7 @@ def swap(db: Connection, scratch: Scratch, batch: list[Derived], with_findings: 
     whole, narrowed = _among(each for each in done if not each.window), _among(each for each in done if each.window)
     has_rows, is_any_whole = any(each.queued.has_rows for each in done), any(not each.window for each in done)
     statements = [f"DELETE FROM _queue WHERE {whole} OR {narrowed}"]
-    tables = [table for table in derived_tables() if table != "_findings" or (with_findings and is_any_whole)]
+    tables = [table for table in derived_tables() if table not in _OF_WHOLE_TRACES or (with_findings and is_any_whole)]
     for table in tables:
         rows = f"{whole} OR {narrowed} AND ({_REPLACED.get(table, 'true').format(scratch=scratch.name)})"
         rows = rows if any(each.window for each in done) else whole

@@ -8,7 +8,7 @@ WITH costs AS (
 -- A round that is checked twice costs once.
 checks AS (SELECT *, row_number() OVER (PARTITION BY trace_id, item, round ORDER BY seq) AS number FROM batch_rounds)
 SELECT
-    checks.* EXCLUDE (attempt_from, number, is_lower_bound),
+    checks.* EXCLUDE (number, is_lower_bound),
     CASE WHEN is_short IS NOT NULL THEN tokens WHEN NOT is_lower_bound THEN 0 END AS total_tokens,
     CASE WHEN is_short IS NOT NULL THEN usd WHEN NOT is_lower_bound THEN 0 END AS cost_usd,
     checks.is_lower_bound OR coalesce(lacks_tokens, false) AS has_unknown_tokens,

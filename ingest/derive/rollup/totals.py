@@ -164,6 +164,7 @@ def trace_row(derived: Derived, root: Row, own: dict[str, Row], settled: Reconci
         "title": trace.title,
         "label": root["label"],
         "status": root["status"],
+        "is_end_inferred": trace.is_end_inferred,
         "agent": trace.agent,
         "agent_version": trace.agent_version,
         "workflow": trace.workflow,

@@ -59,7 +59,7 @@ WITH uses AS (
 ),
 results AS (
     SELECT trace_id, id, min(seq) AS result_seq, min(occurred_at) AS ended_at, bool_or(is_error) AS has_failed,
-        min(digest) AS result_digest, min(CASE WHEN is_error THEN failure END) AS failure
+        min(digest) AS result_digest, min(size) AS result_size, min(CASE WHEN is_error THEN failure END) AS failure
     FROM (
         SELECT trace_id, seq, occurred_at, failure, unnest(tools, recursive := true)
         FROM claude_code_events WHERE kind = 'tool_result'
@@ -68,7 +68,7 @@ results AS (
 )
 SELECT
     trace_id, node_key AS node_id, seq, result_seq, name, occurred_at AS started_at, ended_at, has_failed AS is_error,
-    digest AS input_digest, result_digest, failure.error_type, failure.error_message,
+    digest AS input_digest, result_digest, result_size, failure.error_type, failure.error_message,
     CASE WHEN name IN ('Agent', 'Task') THEN 'thread' WHEN name IN ('AskUserQuestion', 'ExitPlanMode') THEN 'person' END
         AS waits_for,
     CASE WHEN waits_for IS NOT NULL THEN ended_at END AS wait_ended_at,

@@ -7,7 +7,7 @@ WITH parsed AS (
             "request_id": "VARCHAR", "isApiErrorMessage": "BOOLEAN", "isMeta": "BOOLEAN", "is_error": "BOOLEAN",
             "isCompactSummary": "BOOLEAN", "cwd": "VARCHAR", "version": "VARCHAR", "error": "VARCHAR",
             "forkedFrom": "VARCHAR", "teamName": "VARCHAR", "agentName": "VARCHAR",
-            "fromProgress": "BOOLEAN", "usage": "VARCHAR",
+            "fromProgress": "BOOLEAN", "usage": "VARCHAR", "attachment": {"type": "VARCHAR", "hookName": "VARCHAR"},
             "toolUseResult": {"agentId": "VARCHAR", "runId": "VARCHAR", "agent_id": "VARCHAR", "team_name": "VARCHAR"},
             "tool_use_result": {"agentId": "VARCHAR", "runId": "VARCHAR", "agent_id": "VARCHAR"},
             "message": {
@@ -65,7 +65,14 @@ SELECT
     CASE WHEN is_side THEN 'side' ELSE concat_ws('.', e.type, CASE WHEN e.type = 'system' THEN e.subtype END) END
         AS type,
     kind,
-    CASE WHEN starts_with(words, '[Request interrupted') THEN 'interrupted' ELSE e.message.stop_reason END AS name,
+    CASE
+        WHEN starts_with(words, '[Request interrupted') THEN 'interrupted'
+        WHEN e.attachment.type = 'deferred_tools_delta' THEN 'tools_loaded'
+        -- The client writes the second when it resumes a turn that was cut off.
+        WHEN e.attachment.hookName = 'SessionStart:resume' OR e.isMeta AND words ^@ 'Continue from where you left off'
+            THEN 'resumed'
+        ELSE e.message.stop_reason
+    END AS name,
     e.parentUuid AS ref,
     coalesce(kind = 'error' OR e.is_error OR list_bool_or(list_transform(blocks, lambda block: block.is_error)), false)
         AS is_error,
@@ -85,7 +92,8 @@ SELECT
         'id': coalesce(block.tool_use_id, block.id),
         'name': block.name,
         'digest': hash(coalesce(block.input, block.content)),
-        'is_error': coalesce(block.is_error, false)
+        'is_error': coalesce(block.is_error, false),
+        'size': size_of(block.content)
     }) AS tools,
     CASE WHEN len(failed) = 1 THEN failure(failed[1].error_type, failed[1].content) END AS failure,
     CASE

@@ -26,6 +26,7 @@ from ingest.formats.usage import usage
 
 _STATUS = one_of((*filter(None, ENDINGS), "async_launched"))
 _NOTICE = "<task-notification>"
+_CLIENTS_PHRASES = rf"{_NOTICE}|\[Request interrupted|<(local-)?command-|Continue from where you left off"
 _SPAWN: Fields = {"name": NAME, "subagent_type": NAME, "prompt": hashed}
 _LAUNCH: Fields = {
     **dict.fromkeys(("agentId", "agent_id", "runId", "taskId"), ID),
@@ -47,7 +48,7 @@ def _notice(words: Any, out: Redactor) -> str:
 
 def _typed(words: Any, out: Redactor) -> str:
     """A user's line, or one of the few phrases with which the client writes in the user's place."""
-    if isinstance(words, str) and (found := re.match(rf"{_NOTICE}|\[Request interrupted|<(local-)?command-", words)):
+    if isinstance(words, str) and (found := re.match(_CLIENTS_PHRASES, words)):
         return _notice(words, out) if found[0] == _NOTICE else found[0]
     return out.hidden(words)
 
@@ -141,6 +142,9 @@ _OWN: dict[str, Fields] = {
         "patch": {"status": _STATUS},
         "error": {"status": NUMBER},
         "retryInMs": NUMBER,
+    },
+    "attachment": {
+        "attachment": {"type": one_of(["deferred_tools_delta"]), "hookName": one_of(["SessionStart:resume"])}
     },
     "result": _TOTAL | _JOURNAL,
     "cost-state": _TOTAL,

@@ -78,6 +78,7 @@ answers AS (
         min(occurred_at) FILTER (kind = 'tool_result') AS ended_at,
         bool_or(is_error) FILTER (kind = 'tool_result') AS has_failed,
         min(digest) AS result_digest,
+        min(size) AS result_size,
         min(failure) AS failure,
         bool_or(type IN ('user.tool_result', 'user.custom_tool_result')) AS is_from_client,
         min(occurred_at) FILTER (kind = 'confirmation') AS confirmed_at,
@@ -99,6 +100,7 @@ SELECT
     CASE WHEN is_denied OR ref = 'deny' THEN true ELSE has_failed END AS is_error,
     digest AS input_digest,
     result_digest,
+    result_size,
     CASE WHEN is_denied OR ref = 'deny' THEN 'rejected' ELSE answers.failure.error_type END AS error_type,
     answers.failure.error_message AS error_message,
     CASE

@@ -57,6 +57,7 @@ SELECT
     END AS ref,
     kind = 'error' OR coalesce(e.is_error, false) AS is_error,
     CASE kind WHEN 'tool_use' THEN hash(e.input) WHEN 'tool_result' THEN hash(e.content) END AS digest,
+    CASE WHEN kind = 'tool_result' THEN size_of(e.content) END AS size,
     CASE WHEN kind = 'tool_result' AND e.is_error THEN failure(raw ->> 'error_type', e.content) END AS failure,
     CASE WHEN kind IN ('object', 'status', 'gate') THEN raw ->> 'usage' ELSE e.model_usage END AS usage,
     CASE

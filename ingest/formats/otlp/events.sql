@@ -72,6 +72,7 @@ SELECT
         'tool', tool, 'tool_id', tool_id, 'is_denied', nullif(decision = 'reject', false),
         'given', CASE WHEN role = 'tool' AND given IS NOT NULL THEN hash(given) END,
         'returned', CASE WHEN role = 'tool' AND returned IS NOT NULL THEN hash(returned) END,
+        'size', CASE WHEN role = 'tool' THEN size_of(returned) END,
         'attempt', attempt, 'cost', cost, 'conversation', conversation, 'user', "user", 'session', session,
         'stop', stop, 'check', "check", 'verdict', verdict, 'score', score, 'iteration', iteration,
         'explanation', CASE WHEN role = 'evaluation' THEN left(coalesce(explanation, returned), 6000) END,

@@ -145,6 +145,7 @@ def tool_call(span: Span, node_id: str) -> ToolCall:
     name = facts.get("tool") or (facts["title"].rpartition(" ")[2] if NAME.fits(facts["title"]) else facts["title"])
     digests = facts.get("given"), facts.get("returned")
     call = ToolCall(node_id, name, span.seq, span.started_at, span.ended_at, span.seq, "error" in facts, *digests)
+    call.result_size = facts.get("size")
     if call.is_error:
         call.error_type, call.error_message = span.failure
     return call

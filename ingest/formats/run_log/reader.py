@@ -24,7 +24,7 @@ from ingest.formats.run_log.lines import (
     start_of,
 )
 from ingest.formats.run_log.steps import Steps
-from ingest.formats.values import amount, as_json, mapping, moment, text
+from ingest.formats.values import amount, as_json, mapping, moment, size_of, text
 from ingest.formats.verdicts import note_error, stated_status, verdict_of
 
 
@@ -49,6 +49,7 @@ def read_run(trace_id: str, events: list[Event], activity: Mapping[str, Activity
     # Runs of one graph share its step names.
     trace.workflow = trace.workflow or clip(" → ".join(n.name for n in nodes if n.parent_id == ROOT), 120) or None
     trace.root.status, trace.stop_reason = _ending(trace, nodes, lines, stated_status(stated))
+    trace.is_end_inferred = not (stated_status(stated) or any(map(ends_the_run, lines)))
     if unended := tuple(called(node) for node in nodes if Repair.never_ended in node.repairs):
         trace.gaps.append(Gap(GapCode.unended_step, unended))
     if trace.faults:
@@ -71,6 +72,7 @@ def _read_extras(trace: Trace, lines: list[Event]) -> None:
             trace.tool_calls.append(
                 ToolCall(event.node_key, name, event.seq, began, ended, event.seq, has_failed(event), given, got)
             )
+            trace.tool_calls[-1].result_size = size_of(line.get("result"))
             note_error(trace.tool_calls[-1], line.get("error"))
         elif event.type == "error" or line.get("error"):
             kind: MarkKind = "retry" if line.get("retrying") is True else "error"

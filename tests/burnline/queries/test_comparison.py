@@ -162,3 +162,34 @@ def test_objections_that_differ_in_a_number_are_one_cause_with_a_run_that_shows_
     )
     assert (cause.name, cause.moves[0][:3]) == ("too_long:N chars", ("raised", 0, pytest.approx(8 / 12)))
     assert int(cause.in_b.trace_id[1:]) > 3
+
+
+def test_runs_that_die_between_two_steps_are_no_saving(store):
+    cut = [each for each in lines(v2()) if each.get("node") in (None, "route") and each["event"] != "run_end"]
+    unlogged = [each for each in lines(v2(name="v3")) if each["event"] != "run_end"]
+    store.load_records(lines(V1) + cut + unlogged)
+    crashed, whole = (
+        compare(group_in(store, "version=v1"), group_in(store, f"version={name}")) for name in ("v2", "v3")
+    )
+    assert (crashed.outcome(NONE), verdicts(crashed), whole.outcome(NONE)) == (
+        Outcome.undecided,
+        ["unknown"] * 4,
+        Outcome.passed,
+    )
+
+
+def test_pairing_does_not_drop_the_runs_that_went_wrong():
+    items = [f"T-{n}" for n in range(20)]
+    found = compare(
+        made_group("a", STEADY, items), made_group("b", [*STEADY[:16], 40, 40, 40, 40], [*items[:16], *"wxyz"])
+    )
+    assert (found.spent.paired_by, found.spent.b.mean) == (None, pytest.approx((sum(STEADY[:16]) + 160) / 20))
+    assert "A few large runs weigh on the mean cost per run. The median went from $1.10 to $1.10." in notes(found)
+
+
+def test_an_unknown_time_is_no_cause(store):
+    store.load_records(
+        lines(V1) + [{key: value for key, value in each.items() if key not in ("ts", "ms")} for each in lines(v2())]
+    )
+    found = compare(group_in(store, "version=v1"), group_in(store, "version=v2"))
+    assert [move for cause in found.causes for move in cause.moves if move.figure == "duration_ms"] == []

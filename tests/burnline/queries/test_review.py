@@ -10,12 +10,13 @@ import pytest
 
 from burnline.errors import BurnlineError
 from burnline.export.review import spend_csv
+from burnline.model.levers import Levers
 from burnline.model.period import Period
 from burnline.present.across.review.results import advisor_facts, result_facts
-from burnline.present.across.review.trials import trial_cap, with_fewer_rounds
+from burnline.present.across.review.trials import trial_sentence
 from burnline.present.trace import gates
 from burnline.pricing.book import PriceBook
-from burnline.queries.across.review import rates, results, spend, trials
+from burnline.queries.across.review import caps, rates, results, spend
 from burnline.queries.across.review.filters import keys
 from burnline.queries.across.review.summary import outline
 from burnline.queries.trace.gates import histories
@@ -23,7 +24,7 @@ from burnline.settings import ReviewSettings
 from sample_traces.history import history
 from sample_traces.simulator import Advisor, Outcome, RunPlan, SessionPlan, json_lines, simulate_run, simulate_session
 from tests.support.events import MILLION, OPUS, SONNET, line, session, snapshot, total
-from tests.support.review import asked, first_page, reviewed, run, scope_of, seconds
+from tests.support.review import asked, first_page, reviewed, run, scope_of, seconds, tried
 from tests.support.rounds import ROUNDS
 from tests.support.stores import TestStore
 
@@ -192,19 +193,18 @@ def test_what_it_bought_and_what_might_have_been(store):
     store.load_records([line("work", "node_start"), *judged, line("work", "node_end", 9)])
     scope = scope_of("2026-11")
 
-    whole, (fewer, capped) = reviewed(
-        store, scope, lambda db: (results.rework(db, scope, 1), trials.over_cap(db, scope, "work", Decimal(10)))
-    )
+    whole = reviewed(store, scope)
     got = asked(store, results.results, whole.scope)
     assert (got.usd_per_accepted, got.good_drafts, got.first_drafts) == (9, 1, 3)
     assert (asked(store, results.rework, scope).usd, asked(store, results.waste, scope).usd) == (9, 3)
     objections = asked(store, results.objections, scope)
     assert [(each.name, each.checks, each.items) for each in objections] == [("long", 3, 2), ("tone", 1, 1)]
-    assert trials.on_cards(whole.lines, "agent", [PriceBook().card(OPUS, scope.period.last)]) == (18, [30])
-    assert (fewer.usd, fewer.rewrites, fewer.passes) == (3, 1, 1)
-    assert [each.usd for each in capped] == [8]
-    assert with_fewer_rounds(fewer, 1).detail == "1 round saved, and 1 pass lost"
-    assert "1 run of work, 0 of them successful, and saved about $8.00" in trial_cap(capped, "work", Decimal(10))[0]
+    fewer, capped, dearer = (tried(store, each) for each in (Levers(rewrites=1), Levers(cap=10), Levers(agent_on=OPUS)))
+    assert (fewer.usd, fewer.lost_passes, dearer.recorded_usd, dearer.usd) == (3, 1, 18, -12)
+    assert trial_sentence(capped) == (
+        "Cap a run at $10.00: 1 run would have cost $12.00 in place of $18.00, which saves $6.00 (33%). "
+        "The cap would have stopped 1 run, 0 of them successful."
+    )
 
 
 def test_the_advisor_across_sessions(store):
@@ -309,5 +309,5 @@ def test_with_no_earlier_period_no_cause_is_named(store):
 @pytest.mark.parametrize(("runs", "median", "p95"), [(1, 3, 3), (4, 7.5, 12), (20, 31.5, 57), (21, 33, 60)])
 def test_what_a_run_costs(store, runs, median, p95):
     store.load_records(record for n in range(1, runs + 1) for record in run(f"2026-11-{n:02}T06:00", n * MILLION))
-    (costs,) = asked(store, trials.run_costs, scope_of("2026-11"))
+    (costs,) = asked(store, caps.run_costs, scope_of("2026-11"))
     assert (costs.median_usd, costs.p95_usd, costs.max_usd) == (median, p95, 3 * runs)

@@ -1,17 +1,16 @@
 """What the review says where spend is unpriced, missing or matches nothing. Sonnet 4.6 is $3 in."""
 
-from decimal import Decimal
-
 import pytest
 
+from burnline.model.levers import Levers
 from burnline.present.across.review.plans import plan_table
 from burnline.present.across.review.spend import breakdown
 from burnline.present.across.review.tabs import Place
-from burnline.present.across.review.trials import trial_cap
-from burnline.queries.across.review import spend, trials
+from burnline.present.across.review.trials import trial_caveats
+from burnline.queries.across.review import caps, spend
 from ingest.derive import pipeline
 from tests.support.events import MILLION, SONNET, call, line, session
-from tests.support.review import asked, first_page, reviewed, run, scope_of
+from tests.support.review import asked, first_page, reviewed, run, scope_of, tried
 
 PLAN = '[[plan]]\nperiod = "month"\nusd = 20\n'
 
@@ -58,12 +57,12 @@ def test_caps_own_up_to_the_runs_that_they_cannot_count(store):
     unpriced = run("2026-11-06", 9 * MILLION, model="in-house") + run("2026-11-07", 7, model="in-house", name="lab")
     store.load_records(run("2026-11-05", 2 * MILLION) + unpriced)
     scope = scope_of("2026-11")
-    capped, costs = asked(store, trials.over_cap, scope, "lead", Decimal(4)), asked(store, trials.run_costs, scope)
+    capped, costs = tried(store, Levers(cap=4), owner="lead"), asked(store, caps.run_costs, scope)
     assert [each[:8] for each in costs] == [
         ("lead", 2, 1, 6, 6, 6, False, True),
         ("lab", 1, 1, None, None, None, False, True),
     ]
-    assert "saved about $2.00. That leaves out 1 run" in trial_cap(capped, "lead", Decimal(4))[0]
+    assert "Only the known part is replayed of 1 run whose cost is not fully known" in trial_caveats(capped)
 
 
 @pytest.mark.parametrize("millions", [2, 0])

@@ -135,3 +135,12 @@ def test_a_review_names_a_regression_only_where_there_is_one(store, later, group
     assert not worse or regression_notice(worse)[0].startswith(
         f"support-desk got worse from {groups[0]} to {groups[1]} (20 and 20 runs): cost per run rose"
     )
+
+
+def test_a_workflow_with_no_name_is_still_one_after_it_drops_a_step(store):
+    shorter = [each for each in lines(v2(tokens={"draft": 9})) if each.get("node") != "research"]
+    store.load_records(each | {"workflow": None, "version": None} for each in lines(V1) + shorter)
+    assert [(each.at, each.kind, each.after) for each in past(store).changes] == [
+        (20, "steps", "route → draft → review")
+    ]
+    assert len(group_in(store, "workflow=route → draft → review").runs) == 20

@@ -16,11 +16,11 @@ from tests.support.tails import Stepped
 PRICE = f'[[price]]\nmodel = "{SONNET}"\ninput = 30\noutput = 150\n'
 # Each stage's version, and a digest of what that version makes of the samples.
 KNOWN = {
-    "views": (6, "0bdf075d59da"),
-    "tables": (6, "69eb4a6e79c8"),
-    "events": (5, "2d55d35fdac5"),
-    "figures": (7, "cb6837a558fb"),
-    "findings": (12, "4cdc074fbadc"),
+    "views": (6, "bfcb7114957f"),
+    "tables": (6, "b12f3530a051"),
+    "events": (5, "4bf6e3a670f9"),
+    "figures": (7, "2a2a7cb4e46d"),
+    "findings": (19, "c04c8efbbe89"),
 }
 
 

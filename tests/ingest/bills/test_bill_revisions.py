@@ -5,12 +5,14 @@ from decimal import Decimal
 
 import pytest
 
+from ingest.bills import console
 from ingest.bills.report import Line, Report
 from ingest.bills.revisions import store_reports
 from ingest.load.paths import load_inputs
 from ingest.sources.inputs import Input
 from tests.support.bills import COST_COLUMNS, TOKEN_COLUMNS, cost_row, saved
-from tests.support.events import SONNET
+from tests.support.events import MILLION, SONNET
+from tests.support.review import run
 
 NAME = "claude_api_cost_2026_11_01_to_2026_11_30.csv"
 ROWS = {"ci": ("Claude Sonnet 4.6", "Default", 2), "app": ("Claude Opus 4.7", "Default", 3), "ads": ("x", "Ads", 5)}
@@ -139,3 +141,12 @@ def test_a_token_file_is_not_replaced_by_a_partial_file_of_either_kind(store):
         assert load(store, lines, name="again.csv").warnings and billed(store) == 30
     load(store, download(5, ["ci", "app"]))
     assert billed(store) == 25
+
+
+@pytest.mark.parametrize(("name", "on"), [("november.csv", "2026-12-20"), (NAME, None)])
+@pytest.mark.parametrize("has_later_work", [False, True])
+def test_a_month_whose_last_days_were_idle_becomes_final(store, monkeypatch, name, on, has_later_work):
+    monkeypatch.setattr(console, "utc_now", lambda: datetime(2026, 12, 20))
+    store.load_records(run("2026-11-29T09:00" if has_later_work else "2026-11-05T09:00", MILLION))
+    load(store, download(last=27), on, name)
+    assert store.value("SELECT count(*) FROM bill_days WHERE is_final") == (27 if has_later_work else 30)

@@ -93,7 +93,7 @@ def routed(kind):
 
 # Sonnet 4.6: $3 in, $3.75 to write, $0.30 to read. Opus 4.7: $5 in.
 CASES = {
-    "a cache written again": ("cache_rewrite", rewrite(20_000), rewrite(19_999), "0.069", "after a gap of 10m 00s"),
+    "a cache written again": ("cache_rewrite", rewrite(20_000), rewrite(19_999), "0.069", "after a pause of 10m 00s"),
     "part of a cache": ("cache_rewrite", rewrite(90_000, 50_000), rewrite(90_000, 90_000), "0.138", "partial"),
     "an unknown count is no rewrite": (
         "cache_rewrite",
@@ -126,7 +126,7 @@ CASES = {
     "a brief fan-out": ("straggler", fan_out(1, 1, 11), fan_out(1, 1, 10), None, "other 2 workers"),
     "a measured start": ("straggler", fan_out(2, 4, 30), fan_out(2, 4, 30, is_timed=False), None, "for 26.0 s"),
     "no progress": ("gate_stuck", review("a | b", "a", "a"), review("a | b", "a", ""), "5", "T-1 is stuck"),
-    "no rounds left": ("gate_stuck", review("a", "b", "c", "d"), review("a", "b", "c", ""), "15", "ran out of rounds"),
+    "no rounds left": ("gate_stuck", review("a", "b", "a", "b"), review("a", "b", "a", ""), "15", "ran out of rounds"),
     "a clamp": ("routing_clamped", routed("clamped"), routed("routed"), None, '"rant" became "other"'),
     "a terminal error": (
         "errors",
@@ -212,7 +212,7 @@ def test_the_console_download(store, reference):
     assert "terminal error" in found["errors"]
     first, second, last = found["cache_rewrite"].split("; ")
     assert "3 times" in first
-    assert "after a gap of 3m 22s (partial" in second
+    assert "after a gap of only 3m 22s (partial" in second
     assert last.startswith("213,488 tokens")
     assert last.endswith("($1.23).")
 

@@ -1,95 +1,106 @@
-"""What to do about a period's spend, each with its dollars and where to check them."""
+"""What to do about a period's spend: the replayed levers that are worth pulling, and how to check them."""
 
 from decimal import Decimal
 from typing import NamedTuple
 
-from burnline.model.rules import RULES
+from burnline.model.period import DAY, Period
+from burnline.present.across.review import levers as words
 from burnline.present.across.review.tabs import Place
-from burnline.present.phrases import clip, money, plural
-from burnline.present.tables import Column, Link, Table, cost_column, event_link
-from burnline.present.traces import in_words
-from burnline.queries.across.review.savings import RunSaving, Saving
-from burnline.queries.across.review.scope import NOT_SET
-from burnline.queries.across.review.summary import Review
+from burnline.present.phrases import clip, percent, plural
+from burnline.present.tables import Column, Link, Table
+from burnline.queries.across.review.savings import Saving
+from burnline.queries.across.review.scope import NOT_SET, WITHIN_A_RUN
 
 MOST_ACTIONS = 3
+# An action has to be worth a person's time: a dollar, and either a fiftieth of its agent's cost or a hundred dollars.
+_LEAST_USD, _LEAST_SHARE, _ENOUGH_USD = Decimal(1), Decimal("0.02"), Decimal(100)
+_DAYS_TO_CHECK = 28
+NO_ACTION = "No change that Burnline can replay would have saved enough to be worth making."
 
 
 class Action(NamedTuple):
     title: str
+    owner: str
     usd: Decimal
-    is_estimate: bool  # and an upper one
+    is_estimate: bool
     basis: str
-    advice: str
+    setting: str
     links: list[tuple[str, Link]]
 
 
-def title(saving: Saving) -> str:
-    owner = "runs with no agent" if saving.owner == NOT_SET else clip(saving.owner, 40)
-    if saving.costs:
-        return f"Cap {owner} at {money(saving.costs.cap_usd)} a run"
-    lever = saving.cause in RULES and RULES[saving.cause].lever  # a newer publisher may have other rules
-    return lever.format(owner) if lever else f"Look at {in_words(saving.cause)} in {owner}"
+def actions(savings: list[Saving], place: Place) -> list[Action]:
+    """One cache lifetime for an agent at most, and nothing that would have lost a result."""
+    best: dict[tuple[str, str], Action] = {}
+    for each in savings:
+        (name,) = each.levers.chosen
+        is_worth_it = each.usd >= min(max(_LEAST_USD, _LEAST_SHARE * each.owner.usd), _ENOUGH_USD)
+        if is_worth_it and not each.lost_passes and (setting := words.setting(each.levers, name, each.owner.platform)):
+            best.setdefault((each.owner.name, name + (each.levers.tool or "")), _action(each, name, setting, place))
+    return list(best.values())[:MOST_ACTIONS]
 
 
-def evidence(saving: Saving, place: Place) -> Link:
-    if saving.costs:
-        return place.link("caps", cap_agent=saving.owner, cap=str(saving.costs.cap_usd))
-    return place.link("waste", cause=saving.cause, owner=saving.owner)
+def _action(saving: Saving, name: str, setting: str, place: Place) -> Action:
+    dearer = f", net of {saving.dearer:,} that would cost more" if saving.dearer else ""
+    basis = f"{percent(saving.usd / saving.owner.usd)} of its cost, in {plural(saving.cheaper, 'run')}{dearer}."
+    basis += f" Assumes that {words.ASSUMES[name]}." if name in words.ASSUMES else ""
+    links = [
+        ("See the replay", replay_link(saving, place)),
+        ("Check later whether it worked", _check_link(saving, place)),
+    ]
+    return Action(
+        words.title(saving.levers, name), _owner(saving), saving.usd, saving.levers.is_estimate, basis, setting, links
+    )
 
 
-def action(saving: Saving, place: Place) -> Action:
-    runs, advice = plural(saving.runs, "run"), saving.advice
-    if saving.costs:
-        basis = f"Estimate: it would have stopped {plural(saving.runs, 'unsuccessful run')}."
-        advice = f"That is a quarter above the dearest run that succeeded or is open, {money(saving.costs.spared_usd)}."
-    else:
-        basis = f"Measured waste in {runs}." if saving.is_waste else f"Estimate: all that it cost in {runs}."
-    if saving.shared_usd:
-        basis += f" Another {money(saving.shared_usd)} is counted in findings."
-    dearest = ("Dearest case", _turn(saving.trace_id, saving.event_id))
-    links = [(f"See the {runs if saving.runs > 1 else 'run'}", evidence(saving, place)), dearest]
-    return Action(title(saving), saving.usd, not saving.is_waste, basis, advice, links)
+def _owner(saving: Saving) -> str:
+    return "runs with no agent" if saving.owner.name == NOT_SET else clip(saving.owner.name, 40)
 
 
-def actions_note(review: Review) -> str:
-    unpriced = " Calls with no price are left out." if review.burn.unpriced_calls else ""
-    if not review.savings:
-        return f"No finding or cap would have saved a cent in this period.{unpriced}"
-    return f"In the runs that started in this period, at list price. No dollar is counted twice.{unpriced}"
+def replay_link(saving: Saving, place: Place) -> Link:
+    return place.link("what_if", runs_of=saving.owner.name, **words.as_parameters(saving.levers))
+
+
+def _check_link(saving: Saving, place: Place) -> Link:
+    """This period's runs against those of the coming weeks."""
+    scope = place.scope
+    filters = [each for each in scope.only(saving.owner.key, saving.owner.name).filters if each[0] not in WITHIN_A_RUN]
+    before = Period("custom", scope.period.first, scope.today) if scope.is_under_way else scope.period
+    after = Period("custom", scope.today + DAY, scope.today + _DAYS_TO_CHECK * DAY)
+    return Link(
+        "comparison", {"a": before.name, "b": after.name, "filter": ["=".join(each) for each in sorted(filters)]}
+    )
+
+
+def actions_note(has_actions: bool, has_unpriced: bool) -> str:
+    note = (
+        "Each change is replayed alone, at list price, on the runs that started in this period."
+        if has_actions
+        else NO_ACTION
+    )
+    return note + " Calls with no price are left out." * has_unpriced
 
 
 def saving_table(savings: list[Saving], place: Place) -> Table:
     rows = [
         {
-            "name": title(each),
-            "runs": each.runs,
-            "basis": "measured waste" if each.is_waste else "upper estimate",
+            "name": words.title(each.levers, name := each.levers.chosen[0]),
+            "note": words.setting(each.levers, name, each.owner.platform) or "This platform has no setting for it.",
+            "owner": _owner(each),
+            "basis": "estimate" if each.levers.is_estimate else "replay",
+            "lost": f"loses {plural(each.lost_passes, 'pass', 'passes')}" if each.lost_passes else "",
+            "cheaper": each.cheaper,
+            "dearer": each.dearer,
             "usd": each.usd,
-            "shared_usd": each.shared_usd or None,
-            "link": evidence(each, place),
+            "link": replay_link(each, place),
         }
         for each in savings
     ]
-    shared = Column("shared_usd", "Counted in findings", "usd")
     columns = (
-        Column("name", "What would have saved money", "name"),
-        Column("basis", "Basis"),
-        Column("runs", "Runs", "count"),
-        Column("usd", "Saving", "usd"),
-        *([shared] if any(each.shared_usd for each in savings) else []),
+        Column("name", "One change at a time", "name"),
+        Column("owner", "In"),
+        Column("basis", "Basis", detail="lost"),
+        Column("cheaper", "Runs cheaper", "count"),
+        Column("dearer", "Runs costlier", "count"),
+        Column("usd", "Net saving", "usd"),
     )
-    return Table(columns, rows, "No finding or cap would have saved a cent in this period.")
-
-
-def found_sentence(saving: Saving) -> str:
-    return f"{title(saving)}: {money(saving.whole_usd)} in {plural(saving.runs, 'run')}. {saving.advice}"
-
-
-def found_table(found: list[RunSaving]) -> Table:
-    rows = [each._asdict() | {"link": _turn(each.trace_id, each.event_id)} for each in found]
-    return Table((Column("name", "Run", "name"), Column("usd", "Found", "usd"), cost_column(label="Of")), rows)
-
-
-def _turn(trace_id: str, event_id: str | None) -> Link:
-    return event_link(trace_id, event_id) if event_id else Link("overview", {"trace": trace_id})
+    return Table(columns, rows, "No lever would have changed the cost of these runs by a cent.")

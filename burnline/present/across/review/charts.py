@@ -20,6 +20,7 @@ _DOLLARS = {"tickformat": "$,.4~f", "hoverformat": "$,.2f", "rangemode": "tozero
 
 def period_chart(burn: Burn, period: Period, height: int = 380, has_days: bool = True) -> Figure:
     basis = "after discount" if burn.is_discounted else "at list price"
+    basis += ", without subscriptions" if burn.plan and burn.subscription_usd else ""
     daily = [float(usd) for usd in burn.daily]
     series = [_line(f"So far, {basis}", burn.days, list(accumulate(daily)), color=palette.BLUE, width=3)]
     if len(daily) == 1:
@@ -61,15 +62,17 @@ def _forecast(ahead: Forecast, until_yesterday: float) -> list[dict[str, Any]]:
 
 def waterfall_chart(steps: Waterfall, scope: Scope) -> Figure:
     ends = money(steps.before, steps.was_short), money(steps.now, steps.is_short)
-    levels = [0, *map(float, accumulate(steps.parts.values(), initial=steps.before))]
+    parts = {factor: usd for factor, usd in steps.parts.items() if factor != "unrecorded_days" or steps.pace}
+    names = [FACTOR_NAMES[factor] for factor in parts]
+    levels = [0, *map(float, accumulate(parts.values(), initial=steps.before))]
     room = (max(levels) - min(levels)) * 0.12 or 1  # for the labels, above and below the bars
     series = {
         "type": "waterfall",
-        "x": ["Before", *FACTOR_NAMES.values(), "Now"],
-        "y": [float(usd) for usd in (steps.before, *steps.parts.values(), steps.now)],
-        "measure": ["absolute", *["relative"] * len(steps.parts), "absolute"],
-        "text": [label(text) for text in (ends[0], *map(signed_money, steps.parts.values()), ends[1])],
-        "hovertext": [earlier_title(scope), *FACTOR_NAMES.values(), scope.period.title],
+        "x": ["Before", *names, "Now"],
+        "y": [float(usd) for usd in (steps.before, *parts.values(), steps.now)],
+        "measure": ["absolute", *["relative"] * len(parts), "absolute"],
+        "text": [label(text) for text in (ends[0], *map(signed_money, parts.values()), ends[1])],
+        "hovertext": [scope.period.before().title if steps.pace else earlier_title(scope), *names, scope.period.title],
         "hoverinfo": "text",
         "textposition": "outside",
         "cliponaxis": False,

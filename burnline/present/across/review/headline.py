@@ -59,6 +59,8 @@ def forecast_facts(scope: Scope, burn: Burn) -> list[Fact]:
         label = "Forecast, after discount" if burn.is_discounted else "Forecast"
         tone: Tone = "bad" if burn.status in ("exceeded", "forecast_over") else "neutral"
         spread = f"{money(ahead.low[-1])} to {money(ahead.high[-1])}"
+        if burn.plan and burn.subscription_usd:
+            label, spread = f"{label}, without subscriptions", f"{spread}, from {money(burn.spent)} so far"
         return [Fact(label, money(ahead.likely[-1], burn.is_short), spread, tone)]
     return [Fact("Forecast", "none yet", f"it needs {LEAST_DAYS} whole days of spend")] if scope.is_under_way else []
 
@@ -70,16 +72,24 @@ def earlier_title(scope: Scope) -> str:
 def _against_before(scope: Scope, burn: Burn, waterfall: Waterfall) -> Fact:
     label, before, was_short = "Against the period before", waterfall.before, waterfall.was_short
     earlier = f"{money(before, was_short)} {'' if scope.is_under_way else 'in '}{earlier_title(scope)}"
+    if pace := waterfall.pace:
+        before = waterfall.baseline
+        earlier = f"{money(before, was_short)} at the pace of the {plural(round(pace.days), 'day')} on record before"
+    elif day := waterfall.begins_on:
+        earlier += f", on record from {day.day} {day:%B}"
     if burn.is_unknown:
         return Fact(label, "unknown", earlier)
     change, only = burn.list_usd - before, "; priced spend only" if was_short or burn.is_short else ""
-    return Fact(label, f"{change / before:+,.0%}".replace("-", "−"), f"{signed_money(change)}, from {earlier}{only}")
+    share = f"{change / before:+,.0%}".replace("-", "−") if abs(change) > before / 200 else "level"
+    return Fact(label, share, f"{signed_money(round(change, 6))}, from {earlier}{only}")
 
 
 def against_plan(burn: Burn) -> Fact:
     if burn.plan is None:
         return Fact("Against plan", "no plan", "add a [[plan]] to the settings file")
     share, detail = float(burn.spent / burn.plan.usd) if burn.plan.usd else None, f"of {amount(burn.plan)}"
+    if burn.subscription_usd:
+        detail = f"{money(burn.spent)} {detail}"
     if day := burn.runs_out_on:
         detail += f"; {'ran' if burn.status == 'exceeded' else 'runs'} out on {day.day} {day:%B}"
     if burn.is_unknown or burn.unmatched:

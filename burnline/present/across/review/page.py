@@ -31,8 +31,8 @@ class FirstPage:
         # With no change to explain, the room is better used on where the money went.
         self.is_change = steps.is_known or not review.runs
         self.bars = spend.factor_bars(steps) if steps.is_known else spend.owner_bars(review.owners)
-        self.actions = [actions.action(each, place) for each in review.savings[: actions.MOST_ACTIONS]]
-        self.actions_note = actions.actions_note(review)
+        self.actions = actions.actions(review.savings, place)
+        self.actions_note = actions.actions_note(bool(self.actions), bool(burn.unpriced_calls))
         troubled = [each for each in review.plans if each is not burn and each.status != "within_plan"]
         troubled.sort(key=lambda each: ("exceeded", "forecast_over", "undecided").index(each.status))
         self.other_plans = [(each.plan.name, each.status) for each in troubled[:_MOST_PLANS] if each.plan]

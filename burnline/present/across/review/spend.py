@@ -14,7 +14,16 @@ from burnline.queries.across.review.scope import NOT_SET
 from burnline.queries.across.review.spend import Group, Run, total
 from burnline.sql import Row
 
-_NAMES = ("Number of runs", "Tokens per run", "Model mix", "Cache use", "Prices", "Not for tokens")
+_NAMES = (
+    "Days not recorded",
+    "Number of runs",
+    "Mix of work",
+    "Tokens per run",
+    "Model mix",
+    "Cache use",
+    "Prices",
+    "Not for tokens",
+)
 FACTOR_NAMES = dict(zip(FACTORS, _NAMES, strict=True))
 
 
@@ -23,10 +32,12 @@ def why_it_changed(steps: Waterfall) -> str:
         return "No spend is recorded for the period before, so there is no change to explain."
     if not steps.is_known:
         return "The change is not known, since one period has work and none of it has a price."
-    spend, change = "Priced spend" if steps.was_short or steps.is_short else "Spend", steps.now - steps.before
-    if not change:
+    spend, change = "Priced spend" if steps.was_short or steps.is_short else "Spend", steps.now - steps.baseline
+    if pace := steps.pace:
+        spend = f"Against the pace since the store began on {pace.first_day.day} {pace.first_day:%B}, {spend.lower()}"
+    if abs(change) < CENT / 2 and (steps.pace or not change):
         return f"{spend} did not change."
-    cause, owner = steps.largest(steps.parts), steps.largest(steps.by_owner)
+    cause, owner = steps.largest(_causes(steps)), steps.largest(steps.by_owner)
     return (
         f"{spend} {'rose' if change > 0 else 'fell'} by {money(abs(change))}. "
         f"The largest cause is {FACTOR_NAMES[cause].lower()} ({signed_money(steps.parts[cause])})"
@@ -34,9 +45,13 @@ def why_it_changed(steps: Waterfall) -> str:
     )
 
 
+def _causes(steps: Waterfall) -> dict[str, Decimal]:
+    return {factor: usd for factor, usd in steps.parts.items() if factor != "unrecorded_days"}
+
+
 def factor_bars(steps: Waterfall) -> list[Row]:
     """Each factor that moved spend, with its stretch of a scale that has the falls to the left of the rises."""
-    parts = {factor: usd for factor, usd in steps.parts.items() if abs(usd) >= CENT / 2}
+    parts = {factor: usd for factor, usd in _causes(steps).items() if abs(usd) >= CENT / 2}
     least, most = min([Decimal(0), *parts.values()]), max([Decimal(0), *parts.values()])
     return [
         {
@@ -50,7 +65,7 @@ def factor_bars(steps: Waterfall) -> list[Row]:
 
 
 def owner_bars(owners: list[tuple[Group, Group]]) -> list[Row]:
-    shown = [now for now, _ in owners if now.runs][: len(FACTORS) - 1]
+    shown = [now for now, _ in owners if now.runs][:5]
     most = max((now.usd or 0 for now in shown), default=0)
     return [
         {
@@ -63,24 +78,32 @@ def owner_bars(owners: list[tuple[Group, Group]]) -> list[Row]:
     ]
 
 
-def breakdown(groups: list[tuple[Group, Group]], key: str, place: Place) -> Table:
-    """Each row links to the spend narrowed to it."""
-    rows, whole, has_before = [], total(now for now, _ in groups), any(before.runs for _, before in groups)
+def breakdown(
+    groups: list[tuple[Group, Group]], key: str | None, place: Place, steps: Waterfall | None = None
+) -> Table:
+    """Each row links to the spend narrowed to it. With no key, a row is an agent or a workflow."""
+    rows, whole, has_before = (
+        [],
+        total(now for now, _ in groups),
+        bool(steps) or any(before.runs for _, before in groups),
+    )
     for now, before in (pair for pair in groups if pair[0].runs or pair[1].usd):
-        value, share = now.value or "", now.usd / whole if whole and now.usd is not None else None
+        own_key = key or ("workflow" if (now if now.runs else before).is_workflow else "agent")
+        change = steps.by_owner.get(now.value, Decimal(0)) if steps else total([now]) - total([before])
+        value, share = now.value or ("" if key else NOT_SET), now.usd / whole if whole and now.usd is not None else None
         row = now._asdict() | {
             "name": value,
-            "change": None if now.usd is None else now.usd - total([before]),
+            "change": None if now.usd is None else change,
             "only": "priced spend only" if now.usd is not None and (now.is_short or before.is_short) else "",
             "share": share,
             "bar": (0, min(max(float(share), 0), 1)) if share else None,
-            "link": place.only(key, value).link("spend", by=key),
+            "link": place.only(own_key, value).link("spend", by=own_key),
         }
         if key == "category":
             row |= {"name": CATEGORY_NAMES[value], "colour": palette.CATEGORY[value]}
         rows.append(row)
     columns = (
-        Column("name", key.capitalize(), "name"),
+        Column("name", key.capitalize() if key else "Agent or workflow", "name"),
         Column("runs", "Runs", "count"),
         Column("total_tokens", "Tokens", "tokens", at_least="has_unknown_tokens"),
         Column("usd", "Cost", "usd", at_least="is_short", unknown="unpriced"),

@@ -1,8 +1,9 @@
 """A review's tabs, and links between them that keep its period, filters and trials."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
+from burnline.model.levers import Levers
 from burnline.present.tables import Link
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.summary import Outline
@@ -12,6 +13,7 @@ TABS = {
     "forecast": "Plans and forecast",
     "change": "Change",
     "spend": "Spend",
+    "profile": "Cost profile",
     "results": "Results",
     "waste": "Waste",
     "advisor": "Advisor",
@@ -22,7 +24,7 @@ TABS = {
 }
 
 # Choices and trials, which links keep from tab to tab.
-PARAMETERS = ("by", "cap", "cap_agent", "agent_on", "advisor_on", "rewrites", "discount", "charge_by")
+PARAMETERS = ("by", "runs_of", "discount", "charge_by", *(each.name for each in fields(Levers)))
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def tab_links(outline: Outline, place: Place, current: str) -> dict[str, tuple[s
         "forecast": outline.has_prices or outline.has_plans,
         "change": outline.has_prices,
         "spend": outline.runs,
+        "profile": outline.has_prices,
         "results": outline.has_items,
         "waste": outline.has_findings,
         "advisor": outline.has_advisor,

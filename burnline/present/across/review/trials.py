@@ -1,17 +1,18 @@
-"""Estimates of what would have happened with a cap, another model or fewer rounds."""
+"""What would have happened under the levers that a person chose, and the caps to try."""
 
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 
+from burnline.model.cents import CENT
+from burnline.model.levers import Levers
+from burnline.present.across.review import levers as words
 from burnline.present.across.review.spend import linked
 from burnline.present.across.review.tabs import Place
-from burnline.present.phrases import UNKNOWN, money, plural, signed_money
+from burnline.present.phrases import digits_for, money, percent, plural, signed_money
 from burnline.present.tables import Column, Table, cost_column
 from burnline.present.traces import CATEGORY_NAMES, Fact
-from burnline.pricing.rates import Card
 from burnline.queries.across.review.burn import Burn
-from burnline.queries.across.review.results import Rework
-from burnline.queries.across.review.spend import Run, total
-from burnline.queries.across.review.trials import LEAST_SUCCESSES, RunCosts
+from burnline.queries.across.review.caps import LEAST_SUCCESSES, RunCosts
+from burnline.queries.across.review.trials import Trial
 from burnline.sql import Row
 
 CAP_METHOD = (
@@ -23,7 +24,7 @@ CAP_METHOD = (
 def cap_table(costs: list[RunCosts], place: Place) -> Table:
     """A row opens the trial of its own cap."""
     rows = [
-        each._asdict() | {"cap_usd": each.cap_usd, "link": place.link("caps", cap_agent=each.name, cap=None)}
+        each._asdict() | {"cap_usd": each.cap_usd, "link": place.link("what_if", runs_of=each.name, **_trial_of(each))}
         for each in costs
     ]
     columns = (
@@ -38,40 +39,71 @@ def cap_table(costs: list[RunCosts], place: Place) -> Table:
     return Table(columns, rows, "No run started in this period.")
 
 
-def trial_cap(runs: list[Run], agent: str, cap: Decimal) -> tuple[str, Table]:
-    """What it would have saved, and the runs that it would have stopped, successful ones first."""
-    stopped = [run for run in runs if run.usd]
-    good = [run for run in stopped if run.status == "completed"]
-    sentence = (
-        f"A cap of {money(cap)} would have stopped {plural(len(stopped), 'run')} of {agent}, {len(good):,} of them "
-        f"successful, and saved about {money(total(stopped))}."
+def _trial_of(costs: RunCosts) -> dict[str, str | None]:
+    usual = costs.cap_usd or (costs.median_usd and (costs.median_usd * 3 / 2).quantize(CENT, ROUND_UP))
+    return words.as_parameters(Levers(cap=float(usual) if usual else None))
+
+
+def trial_sentence(trial: Trial) -> str:
+    if not trial.recorded_usd:
+        return "None of these runs has a price, so there is nothing to replay."
+    runs, digits = plural(trial.runs, "run"), digits_for([trial.recorded_usd, trial.usd])
+    recorded, replayed = (money(usd, digits=digits) for usd in (trial.recorded_usd, trial.recorded_usd - trial.usd))
+    size = f"{money(abs(trial.usd), digits=digits)} ({percent(abs(trial.usd) / trial.recorded_usd)})"
+    result = f"{replayed} in place of {recorded}, which {'saves' if trial.usd > 0 else 'costs another'} {size}"
+    changes = "; ".join(words.title(trial.levers, name) for name in trial.levers.chosen)
+    sentences = [f"{changes}: {runs} would have cost {result if trial.usd else f'the same, {recorded}'}."]
+    if trial.cheaper and trial.dearer:
+        sentences.append(f"{trial.cheaper:,} would have cost less, and {trial.dearer:,} more.")
+    if trial.levers.cap is not None:
+        good = f", {trial.stopped_good:,} of them successful" * bool(trial.stopped)
+        sentences.append(f"The cap would have stopped {plural(trial.stopped, 'run')}{good}.")
+    if trial.levers.rewrites is not None:
+        sentences.append(f"{plural(trial.lost_passes, 'item')} passed only in a later round, and would have been lost.")
+    return " ".join(sentences)
+
+
+def trial_caveats(trial: Trial) -> str:
+    assumed = [words.ASSUMES[name] for name in trial.levers.chosen if name in words.ASSUMES]
+    return " ".join(
+        [
+            *[f"This is an estimate, which assumes that {'; and that '.join(assumed)}."] * bool(assumed),
+            *[f"Only the known part is replayed of {plural(trial.short, 'run')} whose cost is not fully known."]
+            * bool(trial.short),
+            *[f"Only the newest runs are replayed, which leaves out {trial.left_out:,}."] * bool(trial.left_out),
+        ]
     )
-    if not stopped:
-        sentence = f"A cap of {money(cap)} would have stopped no run of {agent}."
-    if uncounted := len(runs) - len(stopped):
-        sentence += f" That leaves out {plural(uncounted, 'run')} whose cost is unpriced or not fully known."
+
+
+def alone_table(alone: dict[str, Trial]) -> Table:
+    rows = [{"name": words.title(each.levers, name), "usd": each.usd} for name, each in alone.items()]
+    return Table([Column("name", "Each change alone", "name"), Column("usd", "Net saving", "usd")], rows)
+
+
+def changed_table(trial: Trial) -> Table:
     columns = (
-        Column("name", "Runs that it would have stopped", "name"),
+        Column("name", "Runs that would change most", "name"),
         Column("status", "Status", "status"),
         cost_column(),
-        cost_column("usd", "Above the cap"),
+        Column("usd", "Saving", "usd"),
     )
-    ordered = sorted(stopped, key=lambda run: run.status != "completed")
-    return sentence, Table(columns, [linked(run._asdict(), "budget") for run in ordered])
+    return Table(
+        columns, [linked(run._asdict(), "context" if trial.levers.cap is None else "budget") for run in trial.changed]
+    )
 
 
-def model_table(models: list[str], priced: dict[str, tuple[Decimal, list[Decimal | None]]], place: Place) -> Table:
-    """`priced` has each category's cost, and its cost on each of the models."""
-    columns = [Column("name", "The same tokens on", "name")]
-    rows: list[Row] = [{"name": "The models that were used", "link": place.link("spend", by="model")}]
-    rows += [{"name": model} for model in models]
-    for category, (spent, costs) in priced.items():
-        if spent:
-            columns += [Column(category, CATEGORY_NAMES[category], "usd"), Column(f"{category}_by", "Change", "change")]
-            rows[0][category] = spent
-            for row, usd in zip(rows[1:], costs, strict=True):
-                row |= {category: usd, f"{category}_by": None if usd is None else usd - spent}
-    return Table(columns, rows if columns[1:] else [], "No agent or advisor call of this period has a price.")
+def model_table(tried: dict[str, dict[str, Trial]], place: Place) -> Table:
+    """`tried` has a trial for each model, and for each of the categories `agent` and `advisor` that has calls."""
+    rows: list[Row] = [
+        {"name": model, "link": place.link("what_if", agent_on=model)}
+        | {category: -each.usd for category, each in own.items()}
+        for model, own in tried.items()
+    ]
+    categories = dict.fromkeys(category for own in tried.values() for category in own)
+    columns = [Column(category, f"{CATEGORY_NAMES[category]}: change in cost", "change") for category in categories]
+    return Table(
+        [Column("name", "The same tokens on another model (an estimate)", "name"), *columns], rows * bool(columns)
+    )
 
 
 def at_discount(burn: Burn, percent: Decimal | None) -> Fact:
@@ -82,22 +114,3 @@ def at_discount(burn: Burn, percent: Decimal | None) -> Fact:
         return Fact(label, "none is set", "try one here, or add a [[discount]] to the settings file")
     only = "; priced spend only" if burn.is_short else ""
     return Fact(label, signed_money(paid - burn.list_usd), f"{money(burn.list_usd)} → {money(paid)}{only}")
-
-
-def on_model(category: str, model: str, card: Card | None, spent: Decimal, usd: Decimal | None) -> Fact:
-    label = f"Estimate: {'the advisor' if category == 'advisor' else 'agents'} on {model}"
-    if not spent:
-        return Fact(label, UNKNOWN, "it has no priced call in this period")
-    if card is None or usd is None:
-        return Fact(label, UNKNOWN, "some of its rates are not known")
-    tier = ", if no prompt is long" if card.long_rates else ""
-    return Fact(label, signed_money(usd - spent), f"{money(spent)} → {money(usd)} for the same tokens{tier}")
-
-
-def with_fewer_rounds(beyond: Rework, most_rewrites: int) -> Fact:
-    saved = beyond.usd if beyond.rewrites else Decimal(0)
-    detail = f"{plural(beyond.rewrites, 'round')} saved, and {plural(beyond.passes, 'pass', 'passes')} lost"
-    if beyond.is_short and saved is not None:
-        detail += "; the saving may be larger"
-    change = money(None) if saved is None else signed_money(-saved)  # signed like the estimates beside it
-    return Fact(f"Estimate: at most {plural(most_rewrites, 'rewrite')}", change, detail)

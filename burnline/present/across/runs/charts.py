@@ -16,7 +16,13 @@ from burnline.queries.across.runs.metrics import Metric
 from burnline.statistics.design import Numbers
 
 COLOURS = {"A": palette.GREY, "B": palette.BLUE}
-MARK_COLOURS = {"version": palette.VIOLET, "model": palette.TEAL, "commit": palette.GREY, "shift": palette.WARNING}
+MARK_COLOURS = {
+    "version": palette.VIOLET,
+    "steps": palette.PINK,
+    "model": palette.TEAL,
+    "commit": palette.GREY,
+    "shift": palette.WARNING,
+}
 _OBJECTION_COLOURS = (palette.BAD, palette.WARNING, palette.VIOLET, palette.TEAL, palette.PINK, palette.GREY)
 _OPENS_RUN = {"page": "overview", "params": {}, "key": "trace"}
 _MOST_POINTS, _MOST_BARS, _MOST_MARKS = 400, 40, 40

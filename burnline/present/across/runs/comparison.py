@@ -32,7 +32,7 @@ _MIXES = {
 
 
 def overall(comparison: Comparison) -> tuple[str, Tone]:
-    verdicts = {each.verdict for each in comparison.headline if each is not comparison.per_accepted}
+    verdicts = {each.verdict for each in comparison.headline}
     if "worse" in verdicts:
         return "Worse", "bad"
     if comparison.unknown():
@@ -125,7 +125,9 @@ def cause_table(comparison: Comparison, most: int | None = None) -> Table:
             "change": _move(move),
             "sure": "clear" if move.is_clear else "may be chance",
             "runs": [
-                (f"In {side}", link) for side, each in zip("AB", cause[3:], strict=True) if (link := _link(cause, each))
+                (f"In {side}", link)
+                for side, each in zip("AB", cause[3:], strict=True)
+                if (link := _link(cause, each, side))
             ],
         }
         for cause in comparison.causes[:most]
@@ -148,7 +150,7 @@ def _move(move: Move) -> str:
     return f"{move.b / move.a:,.1f}×" if move.b >= 2 * move.a else change(move.figure, move.a, move.b - move.a)
 
 
-def _link(cause: Cause, example: Example | None) -> Link | None:
+def _link(cause: Cause, example: Example | None, side: str) -> Link | None:
     if not example:
         return None
     if cause.kind in ("item", "objection"):
@@ -156,7 +158,8 @@ def _link(cause: Cause, example: Example | None) -> Link | None:
     if not example.place:
         return Link("budget" if cause.kind == "model" else "threads", {"trace": example.trace_id})
     if cause.kind == "tool":
-        which = {"errors": "true"} if cause.moves[0].figure == "failures" else {"q": cause.name}
+        has_failed = cause.moves[0].figure == "failures" and cause.moves[0].is_worse == (side == "B")
+        which = {"errors": "true"} if has_failed else {"q": cause.name}
         return Link("events", {"trace": example.trace_id, "node": example.place} | which)
     return node_link(example.trace_id, example.place)
 
@@ -179,6 +182,10 @@ def notes(comparison: Comparison) -> list[str]:
         found.append(f"The mix of work differs: {'; '.join(map(_mix, comparison.mix))}.")
     if paired := next((each for each in comparison.headline if each.paired_by), None):
         found.append(_pairing(comparison, paired))
+    for each in (comparison.spent, comparison.metrics["duration_ms"]):
+        if each.verdict == "no_clear_change" and (medians := each.medians):
+            a, b = (shown(each.key, value) for value in medians)
+            found.append(f"A few large runs weigh on the mean {NAMES[each.key]}. The median went from {a} to {b}.")
     if unclear := [each for each in comparison.headline if each.verdict == "no_clear_change" and each.low != each.high]:
         found.append(f"These runs could have missed {joined([_missed(each) for each in unclear])}.")
     return found
@@ -245,9 +252,13 @@ def outcome_sentence(comparison: Comparison, allowances: Allowances) -> str:
         return f"Failed: B is clearly worse in {named(comparison.exceeded(allowances))}."
     if outcome == Outcome.undecided:
         return f"Undecided: there is no verdict on {joined([NAMES[each.key] for each in comparison.unknown()])}."
+    unended = sum(not run.has_ended for run in comparison.b.runs)
+    caveat = f" That leaves out B's {plural(unended, 'run')} with no recorded end." * bool(unended)
     if worse := [each for each in comparison.headline if each.verdict == "worse" and each.key in allowed]:
-        return f"Passed: B is worse, but not clearly beyond what is allowed, in {named(worse)}."
-    return "Passed: nothing is clearly worse."
+        return f"Passed: B is worse, but not clearly beyond what is allowed, in {named(worse)}.{caveat}"
+    if comparison.per_accepted.verdict == "worse":
+        return f"Passed: only {NAMES[comparison.per_accepted.key]} is clearly worse, and that has no limit.{caveat}"
+    return f"Passed: nothing is clearly worse.{caveat}"
 
 
 def _allowance(key: str, allowed: float | None) -> str:

@@ -35,7 +35,7 @@ def shown(key: str, value: float | None) -> str:
     if key == "duration_ms":
         return duration(value)
     if key == "pass_rate":
-        return f"{value:.1%}" if 0 < value < 0.01 or 0.99 < value < 1 else f"{value:.0%}"
+        return f"{value:.1%}" if 0 < round(value, 6) < 0.01 or 0.99 < round(value, 6) < 1 else f"{value:.0%}"
     return compact(value) if "tokens" in key or value >= 100 else f"{value:.3g}"
 
 

@@ -10,6 +10,7 @@ from burnline.present.across.runs.figures import NAMES, comparison_link, shown
 from burnline.present.phrases import clip, percent, plural
 from burnline.present.tables import Column, Link, Table, clock, node_link
 from burnline.present.traces import Fact
+from burnline.queries.across.profile import Slice
 from burnline.queries.across.review.scope import Filters
 from burnline.queries.across.runs.groups import Group
 from burnline.queries.across.runs.history import Change, History
@@ -64,7 +65,8 @@ def _change(change: Change) -> str:
     return f"{NAMES[change.figure].capitalize()} shifted from {before} to {after}."
 
 
-def timed_table(timed: list[Timed], are_tools: bool) -> Table:
+def timed_table(timed: list[Timed], are_tools: bool, slices: list[Slice]) -> Table:
+    """A tool costs what its results did, in every prompt that carried them."""
     rows: list[Row] = []
     for each in (each for each in timed if (each.kind == "tool") == are_tools):
         link = node_link(each.trace_id, each.node_id) if each.trace_id and each.node_id else None
@@ -74,6 +76,7 @@ def timed_table(timed: list[Timed], are_tools: bool) -> Table:
             each._asdict()
             | {
                 "cost_usd": None if each.cost_usd is None else Decimal(repr(each.cost_usd)),
+                "results_usd": sum(own.usd for own in slices if own.tool == each.name) if slices else None,
                 "rate": each.failures / each.calls,
                 "failed": f"{each.failures:,} of {each.calls:,}" if each.failures else "",
                 "error": f"{clip(each.error, 90)} ({each.errors:,})" if each.error else "",
@@ -91,7 +94,7 @@ def timed_table(timed: list[Timed], are_tools: bool) -> Table:
         Column("rate", "Failed", "percent", detail="failed"),
         Column("median_ms", "Median", "duration"),
         Column("p95_ms", "p95", "duration"),
-        *([] if are_tools else spent),
+        *([Column("results_usd", "Cost of its results", "usd")] if are_tools else spent),
         Column("error", "Commonest error", detail="message"),
     ]
     return Table(columns, [row | {"kind": None} for row in rows])

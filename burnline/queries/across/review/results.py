@@ -61,7 +61,6 @@ class Results(NamedTuple):
 
 class Rework(NamedTuple):
     rewrites: int
-    passes: int
     total_tokens: int | None
     usd: Decimal | None
     is_short: bool
@@ -94,14 +93,14 @@ def results(db: Connection, scope: Scope) -> Results:
     return Results(*scope.fetch(db, _RESULTS)[0])
 
 
-def rework(db: Connection, scope: Scope, allowed: int = 0) -> Rework:
-    """The period's rounds beyond so many rewrites."""
+def rework(db: Connection, scope: Scope) -> Rework:
+    """The period's rounds after each item's first."""
     query = f"""{_ROUNDS}
-        SELECT count(DISTINCT (trace_id, item, round)), count(DISTINCT CASE WHEN passed THEN (trace_id, item) END),
+        SELECT count(DISTINCT (trace_id, item, round)),
             sum(total_tokens), sum(cost_usd), bool_or(is_lower_bound), bool_or(has_unknown_tokens)
-        FROM rounds WHERE round > $allowed
+        FROM rounds WHERE round > 0
     """
-    return Rework(*scope.fetch(db, query, allowed=allowed)[0])
+    return Rework(*scope.fetch(db, query)[0])
 
 
 def objections(db: Connection, scope: Scope) -> list[Objection]:

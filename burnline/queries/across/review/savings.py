@@ -1,99 +1,60 @@
-"""The changes that would have saved most in a period, with no dollar in two of them."""
+"""What each lever would have saved each agent in a period: net, over all its runs."""
 
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from burnline.model.cents import CENT
-from burnline.model.rules import RULES
+from burnline.model.levers import Levers, levers_named
+from burnline.pricing.book import PriceBook
+from burnline.queries.across.review.caps import run_costs
 from burnline.queries.across.review.scope import NOT_SET, RUNS, Scope
-from burnline.queries.across.review.trials import RunCosts, run_costs
-from burnline.sql import Connection, sql_literal
+from burnline.queries.across.review.trials import recordings, trial
+from burnline.sql import Connection
 
-CAP = "cap"
-
-# These rules share out each call's cost between them. The dollars of a budget stop or a gap are no saving.
-_AVOIDABLE_RULES = ", ".join(sql_literal(rule.name) for rule in RULES.values() if rule.is_avoidable)
-AVOIDABLE = f"usd > 0 AND (is_waste OR rule IN ({_AVOIDABLE_RULES}))"
-_FOUND = f"""{RUNS},
-    found AS (
-        SELECT trace_id, name, owner, started_at, cost_usd, is_lower_bound, rule, node_id, event_id, usd, is_waste,
-            advice
-        FROM (SELECT * FROM findings WHERE {AVOIDABLE}) AS avoidable JOIN runs USING (trace_id) WHERE is_new
-    )
+Platform = Literal["claude_code", "managed_agents", "own"]  # which decides what settings there are
+_MOST_CAPS = 3
+_OWNERS = f"""{RUNS}
+    SELECT owner, CASE WHEN bool_and(agent IS NULL) THEN 'workflow' ELSE 'agent' END,
+        CASE WHEN owner = 'claude-code' OR min(source) = 'claude_code' THEN 'claude_code'
+            WHEN min(source) = 'managed_agents' THEN 'managed_agents' ELSE 'own' END,
+        count(*), coalesce(sum(cost_usd), 0)
+    FROM runs WHERE is_new GROUP BY owner
+"""
+_SAVINGS = f"""{RUNS}
+    SELECT owner, lever, sum(usd), count(CASE WHEN usd > 0 THEN 1 END), count(CASE WHEN usd < 0 THEN 1 END),
+        sum(lost_passes)
+    FROM (SELECT * FROM savings WHERE usd <> 0) AS replayed JOIN runs USING (trace_id) WHERE is_new
+    GROUP BY owner, lever HAVING abs(sum(usd)) >= 0.005 ORDER BY 3 DESC, 1, 2 LIMIT 1000
 """
 
 
-@dataclass(frozen=True)
-class Saving:
-    cause: str  # a finding's rule, or CAP
-    owner: str
-    runs: int
-    whole_usd: Decimal  # if nothing else were changed
-    is_waste: bool
-    trace_id: str  # where it would have saved most
-    event_id: str | None = None
-    advice: str = ""
-    costs: RunCosts | None = None  # that a cap was set from
-    shared_usd: Decimal = Decimal(0)  # of a cap's, the part that findings have
-
-    @property
-    def usd(self) -> Decimal:
-        return self.whole_usd - self.shared_usd
-
-
-class RunSaving(NamedTuple):
-    trace_id: str
+class Owner(NamedTuple):
     name: str
-    event_id: str | None
+    key: str  # of a filter for it
+    platform: Platform
+    runs: int
     usd: Decimal
-    cost_usd: Decimal | None
-    is_lower_bound: bool
+
+
+class Saving(NamedTuple):
+    owner: Owner
+    levers: Levers  # just one
+    usd: Decimal
+    cheaper: int  # runs
+    dearer: int
+    lost_passes: int = 0
 
 
 def savings(db: Connection, scope: Scope) -> list[Saving]:
-    """Largest first. A cap counts only what it adds to the findings. Runs count whole, where they started."""
-    query = f"""{_FOUND},
-        ranked AS (
-            SELECT *, row_number() OVER (PARTITION BY rule, owner ORDER BY usd DESC, trace_id, event_id) AS place
-            FROM found
-        )
-        SELECT rule, owner, count(DISTINCT trace_id), sum(usd), bool_and(is_waste),
-            {", ".join(f"min(CASE WHEN place = 1 THEN {name} END)" for name in ("trace_id", "event_id", "advice"))}
-        FROM ranked GROUP BY rule, owner
-    """
-    candidates = [Saving(*row) for row in scope.fetch(db, query)]
-    capped = {each.name: each for each in run_costs(db, scope) if each.name != NOT_SET and each.is_cap_useful}
-    candidates += caps(db, scope, capped) if capped else []
-    return sorted(
-        (each for each in candidates if each.usd >= CENT), key=lambda each: (-each.usd, each.owner, each.cause)
-    )
-
-
-def caps(db: Connection, scope: Scope, capped: dict[str, RunCosts]) -> list[Saving]:
-    """A run's findings may all lie above its cap, so together the two save only the larger of their amounts."""
-    query = f"""{_FOUND}
-        SELECT runs.owner, trace_id, runs.cost_usd, coalesce(sum(usd), 0) FROM runs LEFT JOIN found USING (trace_id)
-        WHERE is_new AND is_unsuccessful AND runs.cost_usd > 0 AND list_contains($owners, runs.owner)
-        GROUP BY 1, 2, 3 ORDER BY 3 DESC, 2
-    """
-    stopped: dict[str, list[tuple[str, Decimal, Decimal]]] = {}
-    for owner, trace_id, cost_usd, found_usd in scope.fetch(db, query, owners=list(capped)):
-        if (over := cost_usd - capped[owner].cap_usd) > 0:
-            stopped.setdefault(owner, []).append((trace_id, over, min(over, found_usd)))
-    saved = []
-    for owner, runs in stopped.items():
-        over, shared = sum((run[1] for run in runs), Decimal(0)), sum((run[2] for run in runs), Decimal(0))
-        saved.append(Saving(CAP, owner, len(runs), over, False, runs[0][0], costs=capped[owner], shared_usd=shared))
-    return saved
-
-
-def found_in(db: Connection, scope: Scope, saving: Saving, offset: int, limit: int) -> list[RunSaving]:
-    """The runs behind a saving that findings name, dearest first."""
-    query = f"""{_FOUND}
-        SELECT trace_id, name, arg_max(event_id, usd), sum(usd), cost_usd, is_lower_bound FROM found
-        WHERE rule = $rule AND owner = $owner GROUP BY trace_id, name, cost_usd, is_lower_bound
-        ORDER BY 4 DESC, trace_id LIMIT $limit OFFSET $offset
-    """
-    rows = scope.fetch(db, query, rule=saving.cause, owner=saving.owner, limit=limit, offset=offset)
-    return [RunSaving(*row) for row in rows]
+    """Largest first. Each lever is replayed alone, so two of one agent do not add up."""
+    owners = {row[0]: Owner(*row) for row in scope.fetch(db, _OWNERS)}
+    rows = scope.fetch(db, _SAVINGS)
+    found = [
+        Saving(owners[name], levers, *figures) for name, lever, *figures in rows if (levers := levers_named(lever))
+    ]
+    # A cap goes by all of an agent's runs, so no trace can store what it saves.
+    capped = [each for each in run_costs(db, scope) if each.name != NOT_SET and each.is_cap_useful]
+    for each in capped[:_MOST_CAPS]:
+        levers = Levers(cap=float(each.cap_usd or 0))
+        if (tried := trial(recordings(db, scope, each.name, levers, each.cap_usd), levers, PriceBook())).usd:
+            found.append(Saving(owners[each.name], levers, tried.usd, tried.cheaper, 0))
+    return sorted(found, key=lambda each: -each.usd)

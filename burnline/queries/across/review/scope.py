@@ -46,7 +46,7 @@ SPENT = f"""
 """
 RUNS = f"""{SPENT},
     runs AS (
-        SELECT trace_id, coalesce(title, trace_id) AS name, status, started_at, last_event_at, cost_usd,
+        SELECT trace_id, coalesce(title, trace_id) AS name, source, agent, status, started_at, last_event_at, cost_usd,
             is_lower_bound, period_usd, coalesce(agent, workflow, {sql_literal(NOT_SET)}) AS owner,
             coalesce(advisor_usd <> 0, true) AS has_advisor, started_at >= $start AND started_at < $end AS is_new,
             status IN ('failed', 'needs_human', 'paused', 'stopped') AS is_unsuccessful

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from burnline.pricing.rates import RATE_NAMES
+from burnline.queries.across.profile import Slice, slices
 from burnline.queries.across.review.paid import terms_sql
 from burnline.queries.across.review.scope import MATCHES, RUNS, SPENT, Scope, execute, value_sql
 from burnline.queries.token_costs import TokenCosts
@@ -36,6 +37,7 @@ class Group(NamedTuple):
     usd: Decimal | None = Decimal(0)
     is_short: bool = False
     has_unknown_tokens: bool = False
+    is_workflow: bool = False  # none of its runs names an agent
 
 
 class Run(NamedTuple):
@@ -92,7 +94,7 @@ def groups(db: Connection, scope: Scope, key: str | None) -> list[tuple[Group, G
     query = f"""{SPENT}
         SELECT {value_sql(key, values) if key is not None else "coalesce(agent, workflow)"}, count(DISTINCT trace_id),
             count(DISTINCT CASE WHEN certainty <> 'unpriced' THEN trace_id END), sum(total_tokens), sum(usd),
-            bool_or(is_lower_bound), bool_or(coalesce(has_unknown_tokens, is_lower_bound))
+            bool_or(is_lower_bound), bool_or(coalesce(has_unknown_tokens, is_lower_bound)), bool_and(agent IS NULL)
         FROM spent GROUP BY 1
     """
     now, before = (
@@ -101,6 +103,12 @@ def groups(db: Connection, scope: Scope, key: str | None) -> list[tuple[Group, G
     )
     pairs = [(now.get(value, Group(value)), before.get(value, Group(value))) for value in now | before]
     return sorted(pairs, key=lambda pair: (pair[0].usd is None, -total(pair[:1]), pair[0].value or ""))
+
+
+def cost_profile(db: Connection, scope: Scope) -> list[Slice]:
+    """Of the runs that started in the period."""
+    profiled = f"{RUNS}, profiled AS (SELECT trace_id, name, owner FROM runs WHERE is_new),"
+    return slices(lambda query: scope.fetch(db, profiled + query))
 
 
 def dearest_runs(db: Connection, scope: Scope, offset: int, limit: int) -> list[Run]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from burnline.queries.across.review import burn, change, filters, savings, spend
+from burnline.queries.across.review import burn, change, filters, losses, savings, spend
 from burnline.queries.across.review.bill import bill_days
 from burnline.queries.across.review.scope import SPENT, Scope
 from burnline.settings import Discount, ReviewSettings
@@ -11,7 +11,8 @@ from burnline.sql import Connection
 _CONTENTS = f"""{SPENT}
     SELECT count(DISTINCT trace_id), count(nullif(usd, 0)) > 0, count(CASE WHEN category = 'advisor' THEN 1 END) > 0,
         count(CASE WHEN trace_id IN (SELECT trace_id FROM items) THEN 1 END) > 0,
-        count(CASE WHEN trace_id IN (SELECT trace_id FROM findings WHERE {savings.AVOIDABLE}) THEN 1 END) > 0
+        count(CASE WHEN trace_id IN (SELECT trace_id FROM findings WHERE {losses.IS_LOSS}) THEN 1 END) > 0,
+        count(agent) > 0 OR count(workflow) = 0
     FROM spent
 """
 
@@ -27,6 +28,7 @@ class Outline(NamedTuple):
     has_advisor: bool
     has_items: bool
     has_findings: bool
+    has_agents: bool
 
 
 class Review(NamedTuple):
@@ -61,6 +63,6 @@ def review(db: Connection, scope: Scope, settings: ReviewSettings) -> Review:
         plans,
         lines,
         owners,
-        change.waterfall(spend.lines(db, scope, scope.earlier_bounds), lines, owners),
+        change.waterfall(db, scope, any(line.is_short for line in lines)),
         savings.savings(db, scope),
     )

@@ -82,6 +82,8 @@ class _Parts:
         shows = values == 0 if move.figure == "pass_rate" else values > 0
         if move.is_worse == is_b and shows.any():
             own, values = own[shows], values[shows]
+        if len(own) and values.mean() > 2 * np.median(values) > 0:  # the few large ones are what moved the mean
+            own, values = own[values > values.mean()], values[values > values.mean()]
         if len(own):
             part = self._parts[own[np.argsort(values, kind="stable")[len(own) // 2]]]
             return Example(part.trace_id, part.place)
@@ -95,7 +97,7 @@ def causes(pooled: Pooled, metrics: dict[str, Metric]) -> list[Cause]:
     found: list[tuple[int, Move]] = []
     tests: list[float] = []
     for figure in FIGURES:
-        usable[figure] = own = pooled.is_whole(figure) if figure in _OF_A_TOTAL[:2] else pooled.has_ended
+        usable[figure] = own = pooled.is_whole(figure) if figure in _OF_A_TOTAL[:3] else pooled.has_ended
         table, columns = parts.table(figure)
         if not (columns and (own & pooled.is_b).any() and (own & ~pooled.is_b).any()):
             continue
@@ -111,7 +113,7 @@ def causes(pooled: Pooled, metrics: dict[str, Metric]) -> list[Cause]:
         if move.size >= _LEAST_SIZE:
             by_part[column].append(_weighed(move._replace(is_clear=is_clear), parts.keys[column][0], metrics))
     ranked = _ranked({column: _most_telling(moves) for column, moves in by_part.items()}, parts)
-    is_unexplained = any(each.verdict in ("better", "worse") for each in metrics.values())
+    is_unexplained = any(each.verdict in ("better", "worse") or _is_far(each) for each in metrics.values())
     least = _LEAST_SHOWN if is_unexplained or all(each.verdict == "unknown" for each in metrics.values()) else 0
     names = {each.task: each.name for group in pooled.groups for each in group.results}
     listed: list[Cause] = []
@@ -121,6 +123,11 @@ def causes(pooled: Pooled, metrics: dict[str, Metric]) -> list[Cause]:
             a, b = (parts.example(column, moves[0], own & (pooled.is_b == is_b), is_b) for is_b in (False, True))
             listed.append(Cause(kind, names[name] if kind == "item" else name, moves, a, b))
     return listed
+
+
+def _is_far(metric: Metric) -> bool:
+    a, b = metric.a.mean or 0, metric.b.mean or 0
+    return max(a, b) > 2 * min(a, b) > 0
 
 
 def _totals(pooled: Pooled, figure: str, table: Numbers, counted: Flags, design: Design) -> tuple[float, float] | None:

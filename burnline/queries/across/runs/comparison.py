@@ -9,7 +9,7 @@ import numpy as np
 
 from burnline.errors import BurnlineError
 from burnline.queries.across.runs.causes import Cause, causes
-from burnline.queries.across.runs.groups import LEAST_RUNS, Group
+from burnline.queries.across.runs.groups import LEAST_RUNS, Group, with_crashes_open
 from burnline.queries.across.runs.metrics import Metric, Pooled, metric, per_accepted
 from burnline.statistics.design import Design
 from burnline.statistics.intervals import CONFIDENCE
@@ -85,6 +85,7 @@ def compare(a: Group, b: Group, is_one_store: bool = True) -> Comparison:
             raise BurnlineError(f"{a.name} and {b.name} are the same runs, so there is nothing to compare.")
         # A part of a group is set against the rest of it.
         a, b = (group if ids == shared else group.without(shared) for group, ids in ((a, ids_a), (b, ids_b)))
+    a, b = with_crashes_open(a, b)
     pooled = Pooled(a, b)
     metrics, spent = _metrics(pooled)
     found, mix = (causes(pooled, metrics), _mix(pooled)) if a.runs and b.runs else ([], [])
@@ -93,6 +94,7 @@ def compare(a: Group, b: Group, is_one_store: bool = True) -> Comparison:
 
 def worse_metrics(a: Group, b: Group, comparisons: int) -> list[Metric]:
     """Allowing for so many comparisons being made at once."""
+    a, b = with_crashes_open(a, b)
     metrics, spent = _metrics(Pooled(a, b, 1 - (1 - CONFIDENCE) / comparisons))
     return [each for each in (metrics["pass_rate"], spent, metrics["duration_ms"]) if each.verdict == "worse"]
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from burnline.model.trace import COMMIT_TAG
 from burnline.queries.across.review.filters import Unmatched, unmatched
 from burnline.queries.across.review.scope import VERSION
-from burnline.queries.across.runs.selection import Selection
+from burnline.queries.across.runs.selection import Selection, whole_workflows
 from burnline.sql import Connection
 
 Kind = Literal["step", "agent", "model", "tool", "item", "objection"]
@@ -36,6 +36,8 @@ class Run(NamedTuple):
     is_lower_bound: bool
     total_tokens: int | None
     has_unknown_tokens: bool
+    last_step: str | None = None
+    is_end_inferred: bool = False
 
 
 class Result(NamedTuple):
@@ -104,8 +106,12 @@ _RUNS = f"""
     SELECT fitting, trace_id, coalesce(title, trace_id), started_at, coalesce(agent, workflow), {VERSION},
         metadata['{COMMIT_TAG}'], coalesce(metadata['repository'], metadata['project']), metadata['item'],
         coalesce({HAS_ENDED}, false), coalesce(status = 'completed', false), duration_ms, CAST(cost_usd AS DOUBLE),
-        is_lower_bound, total_tokens, coalesce(has_unknown_tokens, false)
-    FROM chosen ORDER BY started_at NULLS FIRST, trace_id
+        is_lower_bound, total_tokens, coalesce(has_unknown_tokens, false), last_step, coalesce(is_end_inferred, false)
+    FROM chosen LEFT JOIN (
+        SELECT trace_id, arg_max(agent, position) AS last_step FROM nodes
+        WHERE {IN_GROUP} AND kind = 'step' AND depth = 1 GROUP BY trace_id
+    ) AS steps USING (trace_id)
+    ORDER BY started_at NULLS FIRST, trace_id
 """
 _RESULTS = f"""
     SELECT trace_id, item, coalesce(task, item), coalesce(title, item), category, status, gate_rounds
@@ -159,6 +165,21 @@ def _parts(db: Connection, selection: Selection, results: list[Result]) -> Itera
         yield Part(each.trace_id, "item", each.task, each.item, usd, tokens, rewrites=each.rewrites, pass_rate=passed)
     for trace_id, name, item, times in selection.fetch(db, _OBJECTIONS):
         yield Part(trace_id, "objection", name, item, raised=times)
+
+
+def with_crashes_open(*groups: Group) -> list[Group]:
+    """A log that stops between two steps looks complete, until it stands beside those that say where they end."""
+    runs = [run for group in groups for run in group.runs]
+    owners, ends = whole_workflows(Counter(run.owner or "" for run in runs)), defaultdict[str, set[str | None]](set)
+    for run in (run for run in runs if run.is_completed and not run.is_end_inferred):
+        ends[owners[run.owner or ""]].add(run.last_step)
+
+    def judged(run: Run) -> Run:
+        usual = ends[owners[run.owner or ""]]
+        has_crashed = usual and run.is_completed and run.is_end_inferred and run.last_step not in usual
+        return run._replace(has_ended=False, is_completed=False) if has_crashed else run
+
+    return [replace(group, runs=list(map(judged, group.runs))) for group in groups]
 
 
 def objection_names(names: Iterable[str]) -> dict[str, str]:

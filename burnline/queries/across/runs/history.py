@@ -13,13 +13,14 @@ from burnline.queries.across.runs.selection import times_name
 from burnline.statistics.design import Numbers
 from burnline.statistics.shifts import shifts
 
+Kind = Literal["version", "steps", "model", "commit", "shift"]
 _REMEMBERED, _LASTING, _LEAST_COMPARED = 10, 3, 10  # runs
 _MOST_OBJECTIONS = 6
 
 
 class Change(NamedTuple):
     at: int  # the first run after it
-    kind: Literal["version", "model", "commit", "shift"]
+    kind: Kind
     before: str | float
     after: str | float
     groups: tuple[str, str] | None  # to compare, as a person would type them
@@ -66,18 +67,24 @@ def _marked(group: Group) -> list[Change]:
     found = []
     for before, at in _turns(versions, 1):
         names = f"version={versions[before]}", f"version={versions[at]}"
-        is_enough = min(versions.count(versions[each]) for each in (before, at)) >= LEAST_RUNS
+        is_enough = min(versions.count(versions[each]) for each in (before, at)) >= LEAST_RUNS and "," not in "".join(
+            names
+        )
         groups = names if is_enough else _around(runs, at, at, at)
         found.append(Change(at, "version", str(versions[before]), str(versions[at]), groups))
     # Runs differ in the models that they happen to need, so a new set of them has to last.
-    for kind, labels, lasting in (("model", models, _LASTING), ("commit", commits, 1)):
+    steps = [run.owner if run.is_completed else None for run in runs]
+    kinds: list[tuple[Kind, list[str | None], int]] = [
+        ("steps", steps, _LASTING),
+        ("model", models, _LASTING),
+        ("commit", commits, 1),
+    ]
+    for kind, labels, lasting in kinds:
         turns = _turns(labels, lasting)
         edges = [0, *(at for _, at in turns), len(runs)]
         for number, (before, at) in enumerate(turns):
             groups = _around(runs, edges[number], at, edges[number + 2])
-            found.append(
-                Change(at, "model" if kind == "model" else "commit", str(labels[before]), str(labels[at]), groups)
-            )
+            found.append(Change(at, kind, str(labels[before]), str(labels[at]), groups))
     return found
 
 
@@ -94,7 +101,8 @@ def _turns(labels: Sequence[Hashable], lasting: int) -> list[tuple[int, int]]:
 
 
 def _shifted(runs: list[Run], key: str, values: Numbers, first: int, end: int) -> list[Change]:
-    known = first + np.flatnonzero(~np.isnan(values[first:end]))
+    is_dated = np.array([run.started_at is not None for run in runs[first:end]], bool)  # the others are in no order
+    known = first + np.flatnonzero(~np.isnan(values[first:end]) & is_dated)
     edges = [first, *known[shifts(values[known])].tolist(), end]
     return [
         Change(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from statistics import median
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from burnline.queries.across.runs.selection import whole_workflows
 from burnline.statistics import intervals
 from burnline.statistics.design import Design, Flags, Numbers, matched
 
+_MOST_UNMATCHED, _MOST_UNEVEN = 0.3, 0.2
 Verdict = Literal["better", "worse", "no_clear_change", "unknown"]
 Pairing = Literal["item", "agent"]
 # Too few runs have a whole figure; one group lacks it far more often; or the runs left out would change the verdict.
@@ -44,6 +46,14 @@ class Metric:
         if self.low <= 0 <= self.high:
             return "no_clear_change"
         return "worse" if (self.low > 0) != (self.key == "pass_rate") else "better"
+
+    @property
+    def medians(self) -> tuple[float, float] | None:
+        """Where a few runs make a mean more than half as large again as its median."""
+        if self.key == "pass_rate" or not (self.a.values and self.b.values):
+            return None
+        a, b = (median(value for _, value in side.values) for side in (self.a, self.b))
+        return (a, b) if (self.a.mean or 0) > 1.5 * a or (self.b.mean or 0) > 1.5 * b else None
 
     def exceeds(self, allowance: float) -> bool:
         """Whether it is clearly worse by more than so many percent, or for the pass rate points."""
@@ -87,14 +97,22 @@ class Pooled:
             self._designs[key] = usable, Design(self.is_b[usable]), None
             for pairing, work in self.work.items():
                 own = matched(self.is_b[usable], list(compress(work, usable)))
-                if own is not None and (own.all() or not keeps_all):
-                    counted = usable.copy()
-                    counted[usable] = own
+                counted = usable.copy()
+                counted[usable] = False if own is None else own
+                if own is not None and (own.all() or not (keeps_all or self._holds_much(usable & ~counted, usable))):
                     self._designs[key] = counted, Design(self.is_b[counted], list(compress(work, counted))), pairing
                     break
             if not keeps_all and (self._designs[key][0] == usable).all():
                 self._designs[key[0], True] = self._designs[key]
         return self._designs[key]
+
+    def _holds_much(self, some: Flags, among: Flags) -> bool:
+        """A few runs with no match may be the very ones that went wrong."""
+        figures = (np.nan_to_num(self.floors(key)) for key in ("cost_usd", "total_tokens", "duration_ms"))
+        sides = self.is_b, ~self.is_b
+        return any(
+            own[some & side].sum() > _MOST_UNMATCHED * own[among & side].sum() for own in figures for side in sides
+        )
 
 
 def metric(pooled: Pooled, key: str) -> Metric:
@@ -105,7 +123,7 @@ def metric(pooled: Pooled, key: str) -> Metric:
         return found
     if found.verdict != "worse":
         wholeness = intervals.of_shares(is_whole.astype(float), Design(is_b), pooled.confidence)
-        if not wholeness.low <= 0 <= wholeness.high:
+        if not wholeness.low <= 0 <= wholeness.high or abs(wholeness.b - wholeness.a) > _MOST_UNEVEN + 1e-9:
             return replace(found, doubt="uneven")
     # A run that has already used more than its group's mean can only raise that mean.
     above = ~is_whole & (floors > np.where(is_b, found.b.mean or 0, found.a.mean or 0)) & (key != "pass_rate")

@@ -18,8 +18,6 @@ _TAGS = """
     SELECT key, value FROM trace_tags WHERE trace_id IN (SELECT trace_id FROM chosen)
     GROUP BY key, value ORDER BY count(*) DESC, key, value LIMIT 200
 """
-# A run that stopped early has only its first steps as its workflow, and it must count against that workflow.
-_OF_WORKFLOW = "workflow IS NOT NULL AND starts_with({} || ' → ', workflow || ' → ')"
 
 
 @dataclass(frozen=True)
@@ -48,13 +46,8 @@ class Selection:
         return execute(db, f"WITH chosen AS ({chosen}) {own}", frozenset(), values).fetchall()
 
     def _condition(self, key: str, values: Row) -> str:
-        alternatives = [condition_sql(self.filters, key, values)]
-        if key in WITHIN_A_RUN:
-            return f"trace_id IN (SELECT trace_id FROM spend_slots WHERE {alternatives[0]})"
-        for value in sorted(value for each, value in self.filters if each == key == "workflow"):
-            values[name := f"workflow_{len(values)}"] = value
-            alternatives.append(_OF_WORKFLOW.format(f"${name}"))
-        return f"({' OR '.join(alternatives)})"
+        condition = condition_sql(self.filters, key, values)
+        return f"trace_id IN (SELECT trace_id FROM spend_slots WHERE {condition})" if key in WITHIN_A_RUN else condition
 
 
 def selection_named(db: Connection, text: str, zone: tzinfo, filters: Filters = frozenset()) -> Selection:
@@ -73,12 +66,22 @@ def selection_named(db: Connection, text: str, zone: tzinfo, filters: Filters = 
             pairs[-1] = (pairs[-1][0], f"{pairs[-1][1]},{part.rstrip()}")
         else:
             return Selection(text, filters, trace_id=_trace_named(db, text))
-    return Selection(text, frozenset({*pairs, *(each for each in filters if each[0] not in dict(pairs))}), started)
+    narrowing = _with_alike(db, frozenset(each for each in filters if each[0] not in dict(pairs)), with_variants=True)
+    return Selection(text, _with_alike(db, frozenset(pairs), with_variants=False) | narrowing, started)
+
+
+def _with_alike(db: Connection, filters: Filters, with_variants: bool) -> Filters:
+    """With the other names that a workflow's runs have, if it is known only by its steps."""
+    if not any(key == "workflow" for key, _ in filters):
+        return filters
+    query = "SELECT workflow, count(*) FROM traces WHERE workflow IS NOT NULL GROUP BY 1"
+    whole = whole_workflows(Counter(dict(db.execute(query).fetchall())), with_variants)
+    return filters | {("workflow", name) for name, own in whole.items() if ("workflow", own) in filters}
 
 
 def group_choices(db: Connection, filters: Filters, zone: tzinfo) -> tuple[list[str], tuple[str, str] | None]:
     """Groups to offer, and the two versions that ran last if the runs are of one agent or workflow."""
-    chosen = Selection("", filters)
+    chosen = Selection("", _with_alike(db, filters, with_variants=True))
     query = f"""
         SELECT {VERSION}, coalesce(agent, workflow), min(started_at), max(started_at) FROM chosen
         GROUP BY 1, 2 ORDER BY 3 DESC NULLS LAST, 1, 2
@@ -97,14 +100,22 @@ def group_choices(db: Connection, filters: Filters, zone: tzinfo) -> tuple[list[
     return list(dict.fromkeys(offered)), (versions[1], versions[0]) if is_one and len(versions) > 1 else None
 
 
-def whole_workflows(runs: Counter[str]) -> dict[str, str]:
-    """A run that stopped early has only its first steps as its workflow. It counts for the commonest that goes on."""
+def whole_workflows(runs: Counter[str], with_variants: bool = True) -> dict[str, str]:
+    """The one name for workflows that are known only by their steps.
+
+    A run that stopped early counts for the commonest that goes on. Variants have the same first and last steps.
+    """
+    ranked = sorted((name for name in runs if " → " in name), key=lambda name: (-runs[name], name))
 
     def whole(name: str) -> str:
-        longer = [each for each in runs if each.startswith(f"{name} → ")]
-        return whole(max(longer, key=lambda each: (runs[each], each))) if longer else name
+        return next((whole(each) for each in ranked if each.startswith(f"{name} → ")), name)
 
-    return {name: whole(name) for name in runs}
+    def ends(name: str) -> tuple[str, str]:
+        return name.partition(" → ")[0], name.rpartition(" → ")[2]
+
+    wholes = {name: whole(name) for name in runs}
+    commonest = {ends(name): name for name in reversed(ranked) if wholes[name] == name and with_variants}
+    return {name: commonest.get(ends(own), own) for name, own in wholes.items()}
 
 
 def times_name(first: datetime, last: datetime) -> str:

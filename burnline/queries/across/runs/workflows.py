@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from burnline.queries.across.profile import Slice, slices
 from burnline.queries.across.runs.groups import HAS_ENDED, IN_GROUP, IS_A_STEP
 from burnline.queries.across.runs.selection import Selection, whole_workflows
 from burnline.sql import Connection
@@ -21,10 +22,11 @@ class Workflow(NamedTuple):
     passed: int
     priced: int  # runs that have ended and whose cost is exact
     priced_usd: float
+    names: tuple[str, ...] = ()  # all that its runs go by
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.name, frozenset({(self.key, self.name)}), most=MOST_SHOWN)
+        return Selection(self.name, frozenset((self.key, name) for name in self.names), most=MOST_SHOWN)
 
 
 class Timed(NamedTuple):
@@ -72,14 +74,15 @@ def workflows(db: Connection) -> list[Workflow]:
         WHERE coalesce(agent, workflow) IS NOT NULL
         GROUP BY 1, 2 ORDER BY 3 DESC NULLS LAST, 1, 2 LIMIT {_MOST_WORKFLOWS}
     """
-    found = list(map(Workflow._make, db.execute(query).fetchall()))
+    found = [Workflow(*row) for row in db.execute(query).fetchall()]
     whole = whole_workflows(Counter({each.name: each.runs for each in found if each.key == "workflow"}))
     merged: dict[tuple[str, str], Workflow] = {}
     for each in found:
         name = whole[each.name] if each.key == "workflow" else each.name
         known = merged.get((each.key, name))
-        sums = map(sum, zip(each[3:], known[3:], strict=True)) if known else each[3:]
-        merged[each.key, name] = Workflow._make((name, each.key, (known or each).last_at, *sums))
+        sums = map(sum, zip(each[3:-1], known[3:-1], strict=True)) if known else each[3:-1]
+        names = (*(known.names if known else ()), each.name)
+        merged[each.key, name] = Workflow._make((name, each.key, (known or each).last_at, *sums, names))
     return list(merged.values())
 
 
@@ -154,6 +157,11 @@ def item_records(db: Connection, selection: Selection) -> list[ItemRecord]:
         ORDER BY first_time / runs, runs DESC, 5 DESC, 1, 6 LIMIT {_MOST_ROWS}
     """
     return list(map(ItemRecord._make, selection.fetch(db, query)))
+
+
+def workflow_profile(db: Connection, selection: Selection) -> list[Slice]:
+    profiled = "WITH profiled AS (SELECT trace_id, coalesce(title, trace_id) AS name, '' AS owner FROM chosen),"
+    return slices(lambda query: selection.fetch(db, profiled + query))
 
 
 def opening_prompts(db: Connection, selection: Selection) -> dict[str, int]:
