@@ -10,13 +10,28 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from benchmarks import alerts, append, clickhouse, compare, live, load, pages, receive, scale, tabs, team, transcripts
+from benchmarks import (
+    alerts,
+    append,
+    clickhouse,
+    compare,
+    live,
+    load,
+    pages,
+    receive,
+    replay,
+    scale,
+    tabs,
+    team,
+    transcripts,
+)
 from benchmarks.measure import HEADING, Result
 
 # Each is given an empty folder to work in. They run in this order, since ClickHouse leaves this process large, and
 # its size would count in a later load's peak.
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "load": load.run,
+    "replay": replay.run,
     "live": live.run,
     "append": append.run,
     "receive": receive.run,

@@ -72,11 +72,7 @@ def _check_link(saving: Saving, place: Place) -> Link:
 
 
 def actions_note(has_actions: bool, has_unpriced: bool) -> str:
-    note = (
-        "Each change is replayed alone, at list price, on the runs that started in this period."
-        if has_actions
-        else NO_ACTION
-    )
+    note = "Each is replayed alone on this period's runs, so they do not add up." if has_actions else NO_ACTION
     return note + " Calls with no price are left out." * has_unpriced
 
 

@@ -81,6 +81,7 @@ def _against_before(scope: Scope, burn: Burn, waterfall: Waterfall) -> Fact:
         return Fact(label, "unknown", earlier)
     change, only = burn.list_usd - before, "; priced spend only" if was_short or burn.is_short else ""
     share = f"{change / before:+,.0%}".replace("-", "−") if abs(change) > before / 200 else "level"
+    share = "over 100×" if change > 99 * before else share
     return Fact(label, share, f"{signed_money(round(change, 6))}, from {earlier}{only}")
 
 

@@ -12,6 +12,7 @@ from burnline.sql import Connection
 
 Platform = Literal["claude_code", "managed_agents", "own"]  # which decides what settings there are
 _MOST_CAPS = 3
+_UNNAMED = (NOT_SET, "agent")  # runs that share only a default name need not do like work
 _OWNERS = f"""{RUNS}
     SELECT owner, CASE WHEN bool_and(agent IS NULL) THEN 'workflow' ELSE 'agent' END,
         CASE WHEN owner = 'claude-code' OR min(source) = 'claude_code' THEN 'claude_code'
@@ -52,7 +53,7 @@ def savings(db: Connection, scope: Scope) -> list[Saving]:
         Saving(owners[name], levers, *figures) for name, lever, *figures in rows if (levers := levers_named(lever))
     ]
     # A cap goes by all of an agent's runs, so no trace can store what it saves.
-    capped = [each for each in run_costs(db, scope) if each.name != NOT_SET and each.is_cap_useful]
+    capped = [each for each in run_costs(db, scope) if each.name not in _UNNAMED and each.is_cap_useful]
     for each in capped[:_MOST_CAPS]:
         levers = Levers(cap=float(each.cap_usd or 0))
         if (tried := trial(recordings(db, scope, each.name, levers, each.cap_usd), levers, PriceBook())).usd:
