@@ -37,7 +37,7 @@ _DRAWN = {
     "Timeline": ".bl-timeline[data-drawn]",
     "Transcript": ".st-key-turns .turn",
     "Graph": "svg.graph",
-    "Context": "body:has(.st-key-carried table) .st-key-context_chart .scatterlayer .trace",
+    "Context": "body:has(.st-key-profile .slice) .st-key-context_chart .scatterlayer .trace",
     "Compare": ".st-key-item_changes table",
 }
 # The mean time of a frame, while the wheel zooms in and out again by a notch a frame.

@@ -4,6 +4,8 @@ A recording counts a whole prompt. What arrived between two calls is the growth 
 output, and several arrivals share that by their lengths.
 """
 
+from copy import copy
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,12 +22,23 @@ class Arrivals:
     def __init__(self, calls: Calls, columns: Columns) -> None:
         """The columns are `trace_id`, `node_id`, `arrived`, `size`, `name`, and any others."""
         keys = zip(columns["trace_id"].tolist(), columns["node_id"].tolist(), strict=True)
-        nodes = np.array([calls.node_ids.get(key, -2) for key in keys], np.intp)
+        nodes = np.fromiter(map(calls.node_ids.get, keys, repeat(-2)), np.intp)
         rows = calls.next_calls(nodes, columns["arrived"].astype(np.int64))
         kept = np.append(~calls.is_restart, False)[rows]  # those before a first call are in its opening prompt
         self.call, self.columns = rows[kept], {name: values[kept] for name, values in columns.items()}
         self.names: dict[str, int] = {}
         self.name = numbered(self.columns["name"].tolist(), self.names)
+        self._share_growth(calls)
+
+    def only(self, part: str, calls: Calls) -> "Arrivals":
+        """As if nothing else had arrived."""
+        chosen, kept = copy(self), self.columns["part"] == PARTS.index(part)
+        chosen.call, chosen.name = self.call[kept], self.name[kept]
+        chosen.columns = {name: values[kept] for name, values in self.columns.items()}
+        chosen._share_growth(calls)
+        return chosen
+
+    def _share_growth(self, calls: Calls) -> None:
         sizes = np.maximum(self.columns["size"].astype(float), 1)
         together = np.bincount(self.call, sizes, len(calls))
         rest = calls.growth - earlier(calls.tokens[OUTPUT])

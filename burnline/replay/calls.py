@@ -52,7 +52,10 @@ def fetch_columns(result: Executor | Connection) -> Columns:
 
 def numbered(keys: Iterable[Hashable], numbers: dict[Any, int]) -> Places:
     """`numbers` gains the keys that it lacks."""
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+    listed = list(keys)
+    for key in dict.fromkeys(listed):
+        numbers.setdefault(key, len(numbers))
+    return np.fromiter(map(numbers.__getitem__, listed), np.intp, len(listed))
 
 
 def earlier(values: NDArray[Any]) -> NDArray[Any]:

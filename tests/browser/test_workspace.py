@@ -109,12 +109,12 @@ def test_a_second_click_that_arrives_after_its_page_was_left_leads_to_the_same_p
     expect(page).to_have_url(second)
 
 
-def test_why_did_calls_get_dearer(page, address):
+def test_why_did_calls_cost_more(page, address):
     visit(page, address, CONSOLE, "Context")
     expect(page.locator(".token-costs")).to_contain_text("Cache reads $12.39")
     expect(finding(page, "Context growth")).to_contain_text("from 11,808 to 215,845 tokens")
     opens_a_turn(page, finding(page, "Cache rewrite").get_by_role("link", name="213,488 tokens"), "Model call")
-    opens_a_turn(page, page.locator(".st-key-carried tbody tr").first, "Result")
+    opens_a_turn(page, page.locator(".st-key-profile .slice", has_text="Opening prompt").first, "Model call")
     visit(page, address, "session-a", "Context")
     expect(finding(page, "Cold start")).to_contain_text("$1.12 of at least $1.24")
 

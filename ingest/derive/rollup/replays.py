@@ -18,12 +18,11 @@ def store_replays(db: Executor, prices: PriceBook) -> None:
     calls = Calls(fetch_columns(db.execute(f"SELECT {SPEND_COLUMNS} FROM _usage WHERE usd > 0 AND {_WHOLE}")))
     if not len(calls):
         return
-    arrived = fetch_columns(db.execute(_ARRIVALS))
-    insert_rows(db, "batch_parts", _part_rows(calls, Arrivals(calls, arrived)))
+    arrivals = Arrivals(calls, fetch_columns(db.execute(_ARRIVALS)))
+    insert_rows(db, "batch_parts", _part_rows(calls, arrivals))
     run_script(db, sql_beside(__file__, "parts.sql"))
     # A replay is also made where only the public views are, and those have no messages.
-    is_result = arrived["part"] == PARTS.index("tool_result")
-    results = Arrivals(calls, {name: values[is_result] for name, values in arrived.items()})
+    results = arrivals.only("tool_result", calls)
     recorded = Recorded(calls, results, fetch_columns(db.execute(f"SELECT {ROUND_COLUMNS} FROM _rounds")))
     insert_rows(db, "_savings", _saving_rows(recorded, prices))
 
