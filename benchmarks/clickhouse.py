@@ -21,7 +21,7 @@ from benchmarks.tabs import seconds_to_open
 from burnline.clickhouse.connect import clickhouse_at
 from burnline.clickhouse.schema import OF_TRACES
 from burnline.clickhouse.store import ClickHouseStore
-from burnline.present.across.review.tabs import TABS
+from burnline.present.across.review.tabs import SECTIONS
 from burnline.store.database import Store
 from ingest.load.paths import load_paths
 from sample_traces.simulator import (
@@ -135,7 +135,7 @@ def _dashboard_mib(folder: Path) -> float:
     with subprocess.Popen([sys.executable, "-m", "tests.support.clickhouse", folder, str(port)]) as engine:
         try:
             with serving("serve", "--db", url := f"clickhouse://127.0.0.1:{port}") as address:
-                for page, query in [("", ""), *(("review", f"period=2026-11&tab={tab}") for tab in TABS)]:
+                for page, query in [("", ""), *(("review", f"period=2026-11&tab={tab}") for tab in SECTIONS)]:
                     seconds_to_open(address, page, query)
                 return peak_mib(f"serve --db {url}")
         finally:

@@ -15,7 +15,7 @@ from benchmarks.measure import Result
 from burnline.store.database import Store
 from ingest.load.paths import load_paths
 from sample_traces.simulator import Outcome, Phase, SessionPlan, Subagent, Workflow, json_lines, simulate_session
-from tests.support.browser import free_port, serving, settle, wait_until_up
+from tests.support.browser import NAVIGATION, free_port, go_to, serving, settle, wait_until_up, way_to
 
 _ROUNDS = 7
 # Each trace, and the most that its slowest page may take beside the bare one.
@@ -109,7 +109,9 @@ def _visit_all(page: Page) -> dict[str, float]:
 
 def _click(page: Page, title: str, drawn: str) -> float:
     settle(page)
-    link = page.locator("[data-testid=stTopNavLink], .views nav a").filter(has_text=title).last
+    for tab in way_to(title)[:-1]:
+        go_to(page, tab)
+    link = page.locator(NAVIGATION).filter(has_text=title).last
     link.hover()
     began = time.perf_counter()
     link.dispatch_event("click")

@@ -36,7 +36,7 @@ def review_seconds(store: Store | ClickHouseStore) -> float:
             rates.first_used(db, november, prices)
             rates.unpriced(db)
             spend.groups(db, november, "team")
-            spend.dearest_runs(db, november, 0, 8)
+            spend.costliest_runs(db, november, 0, 8)
             results.rework(db, november)
             spend.cost_profile(db, november)
         return time.perf_counter() - began

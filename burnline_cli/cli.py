@@ -13,40 +13,10 @@ import typer
 from typer.core import TyperCommand
 
 from burnline.errors import BurnlineError, is_interrupt
-from burnline_cli.terminal import say, warn
+from burnline_cli.help import COMMANDS, ByTask, described
+from burnline_cli.terminal import escape_what_cannot_be_encoded, say, warn
 
-COMMANDS = {
-    "serve": "Open the dashboard.",
-    "load": "Load recordings, run logs and the Console's cost files. Exits 1 if a path gave nothing.",
-    "tail": "Follow growing files and folders until stopped.",
-    "receive": "Take OpenTelemetry traces and logs over HTTP, on loopback, until stopped.",
-    "pull": "Fetch sessions from the API, with every thread's events. Exits 1 if one could not be read.",
-    "follow": "Follow sessions live until they end. With no id, follows all active ones and finds new ones.",
-    "push": "Send what is new in files and folders to a team's server: usage only, unless asked.",
-    "publish": "Send the traces that changed to ClickHouse, where an organization reviews them together.",
-    "token": "Add, list and revoke the tokens that a team's server accepts.",
-    "backup": "Copy the store, even while it is in use.",
-    "alerts": "Try the alert rules: `test` sends a sample, and `replay` runs them over stored history.",
-    "demo": "Replay a synthetic session in real time, to see the live view without a key.",
-    "list": "List the traces in the store, newest first.",
-    "show": "Print one trace's tree, node table, gates and spend.",
-    "tag": "Tag or rename a trace. With no KEY=VALUE, prints its tags.",
-    "sql": "Run read-only SQL on the store.",
-    "report": "Write a trace's post-mortem as .html or .md, or a period's review as .html, .xlsx or .csv.",
-    "check": (
-        "For CI. Exits 0 passed, 1 needs a human or over a limit or plan, 2 no verdict yet, 3 failed or unreadable."
-    ),
-    "compare": (
-        "Say whether group B of runs is better or worse than group A, and why. "
-        "Exits 0 passed, 1 clearly worse, 2 too few runs or a figure unknown, 3 on misuse."
-    ),
-    "close": "Keep a period's figures as they were reported, so that Review can show what changes later.",
-    "export": "Write all views as Parquet, spend as FOCUS rows, or one trace as OTLP/JSON or as a recording.",
-    "forget": "Remove traces with their text and notes, and give the space back. This cannot be undone.",
-    "rebuild": "Work out every figure again from the raw records. What you added is kept.",
-}
-
-
+_OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
 _VERDICTS = ("check", "compare")  # their exit codes 1 and 2 are verdicts, so an error has to exit 3
 
 
@@ -74,6 +44,10 @@ def _missing_settings() -> str | None:
     return named if named and not Path(named).exists() else None
 
 
+def _is_completing() -> bool:
+    return "_BURNLINE_COMPLETE" in os.environ
+
+
 def _print_version(is_wanted: bool) -> None:
     if is_wanted:
         from importlib.metadata import version
@@ -91,16 +65,17 @@ def _options(
 def app_for(*wanted: str) -> typer.Typer:
     """The commands that are not wanted are there only to be listed by --help."""
     app = typer.Typer(
-        help="See what multi-agent sessions and workflow runs did, and what they cost. With no command, serves.",
+        help="See what agent sessions and workflow runs did, and what they cost. With no command, opens the dashboard.",
         callback=_options,
-        add_completion=False,
+        cls=ByTask,
+        add_completion=_is_completing() or not COMMANDS.keys() & wanted,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name, summary in COMMANDS.items():
+    for name, about in COMMANDS.items():
         run = import_module(f"burnline_cli.commands.{name}").run if name in wanted else lambda: None
-        app.command(name, help=summary, cls=_Verdict if name in _VERDICTS else None)(run)
+        app.command(name, help=described(about), cls=_Verdict if name in _VERDICTS else None)(run)
     return app
 
 
@@ -111,7 +86,7 @@ def with_command_first(arguments: list[str]) -> list[str]:
     first = arguments[at] if at < len(arguments) else ""
     if first in COMMANDS:
         return [first, *arguments[:at], *arguments[at + 1 :]]
-    if first in ("-h", "--help", "--version"):
+    if first in _OWN_OPTIONS:
         return [first]
     if (close := get_close_matches(first, COMMANDS, n=1)) and not Path(first).exists():
         raise BurnlineError(f"{first} is neither a command nor a path. Did you mean {close[0]}?")
@@ -122,6 +97,10 @@ def main() -> None:
     # Imports and loads make many objects and few cycles, so frequent collections only cost time.
     gc.freeze()
     gc.set_threshold(50_000)
+    escape_what_cannot_be_encoded()
+    if _is_completing():  # the shell passes what has been typed in one of these
+        typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
+        app_for(*typed.split())([], prog_name="burnline")
     try:
         if settings := _missing_settings():
             warn(f"BURNLINE_SETTINGS names {settings}, which does not exist. No settings are in use.")

@@ -5,7 +5,7 @@ from burnline.sql import Row
 _TROUBLE = ("failed", "needs_human")
 
 
-def worst_and_dearest(rows: list[Row], most: int, cost_key: str) -> list[Row]:
+def worst_and_costliest(rows: list[Row], most: int, cost_key: str) -> list[Row]:
     """The rows keep their order, and in a tree their ancestors. Rows with a problem fill half of the places at most."""
     if len(rows) <= most:
         return rows
@@ -14,12 +14,12 @@ def worst_and_dearest(rows: list[Row], most: int, cost_key: str) -> list[Row]:
     for n, row in enumerate(rows):
         parents.append(latest.get(row.get("depth", 0) - 1))
         latest[row.get("depth", 0)] = n
-    dearest = sorted(
+    costliest = sorted(
         range(len(rows)), key=lambda n: (-(rows[n].get(cost_key) or 0), -(rows[n].get("total_tokens") or 0))
     )
-    worst = [n for n in dearest if rows[n].get("status") in _TROUBLE or rows[n].get("errors")]
+    worst = [n for n in costliest if rows[n].get("status") in _TROUBLE or rows[n].get("errors")]
     kept: set[int] = set()
-    for candidates, room in ((worst, most // 2), (dearest, most)):
+    for candidates, room in ((worst, most // 2), (costliest, most)):
         for n in candidates:
             branch: list[int] = []
             at: int | None = n

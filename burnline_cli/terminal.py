@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, tzinfo
+from io import TextIOWrapper
 from time import monotonic
 from typing import Any
 
@@ -20,6 +21,12 @@ _MOST_INDENT = 20
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: " " if found[0] in "\n\r\t" else ascii(found[0])[1:-1], text)
+
+
+def escape_what_cannot_be_encoded() -> None:
+    """Such as a Korean title, where Windows writes cp1252."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def say(text: str = "") -> None:

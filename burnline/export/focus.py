@@ -1,4 +1,4 @@
-"""Spend as FOCUS rows, for cost tools: one for each day, trace, model and kind of token."""
+"""Spend as FOCUS 1.4 rows, for cost tools: one for each day, trace, model and kind of token."""
 
 import json
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ _COLUMNS = (
     "BilledCost", "EffectiveCost", "ContractedCost", "PricingQuantity", "PricingUnit", "ConsumedQuantity",
     "ConsumedUnit", "ServiceCategory", "ServiceName", "ServiceProviderName", "HostProviderName", "InvoiceIssuerName",
     "ResourceId", "Tags", "x_Model", "x_TokenType", "x_Category", "x_Agent", "x_Basis",
+    "ProviderName", "PublisherName",  # which FOCUS 1.2 requires, and 1.4 has replaced
 )  # fmt: skip
 _PROVIDERS = {"anthropic": "Anthropic", "aws": "AWS", "azure": "Microsoft", "google": "Google", "openai": "OpenAI"}
 _STEP = Decimal("1e-10")
@@ -61,6 +62,7 @@ def _line(day: date, provider: str, list_usd: Decimal, billed_usd: Decimal, own:
     row: Row = {name: f"{end}T00:00:00Z" for name, end in ends.items()}
     row |= dict.fromkeys(("BilledCost", "EffectiveCost", "ContractedCost"), billed_usd.quantize(_STEP))
     row |= dict.fromkeys(("BillingAccountName", "ServiceProviderName", "HostProviderName", "InvoiceIssuerName"), seller)
+    row |= {"ProviderName": seller, "PublisherName": seller}
     row |= {"BillingAccountId": provider, "BillingCurrency": "USD", "ChargeCategory": "Usage", "ListCost": list_usd}
     row |= {"ServiceCategory": "AI and Machine Learning", "ServiceName": f"{seller} models"}
     row |= {"PricingQuantity": 1, "PricingUnit": "Units", "ConsumedQuantity": 1, "ConsumedUnit": "Units"} | own

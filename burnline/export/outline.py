@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from burnline.present.tables import Column, Table, clock
 from burnline.present.trace import budget, gates, nodes
-from burnline.present.trace.header import headline, trust
+from burnline.present.trace.header import fact_lines
 from burnline.present.traces import in_words
 from burnline.queries.trace import spend
 from burnline.queries.trace.burn import stops
@@ -30,8 +30,7 @@ def outline(db: Connection, trace_id: str, zone: tzinfo) -> Outline:
         trace.name if trace.name == trace_id else f"{trace.name} ({trace_id})",
         f"{in_words(trace.status)}: {trace.stop_reason}",
         *([f"Started: {clock(trace.started_at, zone)}"] if trace.started_at else []),
-        *(f"{fact.label}: {fact.value}" + (f" ({fact.detail})" if fact.detail else "") for fact in headline(trace)),
-        *(f"{fact.value}: {fact.detail}" if fact.detail else fact.value for fact in trust(trace)),
+        *fact_lines(trace),
     ]
     tables = {
         "Tree": replace(whole, columns=[*whole.columns, Column("note", "Note", unknown="")]),

@@ -10,7 +10,7 @@ from burnline.present.tables import clock
 from burnline.present.token_costs import token_bar
 from burnline.present.trace import budget, gates, nodes
 from burnline.present.trace.burn_chart import burn_chart
-from burnline.present.trace.header import header, headline, trust
+from burnline.present.trace.header import fact_lines, header
 from burnline.present.trace.overview import overview
 from burnline.present.trace.time_use import cause_table
 from burnline.present.trace.timeline import offline_timeline
@@ -92,7 +92,6 @@ def _markdown(db: Connection, trace_id: str, zone: tzinfo) -> str:
     trace = trace_summary(db, trace_id)
     found = findings(db, trace)
     started = f", started {clock(trace.started_at, zone)}" if trace.started_at else ""
-    facts = [(fact.label, fact.value, fact.detail) for fact in (*headline(trace), *trust(trace))]
     lines = [
         f"# Post-mortem: {as_text(trace.name)}",
         "",
@@ -100,10 +99,7 @@ def _markdown(db: Connection, trace_id: str, zone: tzinfo) -> str:
         "",
         f"Trace {as_text(trace_id)}{started}. Costs are list prices.",
         "",
-        *(
-            f"- {label}: {as_text(value)}" + (f" ({as_text(detail)})" if detail else "")
-            for label, value, detail in facts
-        ),
+        *(f"- {as_text(line)}" for line in fact_lines(trace)),
         "",
         "## Findings",
         "",

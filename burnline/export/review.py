@@ -92,7 +92,7 @@ def _html(db: Connection, settings_path: Path, scope: Scope, choices: Mapping[st
         waterfall_chart=waterfall_chart(whole.waterfall, scope) if whole.waterfall.is_known else None,
         by_class=token_bar(spend_of.by_class(whole.lines)),
         breakdowns=[spend.breakdown(pairs, key, place) for key, pairs in used.items()],
-        dearest=spend.run_table(spend_of.dearest_runs(db, scope, 0, _MOST_ROWS)),
+        costliest=spend.run_table(spend_of.costliest_runs(db, scope, 0, _MOST_ROWS)),
         results=results.result_facts(got, results_of.rework(db, scope)) if has.has_items else [],
         objections=results.objection_table(results_of.objections(db, scope)),
         savings=actions.saving_table(whole.savings[:_MOST_ROWS], place),

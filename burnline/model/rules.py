@@ -12,7 +12,7 @@ class Rule(NamedTuple):
 
 # Where two rules would count the same dollar, the earlier one gets it.
 _IN_ORDER = (
-    Rule("cache_rewrite", "rewrites", 2, is_about_context=True),
+    Rule("cache_rewrite", "rewrites", 3, is_about_context=True),
     Rule("cold_start", "cold_start", 1, is_about_context=True),
     Rule("tool_loop", "loops", 2),
     Rule("errors", "errors", 2),

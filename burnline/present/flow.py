@@ -15,7 +15,7 @@ _FRAME_WIDTH = 380
 
 @dataclass
 class Box(Generic[Node]):
-    """One node, with `stages` if it is drawn open; or several that there is no room for."""
+    """One node, with `stages` if it is drawn open; several that there is no room for; or none, around a column."""
 
     nodes: list[Node]
     stages: list[list["Box[Node]"]] = field(default_factory=list)
@@ -24,6 +24,11 @@ class Box(Generic[Node]):
     width: float = _WIDTH
     height: float = _HEIGHT
     margin: float = 0  # on its right, for an edge back to itself
+
+    @property
+    def top(self) -> float:
+        """The room above its first stage."""
+        return _HEADING + _DROP if self.nodes else 0
 
     @property
     def middle(self) -> float:
@@ -64,7 +69,10 @@ def _measure(box: Box[Node]) -> None:
     for row in box.stages:
         for inner in row:
             _measure(inner)
-    if box.stages:
+    if not box.nodes:
+        box.width = max(map(_row_width, box.stages))
+        box.height = sum(_DROP + row[0].height for row in box.stages) - _DROP
+    elif box.stages:
         box.width = max(max(map(_row_width, box.stages)) + 2 * _PADDING, _FRAME_WIDTH)
         box.height = _HEADING + sum(_DROP + max(inner.height for inner in row) for row in box.stages) + _PADDING
         box.height += _DROP / 2 if len(box.stages[-1]) > 1 else 0
@@ -72,7 +80,7 @@ def _measure(box: Box[Node]) -> None:
 
 def _place(box: Box[Node], x: float, y: float) -> None:
     box.x, box.y = x, y
-    y += _HEADING + _DROP
+    y += box.top
     for row in box.stages:
         left = box.middle - (row[0].width if len(row) == 1 and not row[0].stages else _row_width(row)) / 2
         for inner in row:
@@ -85,6 +93,9 @@ def _edges(box: Box[Node]) -> list[tuple[str, bool]]:
     """Paths, and whether each ends in an arrow. Those of one stage meet on a rail before they part for the next."""
     paths, before = [], [(box.middle, box.y + _HEADING)]
     for row in box.stages:
+        if not box.nodes and row is box.stages[0]:  # the edge into its column leads here
+            before = [(row[0].middle, row[0].y + row[0].height)]
+            continue
         rail = row[0].y - _DROP / 2 - 3
         paths += [(f"M{x:g} {y:g}V{rail:g}H{box.middle:g}", False) for x, y in before]
         paths += [(f"M{box.middle:g} {rail:g}H{inner.middle:g}V{inner.y - 1:g}", True) for inner in row]

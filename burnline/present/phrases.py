@@ -4,18 +4,30 @@ import re
 from collections.abc import Iterable
 from datetime import timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from itertools import pairwise
+from os.path import commonprefix
 
 UNKNOWN = "–"
+_LEAST_USD, _MOST_DIGITS = Decimal("5e-9"), 8
 
 
 def money(usd: Decimal | float | None, at_least: bool = False, unknown: str = "unpriced", digits: int = 2) -> str:
+    """An amount too small for `digits` gets two digits that count."""
     if usd is None:
         return unknown
-    size, step = abs(Decimal(str(usd))), Decimal(1).scaleb(-digits)
-    if 0 < size < step / 2 and not at_least:
-        return f"<${step}"
-    text = f"{'-' if usd < 0 else ''}${size.quantize(step, ROUND_HALF_UP):,}"
+    size = abs(Decimal(str(usd)))
+    if size < _LEAST_USD:  # what is left of a sum of floats
+        size = Decimal(0)
+    elif size < Decimal("0.995").scaleb(-digits):
+        digits = 1 - size.adjusted()
+    text = f"{'-' if usd < 0 and size else ''}${size.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP):,f}"
     return f"at least {text}" if at_least else text
+
+
+def digits_apart(one: Decimal | float | None, other: Decimal | float | None) -> int:
+    """Enough that two amounts which differ do not read the same."""
+    least = digits_for([one, other])
+    return next((n for n in range(least, _MOST_DIGITS + 1) if money(one, digits=n) != money(other, digits=n)), least)
 
 
 def digits_for(amounts: Iterable[Decimal | float | None]) -> int:
@@ -30,7 +42,12 @@ def exact_money(usd: Decimal | float) -> str:
 
 
 def signed_money(usd: Decimal, digits: int = 2) -> str:
-    return ("+" if usd > 0 else "−" if usd < 0 else "") + money(abs(usd), digits=digits)
+    return ("" if abs(usd) < _LEAST_USD else "+" if usd > 0 else "−") + money(abs(usd), digits=digits)
+
+
+def assumed(amount: str, is_assumed: bool | None) -> str:
+    """For a cost that rests on a model which the user named."""
+    return f"{amount} (assumed)" if is_assumed else amount
 
 
 def marked(figure: str, at_least: bool | None) -> str:
@@ -74,7 +91,9 @@ def rough_duration(length: timedelta) -> str:
 def percent(share: Decimal | float | None) -> str:
     if share is None:
         return UNKNOWN
-    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+    if 0 < abs(share := float(share)) <= 0.005:
+        return "<1%" if share > 0 else f"−{max(abs(share) * 100, 0.001):.1g}%"
+    return ">99%" if 0.995 <= share < 0.99995 else f"{share:z.0%}".replace("-", "−")
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
@@ -91,6 +110,22 @@ def clip(text: str, most: int) -> str:
     """One line of at most `most` characters."""
     line = " ".join(text[: most * 4].split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def told_apart(titles: list[str], most: int) -> list[str]:
+    """Clipped. Titles that begin alike lose the middle of what they share, so that the part which differs shows."""
+    ordered, shared = sorted(set(titles)), dict.fromkeys(titles, 0)
+    for pair in pairwise(ordered):
+        for title in pair:
+            shared[title] = max(shared[title], len(commonprefix(pair)))  # noqa: RUF071 (not paths)
+
+    def shortened(title: str) -> str:
+        if len(title) <= most or shared[title] < most * 3 // 4:
+            return clip(title, most)
+        start = max(title.rfind(" ", 0, shared[title]) + 1, shared[title] - most // 4)
+        return clip(f"{clip(title, most // 3)} {title[min(start, len(title) - most // 2) :]}", most)
+
+    return list(map(shortened, titles))
 
 
 def clip_name(name: str, most: int) -> str:

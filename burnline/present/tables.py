@@ -68,7 +68,8 @@ class Column:
         if value is None:
             return self.unknown
         if self.kind == "usd":
-            return phrases.money(value, bool(self.at_least and row.get(self.at_least)), digits=digits)
+            amount = phrases.money(value, bool(self.at_least and row.get(self.at_least)), digits=digits)
+            return phrases.assumed(amount, bool(self.at_least and row.get("is_assumed")))
         if self.kind == "change" and isinstance(value, Decimal):
             return phrases.signed_money(value, digits)
         if self.kind == "time":

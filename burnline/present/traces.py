@@ -7,6 +7,7 @@ from typing import Literal
 
 from burnline.model.trace import QUIET_AFTER
 from burnline.present.phrases import rough_duration
+from burnline.present.tables import Link
 from burnline.sql import Row, utc_now
 
 Tone = Literal["good", "warning", "bad", "neutral"]
@@ -29,6 +30,7 @@ class Fact:
     tone: Tone = "neutral"
     share: float | None = None  # drawn as a meter
     usd: Decimal | None = None  # shown in full on hover
+    link: Link | None = None  # where its detail leads
 
 
 def activity(trace: Row) -> str | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from burnline.present.phrases import listing, money, plural
+from burnline.present.phrases import assumed, digits_apart, exact_money, listing, money, plural
 from burnline.queries.trace.verdict import Code as Code
 from burnline.queries.trace.verdict import Limit, Verdict
 
@@ -42,13 +42,14 @@ def reasons(verdict: Verdict) -> list[Reason]:
     found = [(verdict.status_code, f"{trace.status.replace('_', ' ')}: {trace.stop_reason}")]
     if verdict.stuck:
         found.append((Code.needs_attention, f"needs a human: {listing(verdict.stuck)}"))
-    found += [(limit.code, _against(limit)) for limit in verdict.limits]
+    found += [(limit.code, _against(limit, trace.is_assumed)) for limit in verdict.limits]
     return [Reason(code, f"{trace.trace_id}: {words}") for code, words in found]
 
 
-def _against(limit: Limit) -> str:
+def _against(limit: Limit, is_assumed: bool) -> str:
     words = _AGAINST[limit.code]
     if limit.unit == "usd":
-        return f"its cost, {money(limit.value, limit.is_lower_bound)}, " + words.format(money(limit.most))
+        cost = money(limit.value, limit.is_lower_bound, digits=digits_apart(limit.value, limit.most))
+        return f"the cost, {assumed(cost, is_assumed)}, " + words.format(exact_money(limit.most))
     at_least = "at least " if limit.is_lower_bound else ""
-    return f"its token count, {at_least}{limit.value:,}, " + words.format(f"{limit.most:,}")
+    return f"the token count, {at_least}{limit.value:,}, " + words.format(f"{limit.most:,}")

@@ -5,18 +5,18 @@ from burnline.model.repairs import Repair
 from burnline.model.skipped import Cause
 from burnline.present.phrases import listing, plural
 
-_WAIT = "If the work is over, it crashed or the recording stops early. Load the rest, if there is any."
+_WAIT = "If the work is over, the run crashed or the recording stops early. Load the rest, if there is any."
 _PULL = "Load every thread's feed, as `burnline pull` fetches them."
 _TOTALS = "Load the session's object or its `session.usage` events, as `burnline pull` fetches them."
-_PROBLEMS = "The Sources page and the `problems` view show the lines. Mend them and load the file again."
+_PROBLEMS = "The Sources page and the `problems` view show the lines. Fix them and load the file again."
 # The noun that is counted, the sentence, and what to do.
 _GAPS = {
     GapCode.open_call: ("model call", "{count} started and never ended.", _WAIT),
     GapCode.unended_step: ("step", "{names} never ended, so its totals are missing.", _WAIT),
-    GapCode.no_root_span: ("", "The root span is missing. It is written last, so a crash loses it.", _WAIT),
+    GapCode.no_root_span: ("", "The root span is missing. That span is written last, so a crash loses it.", _WAIT),
     GapCode.unmatched_telemetry: (
         "call",
-        "Its telemetry has {count} that no recorded call matches, left out so that nothing is counted twice.",
+        "The telemetry has {count} that no recorded call matches, left out so that nothing is counted twice.",
         "Load every file of this session.",
     ),
     GapCode.no_feed: ("thread", "No feed with calls for {count}: {names}.", _PULL),
@@ -34,14 +34,18 @@ _GAPS = {
         "Load the session's file together with the folder of the same name beside it.",
     ),
     GapCode.reply_without_call: ("time", "{names} replied {count} with no model call in the recording.", _PULL),
-    GapCode.unreported_searches: ("time", "It searched the web {count} that no reported total covers.", _TOTALS),
-    GapCode.unreported_time: ("second", "It ran for about {count} that no reported total covers.", _TOTALS),
+    GapCode.unreported_searches: (
+        "time",
+        "The session searched the web {count} that no reported total covers.",
+        _TOTALS,
+    ),
+    GapCode.unreported_time: ("second", "The session ran for about {count} that no reported total covers.", _TOTALS),
     GapCode.no_usage: ("", "No line says how many tokens were used.", "Log each call's model and usage."),
-    GapCode.unread_lines: ("place", "Its files hold unreadable text, in {count}.", _PROBLEMS),
+    GapCode.unread_lines: ("place", "The trace's files hold unreadable text, in {count}.", _PROBLEMS),
     GapCode.unclear_lines: ("line", "The tokens on {count} may or may not be counted already.", _PROBLEMS),
     GapCode.unclear_total: (
         "",
-        "It is not clear which calls a reported total covers, so the lower reading is used.",
+        "A reported total may or may not cover some calls, so the lower reading is used.",
         "Load every file of this session, and of any session that it was forked from.",
     ),
     GapCode.unread_counts: (
@@ -59,26 +63,34 @@ _GAPS = {
         "The parent of {count} never arrived, so other spans may be missing too.",
         "Look for dropped spans in the exporter's log, and flush it before the program ends.",
     ),
-    GapCode.exported_short: ("", "It was incomplete when it was exported.", "See the trace that it was exported from."),
+    GapCode.exported_short: (
+        "",
+        "The trace was already incomplete when it was exported.",
+        "See the trace that it was exported from.",
+    ),
     GapCode.not_derived: ("", "Burnline could not read this trace: {names}.", "A later version tries again."),
     GapCode.removed_part: (
         "",
-        "An earlier part of it was forgotten or has expired.",
-        "Load its files into this store to have all of it again.",
+        "An earlier part of the trace was forgotten or has expired.",
+        "Load the trace's files into this store to have all of it again.",
     ),
-    GapCode.skipped_records: ("record", "Its sender could not deliver {count}.", "The Sources page says why."),
+    GapCode.skipped_records: ("record", "The sender could not deliver {count}.", "The Sources page says why."),
 }
 
-_MEND = "Mend that, and push again."
+_MEND = "Fix that, and push again."
 _SKIPPED = {
     Cause.unreadable_file: ("", "A file or folder that could not be read.", _MEND),
     Cause.partly_read_file: ("place", "{count} where a file is damaged, or a record is over a limit.", _MEND),
     Cause.too_large: ("record", "{count} too large to send.", "Push once without --with-content."),
-    Cause.not_understood: ("record", "{count} that the server did not understand.", "Upgrade it, and push again."),
+    Cause.not_understood: (
+        "record",
+        "{count} that the server did not understand.",
+        "Upgrade the server, and push again.",
+    ),
     Cause.refused_request: (
         "",
         "All that follows a request which the server or its proxy refused.",
-        "Mend what the refusal names, and push again.",
+        "Fix what the refusal names, and push again.",
     ),
     Cause.refused_telemetry: (
         "time",
@@ -97,7 +109,7 @@ _REPAIRS = {
     Repair.cycle: "is its own ancestor; placed under the root",
     Repair.only_events: "known only from its events",
     Repair.closed_with_run: "never ended; closed with its run",
-    Repair.never_ended: "it never ended",
+    Repair.never_ended: "never ended",
     Repair.no_end: "no end is recorded",
     Repair.open_call: "a model call was left open",
     Repair.no_root_span: "its root span is missing; the other spans were adopted",

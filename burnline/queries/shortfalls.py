@@ -18,3 +18,7 @@ class Lack(NamedTuple):
     estimated_calls: int | None  # those that the range is for
     low_usd: Decimal | None
     high_usd: Decimal | None
+
+
+# True of a trace whose cost rests on a model that the user named.
+IS_ASSUMED = "trace_id IN (SELECT trace_id FROM spend_slots WHERE certainty = 'assumed')"

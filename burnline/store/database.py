@@ -7,6 +7,7 @@ piece of work attaches it, finishes and detaches, and whoever finds it locked wa
 import os
 import random
 import re
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -165,13 +166,18 @@ class Store:
 
         `last_change` is a statement on the database `copy`, so it takes effect only if all of this does.
         """
-        self._copy(self.path, _WRITING, last_change)
+        deadline = time.monotonic() + self.patience_seconds
+        while not self._copy(self.path, _WRITING, last_change):
+            if time.monotonic() >= deadline:
+                raise StoreBusyError(f"The store {self.path} is in use, so it could not be written anew. Try again.")
+            time.sleep(RETRY_SECONDS)
 
     def back_up(self, target: Path) -> None:
         """Readers go on meanwhile, and writers wait."""
         self._copy(target, "READ_ONLY")
 
-    def _copy(self, target: Path, options: str, last_change: str = "") -> None:
+    def _copy(self, target: Path, options: str, last_change: str = "") -> bool:
+        """False if another program got to the store before its copy could replace it."""
         draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}")
         try:
             with open_engine() as engine, self._alone(engine, options):
@@ -180,12 +186,28 @@ class Store:
                 engine.execute(f"ATTACH {sql_literal(str(draft))} AS copy ({_CREATING})")
                 draft.chmod(0o600)
                 engine.execute(f"COPY FROM DATABASE store TO copy; {last_change}; CHECKPOINT copy; DETACH copy")
-                draft.replace(target)
+                try:
+                    draft.replace(target)
+                except PermissionError:
+                    if target != self.path:
+                        raise
+                    return self._replace_once_closed(engine, draft)
+            return True
         except OSError as error:
             raise BurnlineError(f"The store {target} could not be written anew: {error.strerror}.") from error
         finally:
             for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
                 leftover.unlink(missing_ok=True)
+
+    def _replace_once_closed(self, engine: Connection, draft: Path) -> bool:
+        """Windows replaces no file that is open. Closing it lets others in, whose writes the copy would lack."""
+        copied = self.stamp()
+        engine.execute("USE memory; DETACH store")
+        with suppress(PermissionError):
+            if self.stamp() == copied and not self.path.with_name(f"{self.path.name}.wal").exists():
+                draft.replace(self.path)
+                return True
+        return False
 
     @property
     def _locks(self) -> Locks:
@@ -227,7 +249,7 @@ class Store:
                     return
                 engine.execute("USE memory; DETACH store")  # compacted just now, so we may hold the old file
             except duckdb.Error as error:
-                if not _is_lock_conflict(error):
+                if not _is_lock_conflict(error, self.path):
                     raise self._explained(error) from error
                 if time.monotonic() >= deadline:
                     raise StoreBusyError(self._busy_message(error)) from error
@@ -241,7 +263,7 @@ class Store:
         return None
 
     def _busy_message(self, error: duckdb.Error) -> str:
-        holder = re.search(r"held in (.+? \(PID \d+\))", str(error))
+        holder = re.search(r"(?:held in|already open in)\s+(.+? \(PID \d+\))", str(error))
         return (
             f"The store {self.path} is held by {holder[1] if holder else 'another program'}. "
             "Close that program's connection to it."
@@ -252,5 +274,7 @@ class Store:
         return BurnlineError(f"The store {self.path} {next(known, f'cannot be used: {str(error).splitlines()[0]}')}.")
 
 
-def _is_lock_conflict(error: duckdb.Error) -> bool:
-    return bool(re.search("Could not set lock|used by another process", str(error)))
+def _is_lock_conflict(error: duckdb.Error, path: Path) -> bool:
+    """By DuckDB's own words, since the system's are translated. On Windows a held file just cannot be opened."""
+    is_unopened = sys.platform == "win32" and "Cannot open file" in str(error) and os.access(path, os.W_OK)
+    return is_unopened or bool(re.search("Could not set lock|File is already open in", str(error)))

@@ -12,6 +12,7 @@ from burnline.billing.accounting import billing_views
 from burnline.errors import BurnlineError
 from burnline.sql import Connection, fetch_value, sql_beside
 from burnline.store.database import Store
+from burnline.store.files import put_unless_there
 from burnline.store.queue import queue_records, queue_traces
 from burnline.store.versions import Versions, changed, current_versions, is_newer
 
@@ -104,7 +105,7 @@ def _reshape(db: Connection) -> None:
 
 
 def _create(store: Store) -> None:
-    """Build it under another name and link it into place, so that nobody sees half a store."""
+    """Build it under another name and then put it in place, so that nobody sees half a store."""
     draft = Store(store.path.with_name(f".{store.path.name}.{os.urandom(6).hex()}"))
     try:
         store.path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -114,9 +115,7 @@ def _create(store: Store) -> None:
         if store.path.exists() and store.path.stat().st_size == 0:
             draft.path.replace(store.path)
         else:
-            store.path.hardlink_to(draft.path)
-    except FileExistsError:
-        pass  # another process was first
+            put_unless_there(draft.path, store.path)
     except OSError as error:
         raise BurnlineError(f"The store {store.path} cannot be created: {error.strerror}.") from error
     finally:

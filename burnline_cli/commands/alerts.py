@@ -41,9 +41,11 @@ class Action(StrEnum):
 
 def run(
     action: Annotated[Action, typer.Argument(help="Send a sample, or run the rules over history and send nothing.")],
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="One rule. Else all of them.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="A rule's name. The default is every rule.")
+    ] = None,
     is_all: Annotated[
-        bool, typer.Option("--all", help=f"With replay: every firing, not the {_MOST_ROWS} dearest.")
+        bool, typer.Option("--all", help=f"With replay: every firing, not the {_MOST_ROWS} most expensive.")
     ] = False,
     tz: Zone = "UTC",
     db: Db = None,

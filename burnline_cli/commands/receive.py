@@ -14,7 +14,7 @@ from burnline_cli.terminal import say
 def run(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port for HTTP and gRPC.")] = OTLP_PORT,
     grpc_port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Another for gRPC. Else 4317, beside 4318.")
+        int | None, typer.Option(min=0, max=65535, help="A second port for gRPC. The default is 4317.")
     ] = None,
     tag: Tags = None,
     db: Db = None,

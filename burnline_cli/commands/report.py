@@ -17,7 +17,10 @@ from burnline_cli.terminal import warn, working
 
 
 def run(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Its ending chooses the format.")],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="FILE", help="The file to write. Its extension chooses the format."),
+    ],
     trace: Annotated[str | None, typer.Argument(metavar="[TRACE]", help="The trace of a post-mortem.")] = None,
     with_content: Annotated[bool, typer.Option("--with-content", help="Add prompts, messages and payloads.")] = False,
     period: PeriodName = None,

@@ -16,7 +16,7 @@ from burnline.queries.names import with_content
 from burnline.queries.trace.local_times import settled_zones
 from burnline_cli.options import Db, TraceName, Zone
 from burnline_cli.reading import reading_trace
-from burnline_cli.shorten import worst_and_dearest
+from burnline_cli.shorten import worst_and_costliest
 from burnline_cli.terminal import advise, print_table, say
 
 _MOST_ROWS = 60
@@ -24,7 +24,7 @@ _MOST_ROWS = 60
 
 def run(
     trace: TraceName,
-    is_all: Annotated[bool, typer.Option("--all", help=f"Every row. Else a table has {_MOST_ROWS} at most.")] = False,
+    is_all: Annotated[bool, typer.Option("--all", help=f"Print every row, and not {_MOST_ROWS} a table.")] = False,
     tz: Zone = "UTC",
     db: Db = None,
 ) -> None:
@@ -44,11 +44,11 @@ def run(
     if len(findings) > most:
         say(f"Left out: {plural(len(findings) - most, 'lesser finding')}. --all prints them.")
     for title, table in tables.items():
-        rows = worst_and_dearest(table.rows, most, "own_usd" if title == "Nodes" else "cost_usd")
+        rows = worst_and_costliest(table.rows, most, "own_usd" if title == "Nodes" else "cost_usd")
         print_table(replace(table, rows=rows), zone, title)
         if left_out := len(table.rows) - len(rows):
             say(
-                f"Left out: {left_out:,} of {len(table.rows):,} rows, keeping the worst and the dearest. "
+                f"Left out: {left_out:,} of {len(table.rows):,} rows, keeping the worst and the most expensive. "
                 "Totals cover them all, and --all prints them."
             )
     advise(unpriced)

@@ -41,7 +41,7 @@ def run(
         for line in csv_text(header, rows).removesuffix("\n").split("\n"):
             say(line)
     elif output is Output.csv:
-        sys.stdout.write(csv_text(header, rows))
+        sys.stdout.buffer.write(csv_text(header, rows).encode())  # a file is UTF-8 in any locale
     else:
         is_numeric = [any(isinstance(row[n], int | float | Decimal) for row in rows) for n in range(len(header))]
         print_grid(header, [[_cell(value) for value in row] for row in rows], is_numeric)

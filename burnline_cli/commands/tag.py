@@ -32,7 +32,7 @@ def run(trace: TraceName, pairs: Pairs = None, db: Db = None) -> None:
         name, now = trace_summary(with_content(connection), trace_id).name, labels(connection, trace_id)
     for key in (key for key, value in changes.items() if not value and key not in before):
         is_recorded = key in now.recorded or key == TITLE_TAG
-        warn(f"Its {key} comes from the recording, so it stays." if is_recorded else f"It has no tag {key}.")
+        warn(f"The tag {key} comes from the recording, so it stays." if is_recorded else f"The trace has no tag {key}.")
     say(name if name == trace_id else f"{name} ({trace_id})")
     for key, value in now.tags.items():
         say(f"{key}={value}")

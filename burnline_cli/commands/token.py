@@ -36,8 +36,10 @@ class Action(StrEnum):
 def run(
     action: Annotated[Action, typer.Argument(metavar="add|list|revoke|confirm")],
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Whose it is.")] = None,
-    role: Annotated[Role | None, typer.Option(help="What it may do.")] = None,
-    tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Stamped on all that it sends.")] = None,
+    role: Annotated[Role | None, typer.Option(help="What the token allows.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A tag for every trace that is sent with the token.")
+    ] = None,
     db: Db = None,
 ) -> None:
     store = Store.at(db)

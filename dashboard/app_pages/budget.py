@@ -49,7 +49,7 @@ if consultations:
 if categories:
     left, right = st.columns(2, gap="large")
     with left:
-        st.subheader("What it went on", anchor=False)
+        st.subheader("Cost by category", anchor=False)
         show_table(budget.category_table(categories), "categories")
     with right:
         st.subheader("Reconciliation", anchor=False)

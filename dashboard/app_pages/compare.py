@@ -27,9 +27,9 @@ if not names:
 with st.container(horizontal=True, vertical_alignment="bottom"):
     other_id = choose("Compared with", "with", names, width=640) or ""
     if owner := trace.agent or trace.workflow:
-        st.button("See all its runs together", type="tertiary", on_click=context.request, args=(workflow_link(owner),))
+        st.button("See all runs together", type="tertiary", on_click=context.request, args=(workflow_link(owner),))
 if other_id == named and not is_alike:
-    st.caption("These are not runs of one agent or workflow, so few of their parts will line up.")
+    st.caption("These two traces are from different agents or workflows, so few of their parts will line up.")
 with context.store().read(trace.trace_id, other_id) as db:
     trace = trace_summary(db, trace.trace_id)
     other = trace_summary(db, other_id)
@@ -38,8 +38,8 @@ panel("sentence.html", "summary", text=compare.summary(trace, other, nodes, item
 facts(compare.total_facts(trace, other), "changes")
 st.subheader("By agent and step", anchor=False)
 st.caption(
-    "Each figure is this trace less the other. A thread counts its own work; a step or phase, all that is in it. "
-    "The largest change comes first, taking all four columns as shares of the traces' totals."
+    "A plus means that this trace used more than the other one, and the largest change comes first. "
+    "A thread's figures are its own work. A step's or a phase's include everything inside it."
 )
 show_table(compare.node_table(nodes), "node_changes", page_rows=20)
 if items:

@@ -72,7 +72,7 @@ if comparison.a.runs and comparison.b.runs:
         if chart := distribution_chart(metric):
             with column:
                 show_chart(chart, f"distribution_{metric.key}")
-    st.caption(f"A point is a run, and opens it. A box holds the middle half of the runs. {words.METHOD}")
+    st.caption(f"Each point is a run: click one to open it. A box holds the middle half of the runs. {words.METHOD}")
     with st.container(horizontal=True):
         parts = names[1], "against", names[0]
         report_button(

@@ -43,6 +43,6 @@ if pieces:
 if causes := [finding_row(trace_id, each) for each in found if each.rule in CAUSES]:
     panel("trace/findings.html", "causes", findings=causes)
 
-which = "" if node_id or len(threads) == 1 else ", the dearest thread"
+which = "" if node_id or len(threads) == 1 else ", the most expensive thread"
 st.subheader(f"Call by call: {context.plain(threads[charted])}{which}", anchor=False)
 show_chart(context_chart(trace_id, calls, revision=trace_id + charted), "context_chart")

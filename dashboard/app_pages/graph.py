@@ -15,7 +15,7 @@ with context.store().read(trace_id) as db:
 node = next((each for each in nodes if each.node_id == selected), nodes[0])
 links = {
     "Details in the tree": node_link(trace_id, node.node_id),
-    "Its turns": Link("events", {"trace": trace_id, "node": node.node_id}),
+    "Turns in the transcript": Link("events", {"trace": trace_id, "node": node.node_id}),
 }
 panel(
     "trace/graph.html",

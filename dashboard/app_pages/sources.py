@@ -46,7 +46,7 @@ if sending.rows:
 if skipped.rows:
     st.subheader("Skipped", anchor=False)
     st.caption(
-        "Until each is mended or dismissed, totals read “at least” and its sender's pushes fail. "
+        "Until each of these is fixed or dismissed, totals read “at least” and the sender's pushes fail. "
         "An admin dismisses what will never come with `burnline forget --skipped SENDER`."
     )
     show_table(skipped, "skipped", page_rows=10)

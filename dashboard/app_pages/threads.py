@@ -30,7 +30,7 @@ with context.store().read(trace_id) as db:
         shown = turns(db, page_of_turns(db, trace, wanted, size=1, at=call.seq).turns if call.seq else [])
         found = findings_about(found, event_ids={event.event_id for turn in shown for event in turn.events})
         details, link = call_details(node, call), seq_link(trace_id, call.seq)
-        words = "See it among its neighbours"
+        words = "Open in the transcript"
     else:
         below, page = subtree_ids(nodes, node.node_id), page_of_turns(db, trace, wanted, size=TURNS_SHOWN)
         shown, found, calls = turns(db, page.turns), findings_about(found, node_ids=set(below)), {}

@@ -37,7 +37,7 @@ panel(
 show_timeline(trace, nodes)
 tables = {
     "Along the critical path": causes,
-    "Its longest pieces": time_use.longest_table(trace.trace_id, path, names),
-    "What the stretch cost" if chosen else "What it cost": time_use.share_table(trace.trace_id, shown, names),
+    "Longest parts of the critical path": time_use.longest_table(trace.trace_id, path, names),
+    "What the stretch cost" if chosen else "Cost by node": time_use.share_table(trace.trace_id, shown, names),
 }
 panel("trace/stretch_tables.html", "causes", tables=tables)

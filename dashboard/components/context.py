@@ -32,8 +32,13 @@ def viewer() -> Viewer | None:
     return viewer_in(st.context.headers.get(HEADER))
 
 
+def may_configure() -> bool:
+    """On one's own machine, or as an admin."""
+    return (who := viewer()) is None or who.is_admin
+
+
 def may_edit() -> bool:
-    return not store().is_published and ((who := viewer()) is None or who.is_admin)
+    return may_configure() and not store().is_published
 
 
 def choose_store() -> None:

@@ -37,12 +37,13 @@ def trace_header(opened: Summary | None = None) -> Summary:
     with context.store().read(trace.trace_id) as db:
         has = contents(db, trace.trace_id, node_id)
     with context.store().read() as db:
-        fired, views = alerts(db, trace.trace_id), header.views(has, has_twin(db, trace.trace_id), current)
+        params = {"trace": trace.trace_id} | ({"node": node_id} if has.node_name else {})
+        fired, views = alerts(db, trace.trace_id), header.views(has, has_twin(db, trace.trace_id), current, params)
         published = listed_trace(db, trace.trace_id) if context.store().is_published else None
     st.session_state["last_view"] = (trace.name, Link(current, {"trace": trace.trace_id}))
     _refresh(trace)
     with st.container(key="trace_header", gap=None):
-        place = {"views": views, "current": current, "node_id": node_id, "node_name": has.node_name}
+        place = {"views": views, "current": current, "node_name": has.node_name}
         panel("trace/trace_bar.html", "header", **header.header(trace), **place)
         with st.container(horizontal=True, key="trace_actions", width="content"):
             _switcher(trace, current)
@@ -51,9 +52,11 @@ def trace_header(opened: Summary | None = None) -> Summary:
             _reports(trace)
         show_alerts(fired, most=2)
     if published and money(published.cost_usd) != money(trace.cost_usd):
-        said = f"It was published at {money(published.cost_usd)}, which the review counts."
+        said = f"This trace was published at {money(published.cost_usd)}, which the review counts."
         st.warning(
-            context.plain(f"{said} These pages price it anew: check the prices in {context.store().settings_path}.")
+            context.plain(
+                f"{said} These pages price the trace again: check the prices in {context.store().settings_path}."
+            )
         )
     return trace
 

@@ -17,6 +17,7 @@ def follow_link(pages: Mapping[str, Page]) -> None:
         if zone and "tz" not in st.query_params:
             st.query_params["tz"] = zone
         return
+    st.session_state["followed_link"] = link
     is_same_trace = link.params.get("trace", "") == st.session_state.get("last_trace")
     kept = {"node": st.session_state.get("last_node") if is_same_trace else None, "tz": zone}
     wanted: dict[str, Any] = kept | link.params

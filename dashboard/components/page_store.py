@@ -34,6 +34,10 @@ class PageStore:
         with self._holding(trace_ids).read() as db:
             yield with_content(db) if is_for_screen else db
 
+    def stamp(self) -> object:
+        """Differs once something may have changed, or another store is shown."""
+        return self._shown.name, self._shown.stamp()
+
     def to_edit(self) -> Store:
         """For notes, tags and the like, which go with the traces that are shown."""
         return _writable(self._shown)

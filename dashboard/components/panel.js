@@ -42,6 +42,11 @@ function show(root, html) {
   const name = selected?.dataset.id ?? selected?.dataset.action;
   if (selected && name !== root.lastSelected) requestAnimationFrame(() => bringIntoView(selected));
   root.lastSelected = name;
+  // The details of what was just clicked, which may lie below the window.
+  const details = root.querySelector("[data-reveal]");
+  const isNew = details && root.lastRevealed !== undefined && root.lastRevealed !== details.dataset.reveal;
+  if (isNew) setTimeout(() => (root.offsetHeight < innerHeight / 2 ? root : details).scrollIntoView({ block: "nearest" }), 60);
+  root.lastRevealed = details?.dataset.reveal;
 }
 
 function named(fold) {

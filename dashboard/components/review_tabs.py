@@ -38,6 +38,7 @@ from dashboard.components.bill import show_bill, show_closing
 from dashboard.components.charts import show_chart
 from dashboard.components.choose import choose
 from dashboard.components.downloads import report_button, review_name
+from dashboard.components.meeting import offer_a_plan, offer_to_close
 from dashboard.components.panel import facts, panel
 from dashboard.components.profile import show_profile
 from dashboard.components.tables import page_start, pager, show_table
@@ -61,13 +62,13 @@ def summary(tab: Tab) -> None:
     with context.store().read() as db:
         whole, closed = review(db, tab.scope, tab.settings), closing(db, tab.scope, tab.settings)
         worse = regression(db, tab.scope)
-    first = FirstPage(whole, tab.place, closed, worse and regression_notice(worse))
+    first = FirstPage(whole, tab.place, closed, worse and regression_notice(worse), context.may_configure())
     panel("across/review/page.html", "headline", part="headline", first=first)
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap=None):
         panel("across/review/page.html", "burn", part="burn", first=first)
         if first.has_chart:
-            height = 185 if first.other_plans else 205
+            height = 170 if first.other_plans else 190
             show_chart(period_chart(whole.burn, tab.scope.period, height, has_days=False), "running_total")
     with right:
         panel("across/review/page.html", "why", part="why", first=first)
@@ -77,8 +78,9 @@ def summary(tab: Tab) -> None:
 def forecast(tab: Tab) -> None:
     with context.store().read() as db:
         own, planned = burns(db, tab.scope, tab.settings)
+    offer_a_plan(tab.scope, tab.settings)
     if own.list_usd:
-        show_chart(period_chart(own, tab.scope.period, 320), "period_burn")
+        show_chart(period_chart(own, tab.scope.period, 280), "period_burn")
     st.caption(context.plain(headline.method(tab.scope, own)))
     show_table(plans.plan_table(planned, tab.place), "plans", page_rows=10)
 
@@ -119,7 +121,7 @@ def spending(tab: Tab) -> None:
             else "workflow"
         )
         groups, lines = spend_of.groups(db, scope, by), spend_of.lines(db, scope, scope.bounds)
-        runs = spend_of.dearest_runs(db, scope, page_start(key, PAGE_ROWS, tab.has.runs), PAGE_ROWS)
+        runs = spend_of.costliest_runs(db, scope, page_start(key, PAGE_ROWS, tab.has.runs), PAGE_ROWS)
     if bar := token_bar(spend_of.by_class(lines)):
         panel("token_costs.html", "classes", bar=bar)
     offered = {name: tab.place.link("spend", by=name) for name in dict.fromkeys([*dimensions[:_MOST_KEYS], by])}
@@ -164,11 +166,11 @@ def waste(tab: Tab) -> None:
 def advisor(tab: Tab) -> None:
     with context.store().read() as db:
         got, lines = results_of.results(db, tab.scope), spend_of.lines(db, tab.scope, tab.scope.bounds)
-        runs = spend_of.dearest_runs(db, tab.scope.only("category", "advisor"), 0, PAGE_ROWS)
+        runs = spend_of.costliest_runs(db, tab.scope.only("category", "advisor"), 0, PAGE_ROWS)
     if shown := results.advisor_facts(got, lines):
         facts(shown, "advisor")
         st.caption(results.advisor_caveat(got))
-        show_table(spend.run_table(runs, "Runs that spent most on it", "budget"), "consulted")
+        show_table(spend.run_table(runs, "Runs that spent most on the advisor", "budget"), "consulted")
     else:
         st.caption("No advisor was consulted in this period.")
 
@@ -194,6 +196,7 @@ def finance(tab: Tab) -> None:
             review_name(scope, ending=".csv"),
             lambda db: "".join(spend_csv(db, scope, tab.settings)),
         )
+        offer_to_close(scope, closed)
     if shortfall := plans.csv_shortfall(own):
         st.caption(context.plain(shortfall))
     if not tab.has.has_bill:
@@ -201,7 +204,7 @@ def finance(tab: Tab) -> None:
     if closed:
         show_closing(closed)
     if lines:
-        st.subheader("How sure it is", anchor=False)
+        st.subheader("How certain the total is", anchor=False)
         panel("across/review/trust.html", "certainty", certainty=headline.certainty(own, lines))
         st.caption(headline.CERTAINTY_METHOD)
     if lack:
@@ -215,7 +218,8 @@ def finance(tab: Tab) -> None:
     for name, table in (("rates", rates.rate_table(used)), ("unpriced", rates.unpriced_table(unpriced))):
         if table.rows:
             show_table(table, name, page_rows=20)
-    st.caption(context.plain(f"Plans, discounts and price overrides are read from {settings_path}."))
+    if context.may_configure():
+        st.caption(context.plain(f"Plans, discounts and price overrides are kept in {settings_path}."))
 
 
 def _paged(table: Table, name: str, key: str, total: int) -> None:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from burnline.model.period import KINDS, Kind, Period, local_day
 from burnline.queries.across.review.bill import last_billed_day
-from burnline.queries.across.review.filters import days_with_spend, filter_choices
+from burnline.queries.across.review.filters import day_to_review, days_with_spend, filter_choices
 from burnline.queries.across.review.scope import Scope
 from burnline.sql import utc_now
 from dashboard.components import context
@@ -28,9 +28,10 @@ def choose_scope() -> Scope:
     today = local_day(now, zone)
     with context.store().read() as db:
         first, last = days_with_spend(db, zone) or (last_billed_day(db) or today,) * 2
-        choices = filter_choices(db)
-    named, filters = st.query_params.get("period"), st.query_params.get_all("filter")
-    period = Period.named(named, today) if named else Period.around(last if last < today else today, "month")
+        choices, named = filter_choices(db), st.query_params.get("period")
+        day = None if named else day_to_review(db, zone, now)
+    period = Period.named(named, today) if named else Period.around(day or min(last, today), "month")
+    filters = st.query_params.get_all("filter")
     # Written out, so that a link shows the same figures to someone in another zone or month.
     if (named, st.query_params.get("tz")) != (period.name, str(zone)):
         st.query_params.update(period=period.name, tz=str(zone))

@@ -6,6 +6,7 @@ from burnline.present.across.profile import runs_flame, runs_sentence
 from burnline.present.across.runs import workflow as words
 from burnline.present.across.runs.charts import history_chart, objection_chart
 from burnline.present.across.runs.graph import graph
+from burnline.present.phrases import plural
 from burnline.present.tables import Link
 from burnline.queries.across.runs.groups import fetch_group, with_crashes_open
 from burnline.queries.across.runs.history import history
@@ -39,22 +40,24 @@ def show_workflow(workflow: Workflow) -> None:
         return context.key_for(name, workflow.name)
 
     links = {
-        "Its traces": Link("traces", {"agent": list(workflow.names)}),
-        "Compare two groups of its runs": Link("comparison", {"filter": f"{workflow.key}={workflow.name}"}),
+        "List the traces": Link("traces", {"agent": list(workflow.names)}),
+        "Compare two groups of runs": Link("comparison", {"filter": f"{workflow.key}={workflow.name}"}),
     }
     panel("workflow_title.html", "workflow_title", name=workflow.name, links=links)
     facts(words.facts(group, past), "workflow_facts")
+    if guessed := sum(run.is_assumed for run in group.runs):
+        st.caption(f"The cost of {plural(guessed, 'run')} rests on an assumed model.")
     if len(group.runs) > 1 and past.figures:
         st.subheader("Over time", anchor=False)
         show_table(words.change_table(past, selection.filters, zone), key("changes"), page_rows=5)
         show_chart(history_chart(past, selection.filters, zone), "history")
-        st.caption("A point is a run, and opens it. A line is the mean between two marks.")
+        st.caption("Each point is a run: click one to open it. A line is the mean between two marked changes.")
     if tree and tree.children:
         st.subheader("All runs together", anchor=False)
         st.caption("Each box has its mean cost per run and its median time, over the runs that have ended.")
         panel("flow.html", "workflow_graph", **graph(tree))
     if slices:
-        st.subheader("Where its dollars go", anchor=False)
+        st.subheader("Cost profile", anchor=False)
         sentence = runs_sentence(slices, any(run.is_lower_bound for run in group.runs))
         show_profile(sentence, lambda is_by_tree: runs_flame(slices, is_by_tree, workflow.name), "By step or agent")
     for title, are_tools in (("Steps and agents", False), ("Tools", True)):

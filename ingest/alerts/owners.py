@@ -32,7 +32,7 @@ class Owners:
         return {each.trace_id: found.get(each.trace_id) or self._workflows(each) for each in traces}
 
     def usual_usd(self, owners: list[str], trace_id: str) -> Decimal | None:
-        """Of the dearest that it may be, so that no healthy run of that one fires. Else of them all together."""
+        """Of the most expensive that it may be, so that no healthy run of that one fires. Else of them all together."""
         histories = [self._costs.get(owner, []) for owner in owners]
         medians = [usd for history in histories if (usd := usual_usd(history, trace_id))]
         return max(medians, default=None) or usual_usd(sorted(run for each in histories for run in each), trace_id)

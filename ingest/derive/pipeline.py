@@ -32,6 +32,8 @@ def derive_batch(db: Scratch, queued: list[Derived], prices: PriceBook, with_fin
         return
     traces = [each.trace for each in batch]
     _add_tags(db, traces)
+    for trace in traces:
+        _strip_labels(trace)
     trees = []
     for each in batch:
         each.has_old_findings = not with_findings or each.window is not None
@@ -52,6 +54,16 @@ def derive_batch(db: Scratch, queued: list[Derived], prices: PriceBook, with_fin
     if whole := {each.trace_id: each.trace for each in batch if not each.has_old_findings}:
         store_replays(db, prices)
         diagnose(Batch(db, whole, {trace_id: summaries[trace_id] for trace_id in whole}))
+
+
+def _strip_labels(trace: Trace) -> None:
+    """A filter is typed without the spaces around a value."""
+    trace.metadata = {
+        key.strip(): value.strip() for key, value in trace.metadata.items() if key.strip() and value.strip()
+    }
+    trace.agent, trace.agent_version, trace.workflow = (
+        each and each.strip() for each in (trace.agent, trace.agent_version, trace.workflow)
+    )
 
 
 def _add_tags(db: Scratch, traces: list[Trace]) -> None:

@@ -1,6 +1,7 @@
 """What a format has to provide."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -46,6 +47,20 @@ class OwnNames:
 
     match_sql: str  # tried last of all, so that it never claims another format's lines
     suggest: Callable[[list[dict[str, Any]]], str | None]  # the settings that would make these lines understood
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where a program keeps the files that it writes in this format."""
+
+    program: str
+    variable: str  # of the environment, which names another folder in place of `folder`
+    folder: str  # within the user's home
+    sessions: tuple[str, ...]  # within that
+
+    def folders(self) -> list[Path]:
+        own = Path(os.environ.get(self.variable) or Path.home() / self.folder)
+        return [own / name for name in self.sessions if (own / name).is_dir()]
 
 
 @dataclass(frozen=True)
@@ -106,6 +121,7 @@ class Format:
     workplace_keys: tuple[str, str] | None = None
     # The records in a JSON object that holds many, or None if it is not such a document of this format.
     split: Callable[[dict[str, Any]], Iterable[Any] | None] | None = None
+    home: Home | None = None
     envelope: Envelope | None = None
     own_names: OwnNames | None = None
     links: Links = Links()

@@ -10,6 +10,7 @@ from burnline.errors import BurnlineError
 from burnline.queries.across.lookup import find_trace
 from burnline.sql import sql_literal
 from burnline.store.database import Store
+from burnline.store.files import put_unless_there
 from burnline.store.schema import get_meta, prepare, set_meta
 from ingest.catch_up import bring_up_to_date
 from ingest.edits.forget import ended_before
@@ -30,9 +31,7 @@ class PushFolder:
         if not path.exists():
             draft.touch(0o600)
             draft.write_bytes(os.urandom(16))
-            with suppress(FileExistsError):  # another push was first
-                path.hardlink_to(draft)
-            draft.unlink()
+            put_unless_there(draft, path)
         return path.read_bytes()
 
     def open(self, url: str, paths: list[Path], has_content: bool) -> Store:

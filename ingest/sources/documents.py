@@ -11,6 +11,8 @@ from ingest.sources.piece import TOO_LONG, Problem
 
 # Stepping over brackets and commas reads an array element by element, so one that is cut short still loads.
 _BETWEEN_VALUES = re.compile(r"[\s\[\],\0\ufeff]*")
+_LAST_WORD = re.compile(r"[^\s,\]}]{0,12}[\s\0]*")
+_TRAILING_COMMA = re.compile(r",\s*[\]}]")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -32,8 +34,12 @@ class DocumentScanner:
                 value, end = _DECODER.raw_decode(self._text, self._at)
                 lines = list(record_lines(value))
             except json.JSONDecodeError as error:
-                is_cut = error.pos >= len(self._text.rstrip()) - 6 or error.msg.startswith("Unterminated")
-                if is_cut and len(self._text) - self._at > MAX_RECORD_BYTES:
+                # What follows the error in a value that was cut off is the start of one word, such as `fals`.
+                is_cut = bool(_LAST_WORD.fullmatch(self._text, error.pos)) or error.msg.startswith("Unterminated")
+                if self._has_trailing_comma(error.pos):
+                    line = self._line + self._text.count("\n", self._at, error.pos)
+                    yield self._skip_damage(f"not JSON: a comma comes before the closing bracket on line {line}")
+                elif is_cut and len(self._text) - self._at > MAX_RECORD_BYTES:
                     yield self._skip_damage(TOO_LONG)
                 elif is_cut and self._fill():
                     continue
@@ -48,6 +54,12 @@ class DocumentScanner:
             else:
                 yield from ((self._line, line) for line in lines)
                 self._advance(end)
+
+    def _has_trailing_comma(self, at: int) -> bool:
+        """Python puts the error at the comma or at the bracket, by its version."""
+        comma = self._text.rfind(",", self._at, at + 1)
+        found = _TRAILING_COMMA.match(self._text, comma) if comma >= 0 else None
+        return bool(found and found.end() > at)
 
     def _skip_to_value(self) -> bool:
         while True:

@@ -53,6 +53,7 @@ def test_a_dropped_partial_bill_replaces_only_when_asked(page, served, address, 
     page.goto(address)
     settle(page)
     partial = saved(tmp_path / "partial.csv", [COST_COLUMNS, cost_row(9, 1)])
+    page.get_by_role("button", name="Load more").click()
     page.locator("input[type=file]").set_input_files(partial)
     expect(page.get_by_text("Kept the stored figures for 1 day (2026-11-09) at $4.00, not $1.00")).to_be_visible()
     assert served.value("SELECT sum(billed_usd) FROM bill") == 7

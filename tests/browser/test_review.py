@@ -9,6 +9,7 @@ import openpyxl
 from playwright.sync_api import expect
 
 from tests.support.browser import click, fact, go_to, settle
+from tests.support.events import MILLION, call, idle, session
 
 # Whole days behind today, so that there is a period before it and a forecast whatever the date.
 FORTNIGHT = f"{date.today() - timedelta(days=10)}..{date.today() + timedelta(days=3)}"
@@ -22,17 +23,19 @@ def test_the_first_screen_holds_the_meeting(page, address):
     for part in (*parts, page.locator(".review-why"), page.locator(".js-plotly-plot"), *page.locator(".action").all()):
         expect(part).to_be_in_viewport(ratio=1)
     expect(page.locator(".review-why h2")).to_have_text("Why it changed")
-    action = page.locator(".action").filter(has_text="Measured waste").first
-    saving = action.locator(".saving").inner_text().strip()
-    click(page, action.get_by_role("link", name="See the"))
-    expect(page.locator(".st-key-waste_sentence")).to_contain_text(saving)
+    action = page.locator(".action").first
+    saving = action.locator(".saving b").inner_text().strip()
+    click(page, action.get_by_role("link", name="See the replay"))
+    expect(page.locator(".st-key-trial_sentence")).to_contain_text(saving)
+    go_to(page, "Waste")
+    click(page, page.locator(".st-key-losses").get_by_role("link").first)
     click(page, page.locator(".st-key-waste").get_by_role("link").first)
     expect(page.locator(".turn.selected")).to_be_in_viewport()
 
 
 def test_the_questions_that_need_gates_advisors_and_many_runs(page, address):
     page.goto(f"{address}/review?period={FORTNIGHT}")
-    go_to(page, "Change")
+    go_to(page, "Why spend changed")
     expect(page.get_by_text("The largest cause is")).to_be_visible()
     go_to(page, "Results")
     expect(fact(page, "Cost per accepted item")).to_contain_text(re.compile(r"\$\d.*failures included", re.DOTALL))
@@ -41,10 +44,11 @@ def test_the_questions_that_need_gates_advisors_and_many_runs(page, address):
         expect(fact(page, label)).to_contain_text("%")
     go_to(page, "Caps")
     expect(page.get_by_role("columnheader", name="Suggested cap")).to_be_visible()
-    page.get_by_label("Trial cap").fill("0.01")
+    go_to(page, "What if")
+    page.get_by_label("Cap a run at, in dollars").fill("0.01")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("A cap of $0.01 would have stopped")).to_be_visible()
-    expect(page.locator(".st-key-stopped tbody tr").first).to_contain_text("completed")
+    expect(page.get_by_text("The cap would have stopped")).to_be_visible()
+    expect(page.locator("[class*=st-key-changed] tbody tr").first).to_contain_text("$")
 
 
 def test_from_a_team_to_what_finance_keeps(page, address, tmp_path):
@@ -83,7 +87,7 @@ def test_the_questions_on_the_real_recordings(page, served, address, reference):
     expect(fact(page, "Spent, at list price")).to_contain_text(f"${august}")
     expect(fact(page, "Against plan")).to_contain_text("of $10.00; ran out on 10 August")
     expect(page.locator(".trust").last).to_contain_text("Confirmed by the platform: $")
-    expect(page.locator(".action").filter(has_text="Stop cache rewrites")).to_contain_text("$2.73")
+    expect(page.locator(".st-key-actions")).to_contain_text("No change that Burnline can replay")
     go_to(page, "Spend")
     expect(page.locator(".token-costs")).to_contain_text("Cache reads")
     expect(page.locator(".st-key-runs tbody tr").first).to_contain_text("$19.28")
@@ -102,10 +106,31 @@ def test_why_the_bill_differs_and_what_each_team_pays(page, address):
     expect(page.locator(".st-key-bridge tr").last).to_contain_text(billed)
     expect(page.locator("[class*=st-key-statements] tr").last).to_contain_text(billed)
     expect(page.get_by_test_id("stCode")).to_contain_text("burnline pull sesn_")
-    click(page, page.get_by_role("link", name="No trace covers it"))
+    click(page, page.get_by_role("link", name="Billed, with no trace"))
     expect(page.locator(".st-key-untraced_models")).to_contain_text("claude-haiku-4-5")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download as .xlsx").click()
     with download.value.path().open("rb") as file:
         summary = {row[0]: row[1] for row in openpyxl.load_workbook(file)["Summary"].values}
     assert f"${summary['Billed']:,.2f}" == billed
+
+
+def test_a_plan_is_set_and_a_month_closed_without_a_file(page, served, address):
+    served.load_records([session(), *call(1, MILLION), idle(2)])  # $3 on 10 November
+    served.load_records([session(id="sesn_02"), *call(25 * 86_400, 1000)])  # $0.003 in December
+    served.store.settings_path.write_text("# Agreed with finance\n[[discount]]\npercent = 0  # for now\n")
+    page.goto(f"{address}/review")
+    expect(page.get_by_role("heading", name="November 2026")).to_be_visible()
+    assert page.locator(".views nav a").count() <= 6
+    click(page, page.get_by_role("link", name="Set a plan"))
+    page.get_by_role("spinbutton", name="Plan for all spend").fill("12")
+    page.get_by_role("button", name="Save the plan").click()
+    expect(page.locator(".st-key-plans")).to_contain_text("$12.00")
+    assert served.store.settings_path.read_text().startswith("# Agreed with finance\n[[discount]]\npercent = 0  # for")
+    go_to(page, "Summary")
+    expect(fact(page, "Against plan")).to_contain_text("25%")
+    click(page, page.get_by_role("link", name="Close the period"))
+    page.get_by_role("button", name="Close November 2026").click()
+    page.get_by_role("button", name="Keep today's figures").click()
+    expect(page.get_by_role("heading", name="As closed, and today")).to_be_visible()
+    assert served.one("SELECT period, list_usd FROM closings") == {"period": "2026-11", "list_usd": 3}

@@ -22,7 +22,7 @@ def drop(page, address, *files):
 
 def test_a_dropped_session_on_every_page(page, address, served, tmp_path):
     page.goto(address)
-    expect(page.get_by_text("these are synthetic samples")).to_be_visible()
+    expect(page.get_by_text("the traces below are synthetic samples")).to_be_visible()
     expect(page.get_by_text("Dependency upgrade, healthy (synthetic)")).to_be_visible()
 
     drop(page, address, shutil.copy(SESSIONS / "over-budget.jsonl", tmp_path / "any name.txt"))
@@ -90,7 +90,7 @@ def test_an_unpriced_run_burns_tokens_until_a_model_is_named(page, address):
     page.get_by_role("option", name="claude-sonnet-4-6").click()
     page.get_by_role("button", name="Price it").click()
     # 68,350 tokens, 80% at $3 and 20% at $15 a million.
-    expect(page.locator(".brief .cost")).to_contain_text("$0.37")
+    expect(page.locator(".brief .cost")).to_contain_text("$0.37 (assumed)")
     go_to(page, "Overview")
     expect(page.get_by_text("assumed to be 80% input")).to_be_visible()
 

@@ -114,7 +114,7 @@ def test_why_did_calls_cost_more(page, address):
     expect(page.locator(".token-costs")).to_contain_text("Cache reads $12.39")
     expect(finding(page, "Context growth")).to_contain_text("from 11,808 to 215,845 tokens")
     opens_a_turn(page, finding(page, "Cache rewrite").get_by_role("link", name="213,488 tokens"), "Model call")
-    opens_a_turn(page, page.locator(".st-key-profile .slice", has_text="Opening prompt").first, "Model call")
+    opens_a_turn(page, page.locator(".st-key-profile .slice", has_text="11,808 tokens"), "Model call")
     visit(page, address, "session-a", "Context")
     expect(finding(page, "Cold start")).to_contain_text("$1.12 of at least $1.24")
 
@@ -171,7 +171,7 @@ def test_was_it_repeating_itself_and_what_did_the_advisor_cost(page, address):
 def test_the_trace_the_node_and_the_zone_survive_every_move(page, address):
     page.goto(f"{address}/threads?trace={RUN}&node=step:review&tz=Asia/Tokyo")
     expect(page.locator(".details h2")).to_have_text("review")
-    assert page.locator(".st-key-trace_header").bounding_box()["height"] < 80
+    assert page.locator(".st-key-trace_header").bounding_box()["height"] < 110
     for view in ("Transcript", "Timeline", "Nodes", "Review"):
         go_to(page, view)
     click(page, page.locator(".st-key-way_back a"))

@@ -9,7 +9,7 @@ from importlib.metadata import version
 import pytest
 
 from burnline_cli.cli import COMMANDS, with_command_first
-from burnline_cli.shorten import worst_and_dearest
+from burnline_cli.shorten import worst_and_costliest
 from sample_traces.simulator import RunPlan, json_lines, simulate_run
 from tests.support.events import MILLION, SONNET, call, idle, line, session
 
@@ -106,7 +106,10 @@ def test_list_imports_no_other_command_and_no_slow_library(burnline_process, one
 
 
 def test_help_lists_every_command(burnline):
-    assert re.findall(r"^  (\w+)  ", burnline("--help").stdout.partition("Commands:")[2], re.MULTILINE) == [*COMMANDS]
+    printed = burnline("--help").stdout.partition("Get started:")[2]
+    assert re.findall(r"^  (\w+)  ", printed, re.MULTILINE) == [*COMMANDS]
+    assert re.findall(r"\$ burnline (\w+)", printed) == [*COMMANDS]
+    assert [name for name, about in COMMANDS.items() if about.summary not in " ".join(printed.split())] == []
     assert "--max-usd" in burnline("check", "--help").stdout
 
 
@@ -189,4 +192,4 @@ def test_show_is_bounded_and_its_totals_are_not(burnline, store):
 def test_a_cheap_failure_keeps_its_place_in_a_shortened_tree_with_its_parent():
     rows = [{"depth": 0, "usd": 50}, *({"depth": 1, "usd": n} for n in range(9, 0, -1))]
     rows.append({"depth": 2, "usd": 0, "status": "failed"})
-    assert [row["usd"] for row in worst_and_dearest(rows, 6, "usd")] == [50, 9, 8, 7, 1, 0]
+    assert [row["usd"] for row in worst_and_costliest(rows, 6, "usd")] == [50, 9, 8, 7, 1, 0]

@@ -81,10 +81,19 @@ def test_nothing_can_be_sent_without_a_senders_token(team, name, status):
     assert [team.request("POST", path, name, json={}).status_code for path in SENDING] == [status] * 4
 
 
-def test_a_viewer_is_offered_no_edit_and_an_admin_is(team):
+def test_a_viewer_is_offered_no_edit_and_an_admin_is(team, scratch_home):
+    (scratch_home / ".claude" / "projects").mkdir(parents=True, exist_ok=True)
     for name, may_edit in (("viewer", False), ("admin", True)):
         with socket_of(team.address, team.tokens[name], {"x-burnline-viewer": "0 1 admin"}) as socket:
             pages = [page_over(socket, page) for page in ("", "sources", "overview")]
+            planning, closing = (
+                page_over(socket, "review", f"period=2026-11&tab={tab}") for tab in ("forecast", "finance")
+            )
+        assert ["Save the plan" in planning, "Close November" in closing, "Load my" in pages[0]] == [
+            may_edit,
+            may_edit,
+            False,
+        ]
         assert "Nightly" in pages[0] and "laptop-2" in pages[1] and "Save note" in pages[2]
         assert ["file_uploader {" in pages[0], "pull a session" in pages[1], '"Label"' in pages[2]] == [may_edit] * 3
     assert team.request("PUT", "/_stcore/upload_file/a/b", "viewer").text == "A viewer cannot add files."

@@ -9,7 +9,11 @@ from contextlib import contextmanager
 import httpx
 from playwright.sync_api import expect
 
+from burnline.present.across.review import tabs as review
+from burnline.present.trace import header
 from tests.support.command import BURNLINE
+
+NAVIGATION = "[data-testid=stTopNavLink]:visible, .views nav a, .sections a"
 
 
 def free_port():
@@ -57,12 +61,17 @@ def settle(page):
 
 
 def go_to(page, title):
-    """Click one of the three places, or a view of the open trace."""
-    links = page.locator("[data-testid=stTopNavLink]:visible, .views nav a")
-    link = links.filter(has_text=title).last
-    link.click()
-    expect(link).to_have_attribute("aria-current", "page")
-    settle(page)
+    """Click a place or a tab. For a section, first the tab that holds it."""
+    for name in way_to(title):
+        link = page.locator(NAVIGATION).get_by_text(name, exact=True).locator("xpath=ancestor-or-self::a").last
+        link.click()
+        expect(link).to_have_attribute("aria-current", "page")
+        settle(page)
+
+
+def way_to(title):
+    tabs = header.TABS | review.TABS
+    return [title] if title in tabs else [*(tab for tab, own in tabs.items() if title in own.values()), title]
 
 
 def click(page, target):

@@ -45,7 +45,7 @@ def about_a_period(db, scope, settings):
     yield "shortfalls", (lacks := shortfalls.shortfalls(db, scope))
     for cause in (*(each.cause for each in lacks[:2]), HOSTILE):
         yield f"short by {cause}", shortfalls.short_runs(db, scope, cause, 0, 5)
-    yield "dearest", spend.dearest_runs(db, scope, 2, 5)
+    yield "costliest", spend.costliest_runs(db, scope, 2, 5)
     yield (
         "rows",
         sorted((row for rows in spend.spend_rows(db, scope, settings) for row in rows), key=lambda row: repr(row[:7])),
@@ -113,6 +113,9 @@ def about_all_traces(db, trace_id, now):
     yield "listed", listed
     trace_ids = [HOSTILE, *(each.trace_id for each in listed)]
     yield "worst", trace_list.worst_findings(db, trace_ids)
+    yield "models", trace_list.main_models(db, trace_ids)
+    yield "stored", trace_list.stored_among(db, trace_ids[:3])
+    yield "month", filters.day_to_review(db, UTC, now)
     yield "standings", running.standings(db, trace_ids[:20])
     yield "live", running.live_ids(db, now - timedelta(days=900))
     for sort in (("name", False), ("cost_usd", True), ("wasted_usd", True), ("finding", False)):

@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from burnline.present.phrases import clip, duration, listing, money, percent, plural
+from burnline.present.phrases import (
+    clip,
+    digits_apart,
+    digits_for,
+    duration,
+    exact_money,
+    listing,
+    money,
+    percent,
+    plural,
+)
 from burnline.present.tables import Column, Link, Table, cost_column, event_link
 from burnline.present.traces import in_words
 from burnline.queries.across.running import Alert, Standing, TraceFinding
@@ -33,7 +43,9 @@ def cause_of(trace: Standing) -> TraceFinding | None:
 def message(name: str, trace: Standing, happened: str, cause: TraceFinding | None) -> str:
     is_known = trace.cost_usd is not None
     spent = (
-        f"It has spent {money(trace.cost_usd, trace.is_lower_bound)}" if is_known else "None of its work has a price"
+        f"The run has spent {money(trace.cost_usd, trace.is_lower_bound, digits=digits_for([trace.cost_usd]))}"
+        if is_known
+        else "None of the run's work has a price"
     )
     window = trace.rate_window if is_known and trace.usd_per_minute else None
     if window and window < timedelta(minutes=1):
@@ -62,10 +74,11 @@ def happened(
     if isinstance(measure, timedelta):
         return f"is open, and has been silent for {duration(measure.total_seconds() * 1000)}"
     if condition == "usd_per_minute" and measure and measure > trace.usd_per_minute:
-        return f"spent {money(measure)} within a minute, over the limit of {money(limit)} a minute"
+        spent = money(measure, digits=digits_apart(measure, limit))
+        return f"spent {spent} within a minute, over the limit of {exact_money(limit)} a minute"
     return {
-        "usd": f"has passed {money(limit)}",
-        "usd_per_minute": f"is spending over {money(limit)} a minute",
+        "usd": f"has passed {exact_money(limit)}",
+        "usd_per_minute": f"is spending over {exact_money(limit)} a minute",
         "cap_share": f"has passed {percent(limit)} of its cap",
         "times_usual": f"has passed {limit.normalize():f} times its agent's usual {money(measure)}",
         "status": f"is now {in_words(trace.status)}".replace("is now needs", "now needs a"),

@@ -29,7 +29,7 @@ def source_table(sources: list[Source]) -> Table:
         Column("traces", "Traces", "count"),
         Column("problems", "Problems", "count"),
     )
-    return Table(columns, rows, "Nothing has been read yet. Try `burnline tail FOLDER`, or drop a file on Traces.")
+    return Table(columns, rows, "Nothing has been read yet. Files that are loaded or followed are listed here.")
 
 
 def clock_sentence(clock: Clock) -> str:

@@ -106,7 +106,7 @@ def reconciliation_table(trace: Summary, parts: Reconciliation) -> Table:
         ("Unattributed", parts.unattributed_usd, trace.agreement_note),
         ("Up to the platform's last report", parts.covered_usd if trace.confirmed_until else None, None),
         (reporter, trace.reported_usd, None if parts.unattributed_usd else trace.agreement_note),
-        ("Calls since then, at our price", parts.later_usd, None),
+        ("Calls since then, at list price", parts.later_usd, None),
     ]
     rows: list[Row] = [{"name": name, "cost_usd": usd, "note": note} for name, usd, note in lines if usd is not None]
     rows.append({"name": "Cost of this trace", "cost_usd": trace.cost_usd, "is_lower_bound": trace.is_lower_bound})
@@ -118,10 +118,10 @@ def snapshot_table(snapshots: list[SnapshotCheck]) -> Table:
     columns = (
         Column("taken_at", "Reported at", "time"),
         Column("reported_usd", "Platform", "usd"),
-        Column("computed_usd", "Ours", "usd"),
+        Column("computed_usd", "Burnline", "usd"),
         Column("difference_usd", "Difference", "usd"),
         Column("reported_tokens", "Platform's tokens", "count"),
-        Column("placed_tokens", "Our tokens", "count"),
+        Column("placed_tokens", "Burnline's tokens", "count"),
         Column("status", "", "status", unknown=""),
     )
     return Table(columns, rows)

@@ -1,9 +1,23 @@
 """How two traces differ, in words and tables."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from burnline.present.phrases import UNKNOWN, clip, compact, duration, listing, marked, money, number, plural
+from burnline.present.phrases import (
+    UNKNOWN,
+    assumed,
+    clip,
+    compact,
+    digits_apart,
+    digits_for,
+    duration,
+    listing,
+    marked,
+    money,
+    number,
+    plural,
+)
 from burnline.present.tables import Column, Table
 from burnline.present.traces import Fact, in_words
 from burnline.queries.trace.compare import ItemChange, NodeChange, difference
@@ -12,7 +26,7 @@ from burnline.queries.trace.summary import Summary
 from burnline.sql import Row
 
 _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "cost_usd": ("Cost", lambda usd: money(usd, unknown=UNKNOWN)),
+    "cost_usd": ("Cost", lambda usd: money(usd, unknown=UNKNOWN, digits=digits_for([usd]))),
     "duration_ms": ("Time", duration),
     "calls": ("Calls", number),
     "total_tokens": ("Tokens", compact),
@@ -44,7 +58,9 @@ def total_facts(this: Summary, other: Summary) -> list[Fact]:
         mark = _MARKS.get(key, "")
         sides = " → ".join(marked(show(getattr(each, key)), getattr(each, mark, False)) for each in (other, this))
         if key == "cost_usd":
-            sides = f"{money(there, other.is_lower_bound)} → {money(here, this.is_lower_bound)}"
+            digits = digits_apart(here, there)
+            costs = (assumed(money(t.cost_usd, t.is_lower_bound, digits=digits), t.is_assumed) for t in (other, this))
+            sides = " → ".join(costs)
         change, is_whole = difference(here, there), _is_whole(this, key) and _is_whole(other, key)
         facts.append(Fact(f"Change in {label.lower()}", _signed(key, change if change or is_whole else None), sides))
     return facts
@@ -55,7 +71,7 @@ def _name(node: NodeChange) -> str:
 
 
 def _only(change: NodeChange | ItemChange) -> str | None:
-    return None if change.this and change.other else "this trace" if change.this else "the other"
+    return None if change.this and change.other else "this trace" if change.this else "the other trace"
 
 
 def _table(name: str, columns: list[Column], rows: list[Row], empty: str = Table.empty) -> Table:
@@ -69,7 +85,8 @@ def node_table(changes: list[NodeChange]) -> Table:
         for key, (_, show) in _FIGURES.items():
             here, there = (side[key] if side else 0 for side in (node.this, node.other))
             row[key] = _signed(key, node.change[key])
-            row[f"{key}_sides"] = show(here) if here == there else f"{show(there)} → {show(here)}"
+            say = partial(money, unknown=UNKNOWN, digits=digits_apart(here, there)) if key == "cost_usd" else show
+            row[f"{key}_sides"] = say(here) if here == there else f"{say(there)} → {say(here)}"
     columns = [Column(key, label, "change", detail=f"{key}_sides") for key, (label, _) in _FIGURES.items()]
     return _table("Agent or step", columns, rows)
 
@@ -84,7 +101,7 @@ def item_table(changes: list[ItemChange]) -> Table:
         is_short = any(side and side.spent.is_lower_bound for side in (each.this, each.other))
         cost = _signed("cost_usd", each.cost_usd) + (" as recorded" if is_short and each.cost_usd is not None else "")
         rows.append(row | {"tokens": _signed("total_tokens", each.total_tokens), "cost": cost})
-    results = [Column("other", "The other"), Column("this", "This trace")]
+    results = [Column("other", "The other trace"), Column("this", "This trace")]
     columns = [*results, Column("tokens", "Tokens", "change"), Column("cost", "Cost", "change")]
     return _table("Item", columns, rows, "Neither trace went through a gate.")
 
@@ -100,7 +117,7 @@ def summary(this: Summary, other: Summary, nodes: list[NodeChange], items: list[
         changed = [f"{label.lower()} {_signed(key, top[key])}" for key, (label, _) in _FIGURES.items() if top[key]]
         same = [key for key in sure if top[key] == 0]
         sentences = [f"The largest change is in {clip(_name(nodes[0]), 60)}: {', '.join(changed)}."]
-        sentences += [f"It is the same in {_labels(same, 'and')}."] if same else []
+        sentences += [f"That part is the same in {_labels(same, 'and')}."] if same else []
     if unsure:
         sentences.append(f"One or both traces have no exact figure for {_labels(unsure, 'or')}.")
     if differing := [clip(row.name, 60) for row in items if not row.is_same_result]:

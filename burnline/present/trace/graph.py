@@ -14,6 +14,7 @@ from burnline.sql import Row
 
 _MOST_DEPTH = 6
 _MOST_OPEN_ABREAST = 2
+_MOST_IN_A_COLUMN = 8
 
 
 def graph(trace_id: str, nodes: list[Node], loops: list[Loop], selected: str | None) -> Row:
@@ -27,7 +28,7 @@ def graph(trace_id: str, nodes: list[Node], loops: list[Loop], selected: str | N
         top = only[0]
     whole = _Planner(children, set(_upwards(selected, parents)), {each.checker_id for each in loops}).box(top)
 
-    boxes = all_boxes(whole)
+    boxes = [box for box in all_boxes(whole) if box.nodes]
     holder = {node.node_id: box for box in boxes for node in box.nodes}
     backs = defaultdict[tuple[int, int], list[Loop]](list)
     for loop in loops:
@@ -68,10 +69,23 @@ class _Planner:
             most = [*[MOST_ABREAST] * (MOST_STAGES - 1), 1]
         else:
             most = [MOST_ABREAST] * len(stages)
-        return Box([node], [self._row(stage, room, depth + 1) for stage, room in zip(stages, most, strict=True)])
+        rows = (self._row(node, stage, room, depth + 1) for stage, room in zip(stages, most, strict=True))
+        return Box([node], list(rows))
 
-    def _row(self, stage: list[Node], room: int, depth: int) -> list[Box[Node]]:
-        """Of too many, those that loop or failed are kept, and then the dearest."""
+    def _row(self, parent: Node, stage: list[Node], room: int, depth: int) -> list[Box[Node]]:
+        """Nodes that ran one after another, while something else went on, stand in one column beside it."""
+        lanes = _lanes(parent, stage) if room > 1 else []
+        if not (columns := [lane for lane in lanes if len(lane) > 1][: room - 1]):
+            return self._fitted(stage, room, depth, len(stage) <= _MOST_OPEN_ABREAST)
+        stacked = {node.node_id for lane in columns for node in lane}
+        alone = [node for node in stage if node.node_id not in stacked]
+        return [
+            *self._fitted(alone, room - len(columns), depth, len(lanes) <= _MOST_OPEN_ABREAST),
+            *(Box([], [[box] for box in self._fitted(lane, _MOST_IN_A_COLUMN, depth, False)]) for lane in columns),
+        ]
+
+    def _fitted(self, stage: list[Node], room: int, depth: int, may_open: bool) -> list[Box[Node]]:
+        """Of too many, those that loop or failed are kept, and then the most expensive."""
         ranked = sorted(
             stage,
             key=lambda node: (
@@ -82,7 +96,7 @@ class _Planner:
             ),
         )
         kept = {node.node_id for node in (ranked if len(stage) <= room else ranked[: room - 1])}
-        row = [self.box(node, depth, len(stage) <= _MOST_OPEN_ABREAST) for node in stage if node.node_id in kept]
+        row = [self.box(node, depth, may_open) for node in stage if node.node_id in kept]
         rest = [node for node in stage if node.node_id not in kept]
         return [*row, Box(rest)] if rest else row
 
@@ -101,6 +115,25 @@ def _stages(parent: Node, children: list[Node]) -> list[list[Node]]:
             stages.append([node])
             busy_until = node.ended_at
     return stages
+
+
+def _lanes(parent: Node, stage: list[Node]) -> list[list[Node]]:
+    """A pool's workers keep a lane each. Any other node follows one that had ended, if it can of its own kind."""
+    is_pool = parent.kind in ("step", "phase") or len(stage) > MOST_STAGES
+    lanes: list[list[Node]] = []
+    for node in stage:
+        free = [
+            lane
+            for lane in (lanes if not is_pool or node.kind in ("advisor", "grader") else [])
+            if node.started_at and (end := lane[-1].ended_at) and end <= node.started_at
+        ]
+        if lane := next(
+            (lane for lane in free if lane[-1].kind == node.kind), None if is_pool else next(iter(free), None)
+        ):
+            lane.append(node)
+        else:
+            lanes.append([node])
+    return lanes
 
 
 def _drawn(trace_id: str, box: Box[Node], digits: int, selected: str | None) -> Row:

@@ -3,26 +3,39 @@
 from decimal import Decimal
 
 from burnline.model.gaps import UNDER_WAY, GapCode
-from burnline.present.phrases import compact, digits_for, duration, listing, marked, money, number, percent, plural
+from burnline.present.phrases import (
+    assumed,
+    compact,
+    digits_apart,
+    digits_for,
+    duration,
+    listing,
+    marked,
+    money,
+    number,
+    percent,
+    plural,
+    rough_duration,
+)
 from burnline.present.shortfalls import shortfall_sentence
+from burnline.present.tables import Link
+from burnline.present.tabs import Navigation, Tabs, navigation, titles
 from burnline.present.traces import Fact, Tone, in_words, live_or_quiet
 from burnline.queries.trace.summary import Summary
 from burnline.queries.trace.views import Contents
 from burnline.sql import Row
 
-# Each view's address, and its name.
-VIEWS = {
-    "overview": "Overview",
-    "threads": "Tree",
-    "events": "Transcript",
-    "graph": "Graph",
-    "time": "Timeline",
-    "budget": "Budget",
-    "context": "Context",
-    "gates": "Gates",
-    "nodes": "Nodes",
-    "compare": "Compare",
+# The tabs, each with its views by address.
+TABS: Tabs = {
+    "Overview": {"overview": "Summary", "compare": "Compare"},
+    "Tree": {"threads": "List", "graph": "Graph"},
+    "Transcript": {"events": "Transcript"},
+    "Timeline": {"time": "Timeline"},
+    "Budget": {"budget": "Burn", "context": "Context"},
+    "Gates": {"gates": "Gates"},
+    "Nodes": {"nodes": "Nodes"},
 }
+VIEWS = titles(TABS)
 
 _AGREEMENTS: dict[str, tuple[str, Tone]] = {
     "agrees": ("Agrees with the platform", "good"),
@@ -43,8 +56,7 @@ def header(trace: Summary) -> Row:
     }
 
 
-def views(has: Contents, has_twin: bool, current: str) -> dict[str, str]:
-    """A view with nothing to show has no tab, though its address still opens it."""
+def views(has: Contents, has_twin: bool, current: str, params: Row) -> Navigation:
     is_filled = {
         "graph": has.has_parts,
         "time": has.has_times,
@@ -52,7 +64,7 @@ def views(has: Contents, has_twin: bool, current: str) -> dict[str, str]:
         "gates": has.has_items,
         "compare": has_twin,
     }
-    return {page: name for page, name in VIEWS.items() if is_filled.get(page, True) or page == current}
+    return navigation(TABS, current, is_filled, lambda page: Link(page, params))
 
 
 def _against_caps(trace: Summary) -> str:
@@ -81,13 +93,20 @@ def headline(trace: Summary) -> list[Fact]:
     cost, cap = trace.cost_usd, trace.budget_usd
     share = float(cost / cap) if cost is not None and cap else None
     against = _against_caps(trace)
-    digits = 2 if trace.caps else digits_for([cost])
+    digits = digits_apart(cost, cap) if trace.caps else digits_for([cost])
     tone: Tone = "bad" if (share or 0) >= 1 else "neutral"
     unpriced = f"{number(trace.unpriced_calls)} unpriced" if trace.unpriced_calls else ""
     tokens = marked(compact(trace.total_tokens), trace.has_unknown_tokens)
     cached = trace.cache_read_tokens / trace.total_tokens if trace.cache_read_tokens and trace.total_tokens else None
     return [
-        Fact("Cost", money(cost, trace.is_lower_bound, digits=digits), against, tone, share, cost),
+        Fact(
+            "Cost",
+            assumed(money(cost, trace.is_lower_bound, digits=digits), trace.is_assumed),
+            against,
+            tone,
+            share,
+            cost,
+        ),
         Fact("Duration", duration(trace.duration_ms), "so far" if trace.is_live else ""),
         Fact("Model calls", marked(number(trace.calls), trace.has_unknown_calls), unpriced),
         Fact("Tokens", tokens, f"{percent(cached)} read from cache" if cached else ""),
@@ -100,6 +119,24 @@ def _missing(trace: Summary) -> str:
     return " ".join(shortfall_sentence(each) for each in lacks if each.high_usd or each.cause not in list(GapCode))
 
 
+def _recording(trace: Summary, tone: Tone) -> Fact:
+    if trace.real_gaps:
+        return Fact("Recording", "Incomplete recording", " ".join(trace.real_gaps[:5]), "warning")
+    if trace.status == "open" and not trace.is_live:
+        quiet = f"Nothing has arrived for {rough_duration(trace.silence)}. " if trace.silence else ""
+        cause = "The run was closed or crashed, or the rest was not recorded."
+        return Fact("Recording", "Recording has no end", quiet + cause, "warning")
+    return Fact("Recording", "Complete so far" if trace.is_live else "Complete recording", "", tone)
+
+
+def fact_lines(trace: Summary) -> list[str]:
+    """The same facts as plain text."""
+    return [
+        *(f"{fact.label}: {fact.value}" + (f" ({fact.detail})" if fact.detail else "") for fact in headline(trace)),
+        *(f"{fact.value}: {fact.detail}" if fact.detail else fact.value for fact in trust(trace)),
+    ]
+
+
 def trust(trace: Summary) -> list[Fact]:
     """Whether the recording is complete, whether it agrees with the platform, and what its prices rest on."""
     label, tone = _AGREEMENTS[trace.agreement]
@@ -109,14 +146,7 @@ def trust(trace: Summary) -> list[Fact]:
     if wrong and tone == "good":  # nothing about a run that is going wrong should look well
         tone = "neutral"
     facts = [
-        Fact("Recording", "Incomplete recording", " ".join(trace.real_gaps[:5]), "warning")
-        if trace.real_gaps
-        else Fact(
-            "Recording",
-            "Complete so far" if trace.is_live else "Complete recording",
-            "",
-            "neutral" if wrong else "good",
-        ),
+        _recording(trace, "neutral" if wrong else "good"),
         Fact("Platform", label, "" if trace.agreement in ("agrees", "unreported") else trace.agreement_note, tone),
     ]
     if missing := _missing(trace):

@@ -1,5 +1,7 @@
 """Tables of a trace's tree, nodes, tools and calls."""
 
+from dataclasses import replace
+
 from burnline.present import palette
 from burnline.present.tables import Column, Table, call_link, node_link
 from burnline.queries.trace.calls import Call
@@ -16,6 +18,7 @@ TREE_COLUMNS = (
     Column("duration_ms", "Duration", "duration"),
     Column("bar", "When", "bar"),
 )
+_USUAL = ("name", "own_calls", "own_tokens", "own_usd", "cost_usd", "duration_ms", "gate_rounds", "errors", "median_ms")
 
 
 def tree_table(trace_id: str, nodes: list[Node]) -> Table:
@@ -33,7 +36,7 @@ def node_table(trace_id: str, figures: list[NodeFigures], grouping: Grouping = "
         if is_by_node:
             row |= {"link": node_link(trace_id, row["group_key"]), "node_id": row["group_key"]}
         else:
-            unnamed = "not for tokens" if row["is_charges"] else "no model named"
+            unnamed = "searches and running time" if row["is_charges"] else "no model named"
             row |= {"name": unnamed if row["group_key"] is None else row["group_key"], "depth": 0, "kind": None}
 
     def with_subtree(own: Column, subtree: Column) -> list[Column]:
@@ -54,7 +57,7 @@ def node_table(trace_id: str, figures: list[NodeFigures], grouping: Grouping = "
             Column("own_usd", "Own cost", "usd", at_least="is_own_lower_bound"),
             Column("cost_usd", "Subtree cost", "usd", at_least="is_lower_bound"),
         ),
-        Column("duration_ms", "Duration", "duration"),
+        Column("duration_ms", "Time in calls" if grouping == "model" else "Duration", "duration"),
         Column("gate_rounds", "Gate rounds", "count"),
         Column("tool_calls", "Tool calls", "count"),
         Column("errors", "Errors", "count"),
@@ -68,6 +71,10 @@ def node_table(trace_id: str, figures: list[NodeFigures], grouping: Grouping = "
         Column("max_ms", "Longest call", "duration"),
     ]
     return Table(columns, rows, csv_only=("node_id", "parent_id", "depth", "kind") if is_by_node else ())
+
+
+def usual_columns(table: Table) -> Table:
+    return replace(table, columns=[column for column in table.columns if column.key in _USUAL])
 
 
 def without_empty_columns(table: Table) -> Table:

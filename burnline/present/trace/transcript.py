@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from datetime import timedelta
 
-from burnline.model.formats import Content, Formats
+from burnline.model.formats import Content, Format, Formats
 from burnline.present.phrases import clip, digits_for, duration, money, plural
 from burnline.present.tables import Link, event_link
 from burnline.queries.trace.events import Event
@@ -50,6 +50,7 @@ def transcript(
                 "used": _together(own),
                 "digits": digits,
                 "marks": list(_marks(turn, own, digits)),
+                "notes": turn.notes,
             }
         )
     return rows
@@ -130,10 +131,19 @@ def raw_link(event: Event) -> Link:
 
 
 def contents(event: Event, formats: Formats) -> list[Content]:
+    return described(event.restated or event.raw, formats[event.format])
+
+
+def described(record: str, format: Format) -> list[Content]:
     try:
-        return formats[event.format].describe(json.loads(event.restated or event.raw))
+        return format.describe(json.loads(record))
     except (ValueError, RecursionError):
-        return [Content("Event", event.raw)]
+        return [Content("Event", record)]
+
+
+def remarks(turn: Turn) -> list[str]:
+    """The words of its marks and notes."""
+    return [*(text for text, _, _ in _marks(turn, _own_usage(turn), 2)), *(note.text for note in turn.notes)]
 
 
 def gist(tool_input: str) -> str:

@@ -120,7 +120,7 @@ def findings_by_trace(db: Connection, trace_ids: list[str], source: str = "findi
 
 
 def live_ids(db: Connection, since: datetime) -> list[str]:
-    """The dearest of them."""
+    """The most expensive of them."""
     query = f"""
         SELECT trace_id FROM traces WHERE status = 'open'
             AND (last_event_at > $since OR trace_id IN (SELECT trace_id FROM trace_versions WHERE seen_at > $since))

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from burnline.errors import BurnlineError
+from burnline.queries.shortfalls import IS_ASSUMED
 from burnline.sql import Connection, Row, fetch_value
 
 # The demo store's many made-up sessions would otherwise bury its samples.
@@ -82,6 +83,8 @@ class ListedTrace(NamedTuple):
     budget_usd: Decimal | None
     has_unknown_tokens: bool
     has_unknown_calls: bool
+    metadata: dict[str, str]
+    is_assumed: bool
 
 
 class Worst(NamedTuple):
@@ -95,7 +98,8 @@ class Worst(NamedTuple):
 
 
 def _listed(db: Connection, clauses: str, values: Row) -> list[ListedTrace]:
-    query = f"SELECT {', '.join(f'traces.{name}' for name in ListedTrace._fields)} FROM traces {clauses}"
+    columns = ", ".join(f"traces.{name}" for name in ListedTrace._fields[:-1])
+    query = f"SELECT {columns}, traces.{IS_ASSUMED} FROM traces {clauses}"
     return [ListedTrace(*row) for row in db.execute(query, values).fetchall()]
 
 
@@ -140,6 +144,23 @@ def worst_findings(db: Connection, trace_ids: list[str]) -> dict[str, Worst]:
     """By trace, for those that have any."""
     rows = db.execute(_WORST.format("list_contains($traces, trace_id)"), {"traces": trace_ids}).fetchall()
     return {trace_id: Worst(*rest) for trace_id, *rest in rows}
+
+
+def main_models(db: Connection, trace_ids: list[str]) -> dict[str, list[str]]:
+    """Each trace's models, the one that it spent most on first."""
+    query = """
+        SELECT trace_id, model FROM spend_slots WHERE list_contains($traces, trace_id) AND model IS NOT NULL
+        GROUP BY trace_id, model ORDER BY coalesce(sum(usd), 0) DESC, sum(total_tokens) DESC NULLS LAST, model
+    """
+    models: dict[str, list[str]] = {}
+    for trace_id, model in db.execute(query, {"traces": trace_ids}).fetchall():
+        models.setdefault(trace_id, []).append(model)
+    return models
+
+
+def stored_among(db: Connection, trace_ids: list[str]) -> set[str]:
+    query = "SELECT trace_id FROM traces WHERE list_contains($traces, trace_id)"
+    return {trace_id for (trace_id,) in db.execute(query, {"traces": trace_ids}).fetchall()} if trace_ids else set()
 
 
 def likely_twins(db: Connection, trace_id: str) -> list[ListedTrace]:

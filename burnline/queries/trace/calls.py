@@ -103,7 +103,7 @@ def latency(db: Connection, trace_id: str, nodes: list[str]) -> Latency:
 
 
 def threads_with_calls(db: Connection, trace_id: str) -> dict[str, str]:
-    """Names by id, the dearest first."""
+    """Names by id, the most expensive first."""
     query = """
         SELECT node_id, name FROM nodes
         WHERE trace_id = $trace
@@ -114,7 +114,7 @@ def threads_with_calls(db: Connection, trace_id: str) -> dict[str, str]:
 
 
 def prompts(db: Connection, trace_id: str, node_id: str) -> list[Prompt]:
-    """A thread's calls in order. Of very many, the dearest of each stretch stands for it."""
+    """A thread's calls in order. Of very many, the most expensive of each stretch stands for it."""
     query = """
         WITH compactions AS (
             SELECT started_at AS spent_at FROM _marks

@@ -1,7 +1,5 @@
 """Events one by one: finding them, and each with its raw record."""
 
-import json
-import re
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,8 +7,6 @@ from burnline.queries.trace.summary import Summary
 from burnline.sql import Connection, Row, fetch_records
 
 IN_TRACE = "trace_id = $trace AND seq BETWEEN $first AND $last"
-# A file may hold a word as it is, or with JSON's escapes.
-MATCHES = "regexp_matches(raw, $words, 'i')"
 
 
 class Event(NamedTuple):
@@ -59,17 +55,6 @@ def find_event(db: Connection, trace: Summary, event_id: str | None, seq: int | 
     return events_at(db, [found[0]])[found[0]] if found else None
 
 
-def search_everywhere(db: Connection, words: str, offset: int, limit: int) -> tuple[list[int], int]:
-    """One page of matches, the last to arrive first, and how many there are."""
-    query = f"""
-        SELECT seq, count(*) OVER () FROM (SELECT seq FROM _records WHERE {MATCHES})
-        SEMI JOIN (FROM _events WHERE kind <> 'object') USING (seq)
-        ORDER BY seq DESC LIMIT $limit OFFSET $offset
-    """
-    rows = db.execute(query, {"words": spellings(words), "limit": limit, "offset": offset}).fetchall()
-    return [seq for seq, _ in rows], rows[0][1] if rows else 0
-
-
 def events_at(db: Connection, seqs: list[int]) -> dict[int, Event]:
     query = f"""
         WITH e AS (FROM _events WHERE {among(seqs)}), here AS (SELECT DISTINCT trace_id FROM e)
@@ -83,17 +68,6 @@ def events_at(db: Connection, seqs: list[int]) -> dict[int, Event]:
             ON owner = e.trace_id AND id = coalesce(p.node_id, node_key)
     """
     return {event.seq: event for event in fetch_records(db, Event, query)}
-
-
-def spellings(words: str) -> str:
-    def ways(character: str) -> str:
-        cases = (character, character.lower(), character.upper())
-        written = {json.dumps(case, ensure_ascii=escapes)[1:-1] for case in cases for escapes in (False, True)}
-        return "|".join(re.escape(each) for each in sorted({each.lower() for each in (*written, character)}))
-
-    # JSON is shown with a space after each colon and comma, and is usually stored with none.
-    parts = re.split(r"(?<=[:,]) ", words[:200])
-    return " ?".join("".join(f"(?:{ways(character)})" for character in part) for part in parts)
 
 
 def extent(trace: Summary) -> Row:

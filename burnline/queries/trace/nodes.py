@@ -111,7 +111,7 @@ def audience(nodes: list[Node], node_id: str) -> str | None:
 
 
 def node_figures(db: Connection, trace_id: str, grouping: Grouping = "node") -> list[NodeFigures]:
-    """Nodes come in the tree's order. Groups come the dearest first, less those that did nothing."""
+    """Nodes come in the tree's order. Groups come the most expensive first, less those that did nothing."""
     values = {"trace": trace_id, "grouping": grouping}
     rows = fetch_records(db, NodeFigures, sql_beside(__file__, "node_figures.sql"), values)
     if grouping == "node":

@@ -30,7 +30,7 @@ class Stretch(NamedTuple):
     start: float
     end: float
     spent: Share
-    shares: list[Share]  # the dearest first
+    shares: list[Share]  # the most expensive first
 
 
 def stretch(db: Connection, trace: Summary, start: float, end: float) -> Stretch:

@@ -30,6 +30,7 @@ class Summary(NamedTuple):
     has_unknown_calls: bool
     cost_usd: Decimal | None
     is_lower_bound: bool
+    is_assumed: bool
     advisor_usd: Decimal | None
     budget_usd: Decimal | None
     caps: list[Decimal | None]  # in the order that they were set; None where one was removed
@@ -76,6 +77,7 @@ def trace_summary(db: Connection, trace_id: str) -> Summary:
                     WHERE trace_id = $trace AND NOT is_undecided
                         AND (acknowledged_at IS NULL OR cleared_at IS NULL AND status = 'open')
                 ) AS open_alerts,
+                EXISTS (FROM _slots WHERE trace_id = $trace AND certainty = 'assumed') AS is_assumed,
                 [] AS shortfalls
             FROM _traces JOIN _extents USING (trace_id)
             CROSS JOIN (SELECT max(seen_at) AS seen_at FROM _watched WHERE trace_id = $trace)

@@ -19,7 +19,7 @@ class Filter(NamedTuple):
     nodes: Sequence[str] = ()
     types: Sequence[str] = ()
     errors_only: bool = False
-    search: str = ""
+    hits: Sequence[int] | None = None  # the `seq` of the events that a search found
     with_statuses: bool = False
 
 
@@ -58,12 +58,19 @@ class Verdict(NamedTuple):
     objections: list[str]
 
 
+class TurnNote(NamedTuple):
+    seq: int
+    text: str
+    author: str | None
+
+
 class Turn(NamedTuple):
     events: list[Event]
     used: list[Used]
     marks: list[Mark]
     verdicts: list[Verdict]
     stops: list[Stop]
+    notes: list[TurnNote]
 
     @property
     def occurred_at(self) -> datetime | None:
@@ -78,12 +85,13 @@ def page_of_turns(
     tests = {
         "nodes": "node_id IN (SELECT unnest($nodes))",
         "types": "list_contains($types, type)",
-        "words": f"seq IN (SELECT seq FROM _records WHERE {events.IN_TRACE} AND {events.MATCHES})",
+        "hits": "seq IN (SELECT unnest($hits::BIGINT[]))",
     }
-    given = {"nodes": list(wanted.nodes), "types": list(wanted.types), "words": events.spellings(wanted.search)}
+    given = {"nodes": list(wanted.nodes), "types": list(wanted.types)}
     values |= {name: value for name, value in given.items() if value}
+    values |= {} if wanted.hits is None else {"hits": list(wanted.hits)}
     fits = [test for name, test in tests.items() if name in values] + ["is_error"] * wanted.errors_only
-    if not (wanted.with_statuses or wanted.types or wanted.search):
+    if not (wanted.with_statuses or wanted.types or "hits" in values):
         fits.append("NOT is_routine")
     query = f"""
         WITH members AS ({sql_beside(__file__, "turns.sql")}),
@@ -120,11 +128,13 @@ def turns(db: Connection, listed: list[list[int]]) -> list[Turn]:
         WHERE mark.kind <> 'handoff' OR advisor.node_id IS NOT NULL
     """
     used = f"FROM (SELECT * REPLACE (usd + coalesce(search_usd, 0) AS usd) FROM _usage WHERE {among})"
+    notes = f"FROM _notes JOIN (SELECT trace_id, event_id, seq FROM _events WHERE {here}) USING (trace_id, event_id)"
     parts = (
         _by_seq(fetch_records(db, Used, used)),
         _by_seq(fetch_records(db, Mark, marks, values)),
         _by_seq(fetch_records(db, Verdict, f"FROM _rounds WHERE {here}", values)),
         _by_seq(fetch_records(db, Stop, f"FROM _stops WHERE {here}", values)),
+        _by_seq(fetch_records(db, TurnNote, f"{notes} ORDER BY written_at", values)),
     )
     return [
         Turn._make([[found[seq] for seq in turn], *([each for seq in turn for each in part[seq]] for part in parts)])
@@ -132,7 +142,7 @@ def turns(db: Connection, listed: list[list[int]]) -> list[Turn]:
     ]
 
 
-_Part = TypeVar("_Part", Used, Mark, Verdict, Stop)
+_Part = TypeVar("_Part", Used, Mark, Verdict, Stop, TurnNote)
 
 
 def _by_seq(parts: list[_Part]) -> defaultdict[int | None, list[_Part]]:

@@ -15,7 +15,7 @@ class Contents(NamedTuple):
 
 def contents(db: Connection, trace_id: str, node_id: str | None) -> Contents:
     query = """
-        SELECT count(*) > 1 AS has_parts, count(started_at) > 0 AS has_times,
+        SELECT count(parent_id) > 1 AS has_parts, count(started_at) > 0 AS has_times,
             EXISTS (FROM _rows_of(_usage, $trace) WHERE context_tokens > 0) AS has_prompts,
             EXISTS (FROM items WHERE trace_id = $trace) AS has_items,
             any_value(name) FILTER (node_id = $node AND parent_id IS NOT NULL) AS node_name

@@ -53,7 +53,7 @@ def _name_trace(trace: Trace, first: Activity | None) -> None:
     trace.title = root.name = f"{root.name}, {_start(trace)}"
     texts = (*(item.title for item in trace.items), first.prompt if first else None)
     label = next(filter(_says_something, texts), None) or (first and _file_name(first.source, trace.trace_id))
-    root.label = clip(label, 80) if label else None
+    root.label = clip(label, 200) if label else None
 
 
 def _name_nodes(nodes: list[Node], prompted: dict[str, Activity]) -> None:

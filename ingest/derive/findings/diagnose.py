@@ -25,7 +25,7 @@ def diagnose(batch: Batch) -> None:
                 raise  # so that it is found out which trace the rule fails on
             message = f"The rule {rule} failed: {quote(clip(repr(error), 200), type(error).__name__)}."
             found += [
-                ("rule_failed", Finding(key, "info", message, "The figures are whole.", ROOT, []))
+                ("rule_failed", Finding(key, "info", message, "Costs and token counts are not affected.", ROOT, []))
                 for key in batch.traces
             ]
     if not found:

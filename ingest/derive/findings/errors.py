@@ -57,7 +57,7 @@ def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], share: Share,
         + listing([*map(called, nodes)])
         + (f" ({_causes(marks)})." if marks else ".")
         + (f" The failed work cost {share}." if share.usd is not None else ""),
-        "Completed only means that the program finished. Check that a retry did the work.",
+        "The status “completed” only means that the program finished. Check that a retry did the work.",
         nodes[0].node_id,
         [Evidence(batch.name(trace.trace_id, mark.node_id), mark.seq) for mark in marks],
         share.usd,
@@ -68,20 +68,21 @@ def _failed_threads(batch: Batch, trace: Trace, nodes: list[Node], share: Share,
 def _errors(batch: Batch, trace: Trace, marks: list[Mark]) -> Finding:
     has_failed = trace.root.status == "failed"
     if not has_failed:
-        message = f"{plural(len(marks), 'error')} that no retry put right: {_causes(marks)}."
+        message = f"{plural(len(marks), 'error')} that no retry fixed: {_causes(marks)}."
     elif marks:
         earlier = f" {plural(len(marks) - 1, 'error')} came before it." if len(marks) > 1 else ""
         message = (
-            f"It ended on a terminal error after {duration(trace.root.duration_ms)}: {_causes(marks[-1:])}.{earlier}"
+            f"The run ended on a terminal error after {duration(trace.root.duration_ms)}: "
+            f"{_causes(marks[-1:])}.{earlier}"
         )
     else:
         reason = clip_quotes(trace.stop_reason or "", 300).rstrip(".")
-        message = f"It failed after {duration(trace.root.duration_ms)}. {reason}."
+        message = f"The run failed after {duration(trace.root.duration_ms)}. {reason}."
     return Finding(
         trace.trace_id,
         "error" if has_failed else "warning",
         message,
-        "Read the error and the events just before it. Its cause has to be put right before another try.",
+        "Read the error and the events just before it. Fix the cause before trying again.",
         marks[-1].node_id if marks else ROOT,
         [Evidence(batch.name(trace.trace_id, mark.node_id), mark.seq) for mark in reversed(marks)],
     )

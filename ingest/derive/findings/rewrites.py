@@ -17,13 +17,13 @@ _CAUSES = {
     "resume": ("when the session was resumed after {}", "For new work, a new session costs less than a resumed one."),
     "pause": (
         "after a pause of {}",
-        "A cache expires after five minutes. A 1-hour one costs more on every write, so replay it in Review first.",
+        "A cache expires after five minutes. A 1-hour cache costs more on every write, so replay it in Review first.",
     ),
     "long_pause": ("after a pause of {}", "No cache outlasts an hour. Compact before a long break, or start anew."),
     "tools": ("just after tools were loaded", "Tools come first in a prompt, so load them at the start of a session."),
     "unknown": (
         "after a gap of only {}",
-        "Where the gap was short, look for a change to the tools or the system prompt between the two calls.",
+        "If the cache was lost with no long pause, look for a change to the tools or the system prompt.",
     ),
 }
 

@@ -28,15 +28,15 @@ def budget_reached(batch: Batch) -> Iterator[Finding]:
         yield Finding(
             trace_id,
             "error" if is_paused else "warning",
-            f"It stopped {'for its budget' if early else 'at its budget cap'} {times(len(stops))}"
+            f"The run stopped {'for its budget' if early else 'at its budget cap'} {times(len(stops))}"
             + (f" ({'capped ' * bool(early)}at {listing(caps, 5)})" if caps else "")
             + (f", {money(sum(overshoots))} over in all" if overshoots else "")
             + (f", and was paused for {duration(paused_ms)}." if paused_ms else ".")
             + (_below_the_cap(early[-1]) if early else "")
-            + (" It is still paused." if is_paused else ""),
-            "Check that each of its models has a list price. If one has none, change the model or remove the cap."
+            + (" The run has not been resumed." if is_paused else ""),
+            "Check that each of the run's models has a list price. If one has none, change the model or remove the cap."
             if early
-            else "Set the cap from what good runs of this agent cost. Review suggests one under Caps.",
+            else "Set the cap from what good runs of this agent cost. Review suggests a cap under Savings.",
             ROOT,
             [Evidence(f"stop {number}", stop["seq"]) for number, stop in enumerate(stops, 1)],
             sum(overshoots, Decimal(0)) if overshoots else None,

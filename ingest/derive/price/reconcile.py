@@ -102,10 +102,12 @@ def _compare_with_client(trace: Trace, result: Reconciliation, total: Snapshot, 
     result.reported_usd, result.reported_by = total.reported_usd, "client"
     result.client_excess = gap
     if abs(gap) <= CENT:
-        result.agreement, result.note = "agrees", f"The {estimate} is within a cent of ours."
+        result.agreement, result.note = "agrees", f"The {estimate} is within a cent of Burnline's."
         return
     result.agreement = "differs"
-    result.note = f"The {estimate} is {money(abs(gap))} {'above' if gap > 0 else 'below'} list price, so ours stands."
+    result.note = (
+        f"The {estimate} is {money(abs(gap))} {'above' if gap > 0 else 'below'} list price, so it is not used."
+    )
     if gap > 0 and total.usage is None:  # with no counts, stale prices and missing calls look the same
         trace.gaps.append(Gap(GapCode.unclear_total))
 
@@ -159,7 +161,7 @@ def _settle(trace: Trace, result: Reconciliation, checks: list[_Check]) -> None:
     # Without token counts, a cost below that of the calls before it is all that shows a total to be stale.
     if gap < -CENT and (last.is_stale or last.snapshot.usage is None):
         result.agreement = "stale"
-        result.note = f"The platform's last total, {reported}, counts less than the calls before it, so ours stands."
+        result.note = f"The platform's last total, {reported}, counts less than the calls before it, so it is not used."
         result.confirmed_until = next((c.covers_until for c in reversed(checks) if abs(c.gap) <= CENT), None)
         return
     result.confirmed_until = last.covers_until
@@ -177,7 +179,7 @@ def _settle(trace: Trace, result: Reconciliation, checks: list[_Check]) -> None:
         totals = _rising_to_last([check.gap if check.gap > CENT or check is last else ZERO for check in checks])
         result.charges += _lines(checks, totals, "unattributed", "reported", said(cause, Class.usage))
     else:
-        result.note = f"The platform's {reported} is {money(-gap)} below our figure: {cause}."
+        result.note = f"The platform's {reported} is {money(-gap)} below Burnline's figure: {cause}."
         result.charges += _lines([last], [gap], "unattributed", "reported", said(cause, Class.usage))
 
 
@@ -186,7 +188,7 @@ def _cause(trace: Trace, check: _Check) -> tuple[str, str]:
     threads = [called(node) for node in unrecorded if node.kind != "grader"]
     usage = check.snapshot.usage
     if check.gap < 0:
-        return "differs", "the rates or the model in use here are dearer than the platform's"
+        return "differs", "the rates or the model in use here cost more than the platform's"
     causes = [
         *(["some calls have no price"] if check.has_unpriced else []),
         *(["some calls have no final usage"] if check.has_unfinished else []),
@@ -197,7 +199,7 @@ def _cause(trace: Trace, check: _Check) -> tuple[str, str]:
         return "differs" if threads or check.has_unpriced or check.has_unfinished else "explained", "; ".join(causes)
     if usage is None or usage.total_tokens > check.placed.total_tokens:
         return "differs", "some calls are missing from the recording"
-    return "differs", "the platform's rates are higher than ours, as with US-only inference"
+    return "differs", "the platform's rates are higher than Burnline's, as with US-only inference"
 
 
 def _rising_to_last(totals: list[Decimal]) -> list[Decimal]:

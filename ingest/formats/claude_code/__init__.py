@@ -1,7 +1,7 @@
 """What Claude Code and the Agent SDK write: transcripts with their side files, and stream-json."""
 
 from burnline.sql import run_script, sql_beside
-from ingest.formats.base import Format, Links, Shape
+from ingest.formats.base import Format, Home, Links, Shape
 from ingest.formats.claude_code.describe import describe
 from ingest.formats.claude_code.fields import record
 from ingest.formats.claude_code.reader import read_session
@@ -26,5 +26,6 @@ FORMAT = Format(
     describe=describe,
     shapes=(Shape("a Claude Code line", ("type", "sessionId", "uuid", "message"), "its type is none of a session's"),),
     fields=record,
+    home=Home("Claude Code", "CLAUDE_CONFIG_DIR", ".claude", ("projects",)),
     workplace_keys=("cwd", "gitBranch"),
 )

@@ -19,14 +19,14 @@ from ingest.formats.values import block_text, count, mapping, milliseconds, text
 _REASONS: dict[Status | None, str] = {
     "completed": "Finished its turn",
     "stopped": "Interrupted by the user",
-    "open": "No end is recorded: it is still running, or it was closed in the middle of a turn",
-    None: "Its main transcript is not loaded, so how it ended is not known",
+    "open": "No end is recorded: the transcript stops in the middle of a turn",
+    None: "The main transcript is not loaded, so how the session ended is not known",
 }
 
 
 def read_session(trace_id: str, events: list[Event], activity: Mapping[str, Activity]) -> Trace:
     trace = Trace(trace_id, agent="claude-code")
-    trace.price_notes.append("These are list prices, which a subscriber does not pay.")
+    trace.price_notes.append("Costs are at list price, which a subscriber does not pay.")
     trace.add(Node(ROOT, None, "session", "session"))
     # The agents that a copied call started belong to the session that it was copied from.
     copied = {call for event in events if event.type == "@copied" for call in event.data.get("spawns") or [] if call}
@@ -133,7 +133,7 @@ def _read_ending(trace: Trace, events: list[Event]) -> None:
     elif main.status == "completed" and busy:
         trace.root.status, trace.stop_reason = "open", f"Idle, with no end recorded for {listing(busy)}"
     elif main.status == "completed" and last and not is_reported and last.data.get("stop") is None:
-        trace.stop_reason = "Its last line is a reply with no tool call pending, so its turn is taken to have ended"
+        trace.stop_reason = "Finished its turn: the last line is a reply, with no tool call pending"
 
 
 def _goes_on_after(result: Event, last: Event) -> bool:

@@ -39,7 +39,7 @@ def read_ending(
         elif paused := [called(run) for run in runs if run.status == "paused"]:
             status, reason = "open", f"Idle, with a workflow run that is paused and has not ended: {listing(paused)}"
         elif busy := [called(node) for node in others if node.status == "open" and node.kind != "grader"]:
-            status, reason = "open", f"Idle, but still at work: {listing(busy)}"
+            status, reason = "open", f"Idle, with work that has not ended: {listing(busy)}"
         elif held := [
             called(node) for node in others if node.status in ("waiting", "paused") and node.kind == "thread"
         ]:
@@ -50,7 +50,7 @@ def read_ending(
         elif trace.items:
             status, reason = verdict_of(trace.items)
         elif not (has_worked or any(node.kind in ("thread", "advisor", "workflow_run") for node in others)):
-            status, reason = "stopped", "It went idle without doing any work"
+            status, reason = "stopped", "The session went idle without doing any work"
             threads.primary.status = status
     elif status == "paused":
         reason = _why_paused(trace, progress.idle_at) or reason
@@ -74,7 +74,7 @@ def _unanswered(
         return None
     is_answered = bool(asked.at and worked_at and worked_at >= asked.at)
     if asked is turns[-1] and not (is_answered and len(turns) == sum(e.type == "user.message" for e in turns)):
-        return "open", NO_END if is_answered else "Its last message has no answer yet"
+        return "open", NO_END if is_answered else "The last message has no answer yet"
     if is_answered or not (asked.at and worked_at):
         return None
     # A filtered recording may show the answer only as a total that grew.
@@ -82,7 +82,7 @@ def _unanswered(
     before, after = (max((n for is_after, n in totals if is_after is side), default=None) for side in (False, True))
     if before is not None and after is not None and after > before:
         return None
-    return "stopped", "It went idle without answering its last message"
+    return "stopped", "The session went idle without answering the last message"
 
 
 def _why_paused(trace: Trace, at: datetime | None) -> str | None:

@@ -11,7 +11,7 @@ from burnline.present.quotes import checked, clip_quotes, error_words
 from ingest.formats.api_usage import refusal_words
 from ingest.formats.values import mapping, text
 
-NO_END = "No end is recorded: it is still running, or the recording stops early"
+NO_END = "No end is recorded: the recording stops in the middle of the work"
 _IDLE: dict[str | None, tuple[Status, str]] = {
     None: ("completed", "Finished its turn"),
     "end_turn": ("completed", "Finished its turn"),
@@ -96,11 +96,11 @@ class Progress:
         elif self.status is None and stated == "terminated":
             self._set("stopped", "Terminated, and nothing says whether it finished")
         elif self.status is None and stated == "idle":
-            self._set("completed", "It is idle")
+            self._set("completed", "The session is idle")
         if self.status == "completed" and self._error and not has_worked:
-            self._set("failed", f"It did no work after an error: {clip_quotes(self._error, 200)}")
+            self._set("failed", f"The session did no work after an error: {clip_quotes(self._error, 200)}")
         elif self.status == "completed" and not (has_worked or self.has_run):
-            self._set("waiting", "It has not started any work")
+            self._set("waiting", "The session has not started any work")
 
     def _go_idle(self, event: Event) -> None:
         stop, self.idle_at = stop_type(event), event.at or self.idle_at

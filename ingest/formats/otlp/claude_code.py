@@ -18,7 +18,7 @@ _LEAST_WAIT_MS = 1000
 def read_telemetry(trace: Trace, spans: list[Span]) -> None:
     trace.is_witness, trace.agent = True, "claude-code"
     trace.root.kind, trace.root.name, trace.root.agent = "session", "Claude Code", "session"
-    trace.price_notes.append("These are list prices, which a subscriber does not pay.")
+    trace.price_notes.append("Costs are at list price, which a subscriber does not pay.")
     read_tags(trace, spans)
     trace.metadata.pop("service", None)
     main = trace.add(Node(_MAIN, ROOT, "thread", _MAIN))
@@ -110,4 +110,4 @@ def _ending(spans: list[Span]) -> tuple[Status, str]:
         span.started_at and span.started_at > end(turn) for span in spans if span.role in ("model", "user_prompt")
     ):
         return "completed", "Finished its turn"
-    return "open", "Its telemetry records no end of its last turn"
+    return "open", "The telemetry records no end of the last turn"

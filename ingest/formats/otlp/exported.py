@@ -21,7 +21,7 @@ def is_exported(span: Span) -> bool:
 
 def read_export(trace: Trace, spans: list[Span]) -> None:
     trace.is_witness = True
-    trace.price_notes.append("Its costs are as they were when it was exported.")
+    trace.price_notes.append("The costs are those at the time of the export.")
     for span in spans:
         figures = parsed(span.facts.get("exported", "{}"))
         above = trace.placements.get(span.facts.get("parent", ""), ROOT)
@@ -50,7 +50,10 @@ def _add_node(trace: Trace, span: Span, parent_id: str, figures: dict[str, Any])
         node.duration_ms, node.is_timed = milliseconds(figures.get("duration_ms")), False
         node.is_unrecorded, node.is_short = figures.get("is_unrecorded") is True, figures.get("is_short") is True
     if node is trace.root:
-        trace.title, trace.stop_reason = text(figures.get("title")) or node.name, "As it was when it was exported"
+        trace.title, trace.stop_reason = (
+            text(figures.get("title")) or node.name,
+            "This was the status at the time of the export",
+        )
         trace.agent, trace.workflow = text(figures.get("agent")), text(figures.get("workflow"))
         trace.gaps += [Gap(GapCode.exported_short)] if figures.get("is_lower_bound") else []
         trace.is_confirmed = figures.get("is_lower_bound") is False

@@ -158,7 +158,7 @@ def _ending(trace: Trace, nodes: dict[Span, str], tops: list[Span]) -> tuple[Sta
     if not tops:
         trace.root.repairs[Repair.no_root_span] = ""
         trace.gaps.append(Gap(GapCode.no_root_span))
-        return "open", "No root span: it is still running, or it crashed"
+        return "open", "No end is recorded: the root span, which is written last, is missing"
     around = {ROOT, *(nodes[span] for span in tops if span in nodes and "has_no_status" in span.facts)}
     outermost = [span for span, key in nodes.items() if trace.nodes[key].parent_id in around and key not in around]
     last = sorted(outermost, key=lambda span: span.ended_at or datetime.min)[-1:]

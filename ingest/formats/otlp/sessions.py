@@ -53,13 +53,13 @@ def _resumed_at(turn: Span, spans: list[Span]) -> datetime | None:
 
 
 def session_ending(trace: Trace, spans: list[Span]) -> tuple[Status, str]:
-    trace.price_notes.append("Spans tell neither running time nor which cache writes were 1-hour ones.")
+    trace.price_notes.append("Spans do not record running time, or which cache writes were for an hour.")
     primary = next((node for node in trace.nodes.values() if node.kind == "thread"), None)
     if primary is None or any(node.status == "open" for node in trace.nodes.values()):
-        return "open", "A turn has not ended: it is still running, or its spans were lost"
+        return "open", "The spans stop in the middle of a turn"
     if primary.status == "completed":
         return verdict_of(trace.items) if trace.items else ("completed", "Finished its turn")
     turns = [span for span in spans if span.role == "agent" and span.facts.get("conversation") == primary.node_id]
     last = max(turns, key=lambda span: span.started_at or datetime.min, default=None)
     cause = last and (last.error or ("stop" in last.facts and checked(WORD, last.facts["stop"], "no reason")))
-    return primary.status or "open", f"Its last turn ended with {cause or 'no reason'}"
+    return primary.status or "open", f"The last turn ended with {cause or 'no reason'}"

@@ -10,6 +10,7 @@ from burnline.model.repairs import Repair
 from burnline.model.trace import ROOT, Activity, Cap, Event, Mark, MarkKind, Node, Status, ToolCall, Trace
 from burnline.present.phrases import clip, listing
 from burnline.present.quotes import called, error_words, quote
+from burnline.present.traces import in_words
 from ingest.formats.run_log.gates import read_gates
 from ingest.formats.run_log.labels import read_labels
 from ingest.formats.run_log.lines import (
@@ -94,7 +95,9 @@ def _error(event: Event) -> str | None:
 
 def _own_word(event: Event, status: Status) -> str:
     word = clip(text(event.data.get("status") or event.data.get("verdict")) or event.type, 200)
-    return word if word.lower() in STATUS_WORDS or re.fullmatch(KNOWN_EVENT, word.lower()) else quote(word, status)
+    if word.lower() in STATUS_WORDS or re.fullmatch(KNOWN_EVENT, word.lower()):
+        return in_words(word).replace("needs human", "needs a human")
+    return quote(word, in_words(status))
 
 
 def _ending(trace: Trace, steps: list[Node], lines: list[Event], in_state: Status | None) -> tuple[Status, str]:
@@ -111,20 +114,20 @@ def _ending(trace: Trace, steps: list[Node], lines: list[Event], in_state: Statu
         last = None if is_resumed else last
     for event in filter(None, (last, lines[-1] if is_last_plain else None)):
         if status := ending_of(event):
-            return status, f"It logged its own end: {_error(event) or _own_word(event, status)}"
+            return status, f"The log says that the run ended: {_error(event) or _own_word(event, status)}"
     is_stuck = any(item.status == "needs_human" for item in trace.items)
     if last and "verdict" in last.data and not (is_stuck or named("open")):  # it got over any step that failed
-        return "completed", f"It logged its own end: {_own_word(last, 'completed')}"
+        return "completed", f"The log says that the run ended: {_own_word(last, 'completed')}"
     if named("failed"):
         return "failed", f"Failed in {listing(named('failed'))}"
     if named("open"):
-        return "open", f"{listing(named('open'))} has not ended: it is still running, or it crashed"
+        return "open", f"{listing(named('open'))} started, and the log has no end for it"
     if in_state:
-        return in_state, f"Its state file says that it {in_state}"
+        return in_state, f"The state file gives the run as {in_words(in_state)}"
     if trace.items:
         return verdict_of(trace.items)
     if named("stopped"):
         return "stopped", f"Stopped in {listing(named('stopped'))}"
     if not (named("completed") or ends_the_run(lines[-1])):
-        return "open", "No step has ended: it is still running, or it crashed"
+        return "open", "No step has ended in the log"
     return "completed", "Every step ended"

@@ -33,10 +33,10 @@ def read_spans(trace_id: str, events: list[Event], activity: Mapping[str, Activi
     if top is None:
         root.repairs[Repair.no_root_span] = ""
         trace.gaps.append(Gap(GapCode.no_root_span))
-        trace.stop_reason = "No root span: it is still running, or it crashed"
+        trace.stop_reason = "No end is recorded: the root span, which is written last, is missing"
     else:
         trace.agent = root.name
-        ending = "Finished" if root.status == "completed" else f"Its root span says that it {root.status}"
+        ending = "Finished" if root.status == "completed" else f"The root span gives the run as {root.status}"
         trace.stop_reason = (
             f"Ended on an error: {error_words(_error(top), _error_type(top))}" if _error(top) else ending
         )

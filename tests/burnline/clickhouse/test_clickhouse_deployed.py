@@ -124,7 +124,18 @@ def test_the_pages_on_a_chdb_folder(store, page, tmp_path):
     with serving("serve", "--db", url) as address:
         page.goto(f"{address}/review?period=2026-11")
         expect(fact(page, "Spent, at list price")).to_contain_text(f"${usd:.2f}")
-        for title in ("Change", "Spend", "Results", "Waste", "Caps", "What if", "Finance", "Sources", "Traces"):
+        for title in (
+            "Why spend changed",
+            "Cost profile",
+            "Spend",
+            "Results",
+            "Waste",
+            "Caps",
+            "What if",
+            "Finance",
+            "Sources",
+            "Traces",
+        ):
             go_to(page, title)
             expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         page.get_by_role("link", name=trace["title"]).click()

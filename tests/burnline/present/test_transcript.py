@@ -4,9 +4,11 @@ from decimal import Decimal
 
 import pytest
 
-from burnline.queries.trace import events
+from burnline.export.search import hits
+from burnline.queries.trace.search import Search
 from burnline.queries.trace.summary import trace_summary
 from burnline.queries.trace.turns import Filter, page_of_turns, turns
+from ingest.formats import FORMATS
 from ingest.samples import SAMPLE_FOLDERS
 from tests.support.events import MILLION, call, event, idle, line, said, session, stamp, tokens
 from tests.support.transcripts import read
@@ -60,7 +62,7 @@ def test_filters_find_the_turn_that_holds_the_event(store):
     assert ("NEEDLE" in tool["result"]["text"], tool["is_wanted"]) == (True, True)
     assert read(store, search="%") == []
     with store.store.read() as db:
-        assert events.search_everywhere(db, "needle", 0, 10)[1] == 2
+        assert len(hits(db, Search("needle"), None, FORMATS)) == 2
 
 
 def test_an_event_turns_to_its_page_even_if_it_is_filtered_out(store):

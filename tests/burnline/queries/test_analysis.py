@@ -180,9 +180,9 @@ def test_a_csv_cell_is_never_a_formula():
 
 def test_numbers_read_well():
     amounts = [Decimal(text) for text in ("1234.565", "0.02", "0.00371", "0.00001", "0")]
-    assert [money(usd) for usd in amounts] == ["$1,234.57", "$0.02", "<$0.01", "<$0.01", "$0.00"]
+    assert [money(usd) for usd in amounts] == ["$1,234.57", "$0.02", "$0.0037", "$0.000010", "$0.00"]
     assert (digits_for(amounts), digits_for(amounts[1:])) == (2, 4)
-    assert [money(usd, digits=4) for usd in amounts[1:]] == ["$0.0200", "$0.0037", "<$0.0001", "$0.0000"]
+    assert [money(usd, digits=4) for usd in amounts[1:]] == ["$0.0200", "$0.0037", "$0.000010", "$0.0000"]
     assert (money(None), money(3, at_least=True)) == ("unpriced", "at least $3.00")
     assert [compact(n) for n in (12_656, 235_242, 999_990, 25_578_190)] == ["12,656", "235.2k", "1.0M", "25.6M"]
     assert [duration(ms) for ms in (63, 59_990, 5_577_000)] == ["63 ms", "1m 00s", "1h 32m"]

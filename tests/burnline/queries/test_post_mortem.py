@@ -8,11 +8,13 @@ from random import Random
 import pytest
 
 from burnline.export.post_mortem import html_report, markdown_report
+from burnline.export.search import hits
 from burnline.present.trace import compare
 from burnline.present.trace.header import trust
 from burnline.queries.across.trace_list import likely_twins
-from burnline.queries.trace import events, time_use
+from burnline.queries.trace import time_use
 from burnline.queries.trace.compare import item_changes, node_changes
+from burnline.queries.trace.search import Search
 from burnline.queries.trace.summary import trace_summary
 from burnline.queries.trace.time_use import Span, critical_path
 from burnline.queries.trace.verdict import Code, judge
@@ -179,7 +181,7 @@ def test_search_finds_json_as_it_is_shown(store, tmp_path):
     (tmp_path / "trace.jsonl").write_text(json.dumps(use, separators=(",", ":")))
     store.load(tmp_path / "trace.jsonl")
     with store.store.read() as db:
-        assert events.search_everywhere(db, '"pattern": "Payment"', 0, 5)[1] == 1
+        assert len(hits(db, Search('"pattern": "Payment"'), None, FORMATS)) == 1
 
 
 def test_a_call_under_way_is_no_gap_while_the_trace_is_live(store):

@@ -78,7 +78,7 @@ def test_everything_adds_up_to_the_headline_in_any_zone(mixed, seed):
 
     def parts(db):
         groups = [spend.groups(db, scope, key) for key in keys(db)]
-        return groups, spend.dearest_runs(db, scope, 0, 100), "".join(spend_csv(db, scope, ReviewSettings([], [])))
+        return groups, spend.costliest_runs(db, scope, 0, 100), "".join(spend_csv(db, scope, ReviewSettings([], [])))
 
     whole, (breakdowns, runs, text) = reviewed(mixed, scope, parts)
     expected = spent(scope.period)

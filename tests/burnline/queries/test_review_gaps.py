@@ -73,7 +73,7 @@ def test_a_trace_that_falls_short_makes_its_period_fall_short(store, millions):
     store.store.settings_path.write_text(PLAN + PLAN + 'agent = "lead"\n')
     scope = scope_of("2026-11")
     whole, (groups, runs) = reviewed(
-        store, scope, lambda db: (spend.groups(db, scope, "agent"), spend.dearest_runs(db, scope, 0, 9))
+        store, scope, lambda db: (spend.groups(db, scope, "agent"), spend.costliest_runs(db, scope, 0, 9))
     )
     assert whole.burn.list_usd == 3 + 3 * millions
     assert [(each.cause, each.traces) for each in whole.burn.shortfalls] == [("unended_step", 1)]

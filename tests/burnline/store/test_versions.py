@@ -19,8 +19,8 @@ KNOWN = {
     "views": (6, "bfcb7114957f"),
     "tables": (6, "b12f3530a051"),
     "events": (5, "4bf6e3a670f9"),
-    "figures": (7, "2a2a7cb4e46d"),
-    "findings": (19, "c04c8efbbe89"),
+    "figures": (7, "595c4e44e8da"),
+    "findings": (20, "a29ebd5e6c75"),
 }
 
 

@@ -206,8 +206,8 @@ def test_no_pace_is_claimed_for_one_call_or_for_a_silence(live):
     live.wait(seconds=40)
     said = [text.split(". ")[1:3] for text in messages(live.store)]
     assert sorted(said) == [
-        ["It has spent at least $0.90", "Its cap is $2.00"],
-        *[["It has spent at least $1.50", "Its cap is $2.00"]] * 2,
+        ["The run has spent at least $0.90", "Its cap is $2.00"],
+        *[["The run has spent at least $1.50", "Its cap is $2.00"]] * 2,
     ]
 
 

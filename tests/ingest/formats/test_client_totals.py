@@ -43,7 +43,9 @@ def test_tokens_that_no_call_covers_are_priced_at_our_rates(store):
     assert costs(store) == {"s1": (5, False)}
     trace = store.one("FROM traces")
     assert (trace["calls"], trace["reported_usd"], trace["reported_by"]) == (1, 15, "client")
-    assert trace["agreement_note"] == "The client's own estimate, $15.00, is $10.00 above list price, so ours stands."
+    assert (
+        trace["agreement_note"] == "The client's own estimate, $15.00, is $10.00 above list price, so it is not used."
+    )
     assert store.rows("SELECT DISTINCT certainty FROM spend") == [{"certainty": "computed"}]
 
 

@@ -156,7 +156,7 @@ def test_an_error_that_no_retry_can_fix_is_no_retry(store):
     store.load_records([session(), RUNNING, *own, *lost, *rest])
     finding = store.one("FROM findings WHERE rule = 'errors'")
     assert (finding["severity"], finding["duration_ms"]) == ("warning", None)
-    assert finding["message"].startswith("3 errors that no retry put right: repository_clone_error")
+    assert finding["message"].startswith("3 errors that no retry fixed: repository_clone_error")
     assert statuses(store) == {"sesn_01": "completed"}
 
 

@@ -40,8 +40,8 @@ def actions(savings: list[Saving], place: Place) -> list[Action]:
 
 
 def _action(saving: Saving, name: str, setting: str, place: Place) -> Action:
-    dearer = f", net of {saving.dearer:,} that would cost more" if saving.dearer else ""
-    basis = f"{percent(saving.usd / saving.owner.usd)} of its cost, in {plural(saving.cheaper, 'run')}{dearer}."
+    costlier = f", net of {saving.costlier:,} that would cost more" if saving.costlier else ""
+    basis = f"{percent(saving.usd / saving.owner.usd)} of its cost, in {plural(saving.cheaper, 'run')}{costlier}."
     basis += f" Assumes that {words.ASSUMES[name]}." if name in words.ASSUMES else ""
     links = [
         ("See the replay", replay_link(saving, place)),
@@ -72,7 +72,11 @@ def _check_link(saving: Saving, place: Place) -> Link:
 
 
 def actions_note(has_actions: bool, has_unpriced: bool) -> str:
-    note = "Each is replayed alone on this period's runs, so they do not add up." if has_actions else NO_ACTION
+    note = (
+        "Each change is replayed alone on this period's runs, so the savings do not add up."
+        if has_actions
+        else NO_ACTION
+    )
     return note + " Calls with no price are left out." * has_unpriced
 
 
@@ -85,7 +89,7 @@ def saving_table(savings: list[Saving], place: Place) -> Table:
             "basis": "estimate" if each.levers.is_estimate else "replay",
             "lost": f"loses {plural(each.lost_passes, 'pass', 'passes')}" if each.lost_passes else "",
             "cheaper": each.cheaper,
-            "dearer": each.dearer,
+            "costlier": each.costlier,
             "usd": each.usd,
             "link": replay_link(each, place),
         }
@@ -96,7 +100,7 @@ def saving_table(savings: list[Saving], place: Place) -> Table:
         Column("owner", "In"),
         Column("basis", "Basis", detail="lost"),
         Column("cheaper", "Runs cheaper", "count"),
-        Column("dearer", "Runs costlier", "count"),
+        Column("costlier", "Runs costlier", "count"),
         Column("usd", "Net saving", "usd"),
     )
-    return Table(columns, rows, "No lever would have changed the cost of these runs by a cent.")
+    return Table(columns, rows, "No change would have changed the cost of these runs by a cent.")

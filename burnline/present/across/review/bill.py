@@ -17,7 +17,7 @@ LINES = {
     "traced": ("Traced, at list price", "All spend in the traces"),
     "not_on_bill": ("Not on this bill", "Another provider, a subscription, or more than the bill has"),
     "not_yet_billed": ("Not billed yet", "Days that the bill has not reached, or only in part"),
-    "untraced": ("No trace covers it", "Billed, and never recorded"),
+    "untraced": ("Billed, with no trace", "Billed, and never recorded"),
     "other_products": ("Other products", "Chat, Cowork and other apps, which leave no trace"),
     "price": ("Price differences", "The same work at another list price, or rounded, or dated otherwise"),
     "discount": ("Discounts", "What was billed below the bill's own list price"),

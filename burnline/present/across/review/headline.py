@@ -2,6 +2,7 @@
 
 from burnline.present.across.review.plans import amount, doubt
 from burnline.present.phrases import compact, listing, money, percent, plural, signed_money
+from burnline.present.tables import Link
 from burnline.present.traces import Fact, Tone
 from burnline.queries.across.review.burn import LEAST_DAYS, Burn
 from burnline.queries.across.review.change import Waterfall
@@ -32,12 +33,13 @@ def basis(outline: Outline) -> str:
         f"{period.first} to {period.last}, in {scope.zone}. List prices in US dollars"
         + (f", except where it says after discount ({discount})." if discount else ".")
         + (f" Only {', '.join(f'{key} {value}' for key, value in sorted(scope.filters))}." if scope.filters else "")
+        + (" Some costs rest on an assumed model." if outline.has_assumed else "")
         + (" Rework, savings and caps count whole runs." if WITHIN_A_RUN & dict(scope.filters).keys() else "")
         + "".join(f" {doubt(each)}" for each in outline.unmatched)
     )
 
 
-def headline(review: Review) -> list[Fact]:
+def headline(review: Review, plan_link: Link | None = None) -> list[Fact]:
     scope, burn, is_short, runs = review.scope, review.burn, review.burn.is_short, plural(review.runs, "run")
     spent = money(None if burn.is_unknown else burn.list_usd, is_short)
     facts = [Fact("Spent, at list price", spent, runs + (" so far" if scope.is_under_way else ""), usd=burn.list_usd)]
@@ -48,7 +50,7 @@ def headline(review: Review) -> list[Fact]:
         facts.append(Fact("Cash", money(burn.discounted_usd, is_short), "the rest, after any discount"))
     elif burn.discounted_usd != burn.list_usd:
         facts.append(Fact("After discount", money(burn.discounted_usd, is_short), "the rest is at list price"))
-    facts.append(against_plan(burn))
+    facts.append(against_plan(burn, plan_link))
     if review.waterfall.before:
         facts.append(_against_before(scope, burn, review.waterfall))
     return facts + forecast_facts(scope, burn)
@@ -62,7 +64,11 @@ def forecast_facts(scope: Scope, burn: Burn) -> list[Fact]:
         if burn.plan and burn.subscription_usd:
             label, spread = f"{label}, without subscriptions", f"{spread}, from {money(burn.spent)} so far"
         return [Fact(label, money(ahead.likely[-1], burn.is_short), spread, tone)]
-    return [Fact("Forecast", "none yet", f"it needs {LEAST_DAYS} whole days of spend")] if scope.is_under_way else []
+    return (
+        [Fact("Forecast", "none yet", f"a forecast needs {LEAST_DAYS} whole days of spend")]
+        if scope.is_under_way
+        else []
+    )
 
 
 def earlier_title(scope: Scope) -> str:
@@ -85,9 +91,9 @@ def _against_before(scope: Scope, burn: Burn, waterfall: Waterfall) -> Fact:
     return Fact(label, share, f"{signed_money(round(change, 6))}, from {earlier}{only}")
 
 
-def against_plan(burn: Burn) -> Fact:
+def against_plan(burn: Burn, link: Link | None = None) -> Fact:
     if burn.plan is None:
-        return Fact("Against plan", "no plan", "add a [[plan]] to the settings file")
+        return Fact("Against plan", "no plan", "Set a plan" if link else "", link=link)
     share, detail = float(burn.spent / burn.plan.usd) if burn.plan.usd else None, f"of {amount(burn.plan)}"
     if burn.subscription_usd:
         detail = f"{money(burn.spent)} {detail}"

@@ -14,11 +14,17 @@ _MOST_PLANS = 3
 
 class FirstPage:
     def __init__(
-        self, review: Review, place: Place, closed: Closing | None = None, worse: tuple[str, Link] | None = None
+        self,
+        review: Review,
+        place: Place,
+        closed: Closing | None = None,
+        worse: tuple[str, Link] | None = None,
+        may_edit: bool = False,
     ) -> None:
         scope, burn, steps = review.scope, review.burn, review.waterfall
         self.place, self.has_runs = place, bool(review.runs)
-        self.headline = headline.headline(review)
+        self.headline = headline.headline(review, place.link("forecast") if may_edit else None)
+        self.may_close = may_edit and not closed and scope.today > scope.period.last
         self.certainty = headline.certainty(burn, review.lines)
         self.missing = [
             (shortfall_sentence(each, with_traces=True), cause_link(each, place)) for each in burn.shortfalls

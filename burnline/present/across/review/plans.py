@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from burnline.model.shortfalls import Shortfall
 from burnline.present.across.review.tabs import Place
-from burnline.present.phrases import clip, money, plural
+from burnline.present.phrases import clip, digits_apart, exact_money, money, plural
 from burnline.present.shortfalls import shortfall_sentence
 from burnline.present.tables import Column, Table
 from burnline.present.verdict import Code, Reason
@@ -44,7 +44,7 @@ def _doubts(burn: Burn) -> list[str]:
 
 
 def amount(plan: Plan) -> str:
-    return money(plan.usd) + (" after discount" if plan.is_discounted else "")
+    return exact_money(plan.usd) + (" after discount" if plan.is_discounted else "")
 
 
 def plan_table(burns: list[Burn], place: Place) -> Table:
@@ -74,14 +74,15 @@ def plan_table(burns: list[Burn], place: Place) -> Table:
     )
     later = (Column("forecast_usd", "Forecast", "usd", at_least="is_short"), Column("runs_out_on", "Runs out on"))
     filled = [column for column in later if any(row[column.key] is not None for row in rows)]
-    return Table([*columns, *filled], rows, "No plan covers this period. Add a [[plan]] to the settings file.")
+    return Table([*columns, *filled], rows, "No plan covers this period.")
 
 
 def plan_reason(burn: Burn, period: str) -> Reason:
     assert burn.plan
     code = {"within_plan": Code.passed, "undecided": Code.no_verdict}.get(burn.status, Code.needs_attention)
+    spent = money(burn.spent, burn.is_short, digits=digits_apart(burn.spent, burn.plan.usd))
     parts = [
-        f"spent {money(burn.spent, burn.is_short)} of {amount(burn.plan)}",
+        f"spent {spent} of {amount(burn.plan)}",
         *([f"forecast {money(burn.forecast.likely[-1])}"] if burn.forecast else []),
         *([f"out on {burn.runs_out_on}"] if burn.runs_out_on else []),
     ]

@@ -30,7 +30,7 @@ def result_facts(got: Results, later: Rework) -> list[Fact]:
 
 def gated_table(runs: list[GatedRun]) -> Table:
     columns = (
-        Column("name", "Dearest runs with a gate", "name"),
+        Column("name", "Most expensive runs with a gate", "name"),
         Column("items", "Items", "count"),
         Column("accepted", "Accepted", "count"),
         cost_column("usd"),
@@ -40,8 +40,8 @@ def gated_table(runs: list[GatedRun]) -> Table:
 
 def waste_sentence(waste: Waste) -> str:
     if not waste.runs:
-        return "No finding names waste in the runs that started in this period."
-    return f"Findings name {money(waste.usd)} of waste, in {plural(waste.runs, 'run')}."
+        return "No waste was found in the runs that started in this period."
+    return f"Findings show {money(waste.usd)} of waste, in {plural(waste.runs, 'run')}."
 
 
 def waste_table(waste: Waste) -> Table:
@@ -52,7 +52,7 @@ def waste_table(waste: Waste) -> Table:
         Column("usd", "Wasted", "usd"),
         Column("cost_usd", "Of", "usd", at_least="is_lower_bound"),
     )
-    return Table(columns, rows, "No finding names waste in this period.")
+    return Table(columns, rows, "No waste was found in this period.")
 
 
 def objection_table(objections: list[Objection]) -> Table:

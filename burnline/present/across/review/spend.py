@@ -22,7 +22,7 @@ _NAMES = (
     "Model mix",
     "Cache use",
     "Prices",
-    "Not for tokens",
+    "Searches and running time",
 )
 FACTOR_NAMES = dict(zip(FACTORS, _NAMES, strict=True))
 
@@ -35,7 +35,7 @@ def why_it_changed(steps: Waterfall) -> str:
     spend, change = "Priced spend" if steps.was_short or steps.is_short else "Spend", steps.now - steps.baseline
     if pace := steps.pace:
         spend = f"Against the pace since the store began on {pace.first_day.day} {pace.first_day:%B}, {spend.lower()}"
-    if abs(change) < CENT / 2 and (steps.pace or not change):
+    if abs(change) < _least(steps) and (steps.pace or not change):
         return f"{spend} did not change."
     cause, owner = steps.largest(_causes(steps)), steps.largest(steps.by_owner)
     return (
@@ -45,13 +45,18 @@ def why_it_changed(steps: Waterfall) -> str:
     )
 
 
+def _least(steps: Waterfall) -> Decimal:
+    """What is worth naming: half a cent, or less where the whole is only cents."""
+    return min(CENT / 2, max(steps.now, steps.baseline) / 200) or CENT
+
+
 def _causes(steps: Waterfall) -> dict[str, Decimal]:
     return {factor: usd for factor, usd in steps.parts.items() if factor != "unrecorded_days"}
 
 
 def factor_bars(steps: Waterfall) -> list[Row]:
     """Each factor that moved spend, with its stretch of a scale that has the falls to the left of the rises."""
-    parts = {factor: usd for factor, usd in _causes(steps).items() if abs(usd) >= CENT / 2}
+    parts = {factor: usd for factor, usd in _causes(steps).items() if abs(usd) >= _least(steps)}
     least, most = min([Decimal(0), *parts.values()]), max([Decimal(0), *parts.values()])
     return [
         {
@@ -114,12 +119,12 @@ def breakdown(
     return Table(columns, rows, "Nothing was spent in this period.")
 
 
-def run_table(runs: Sequence[Run], label: str = "Dearest runs", page: str = "overview") -> Table:
+def run_table(runs: Sequence[Run], label: str = "Most expensive runs", page: str = "overview") -> Table:
     columns = (
         Column("name", label, "name"),
         Column("status", "Status", "status"),
         Column("started_at", "Started", "time"),
-        Column("usd", "Counted here", "usd", at_least="is_lower_bound", unknown="unpriced"),
+        Column("usd", "Cost in this period", "usd", at_least="is_lower_bound", unknown="unpriced"),
     )
     return Table(columns, [linked(run._asdict(), page) for run in runs], "No trace has spend in this period.")
 

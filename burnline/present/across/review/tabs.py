@@ -5,23 +5,19 @@ from dataclasses import dataclass, field, fields, replace
 
 from burnline.model.levers import Levers
 from burnline.present.tables import Link
+from burnline.present.tabs import Navigation, Tabs, navigation, titles
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.summary import Outline
 
-TABS = {
-    "summary": "Summary",
-    "forecast": "Plans and forecast",
-    "change": "Change",
-    "spend": "Spend",
-    "profile": "Cost profile",
-    "results": "Results",
-    "waste": "Waste",
-    "advisor": "Advisor",
-    "caps": "Caps",
-    "what_if": "What if",
-    "bill": "Bill",
-    "finance": "Finance",
+TABS: Tabs = {
+    "Summary": {"summary": "Summary"},
+    "Plan": {"forecast": "Plans and forecast", "change": "Why spend changed"},
+    "Spend": {"spend": "Who spent it", "profile": "Cost profile", "advisor": "Advisor"},
+    "Results": {"results": "Accepted work", "waste": "Waste"},
+    "Savings": {"what_if": "What if", "caps": "Caps"},
+    "Finance": {"finance": "Report and close", "bill": "Bill"},
 }
+SECTIONS = titles(TABS)
 
 # Choices and trials, which links keep from tab to tab.
 PARAMETERS = ("by", "runs_of", "discount", "charge_by", *(each.name for each in fields(Levers)))
@@ -45,13 +41,11 @@ class Place:
 
 
 def open_tab(params: Mapping[str, str]) -> str:
-    return named if (named := params.get("tab", "")) in TABS else "summary"
+    return named if (named := params.get("tab", "")) in SECTIONS else "summary"
 
 
-def tab_links(outline: Outline, place: Place, current: str) -> dict[str, tuple[str, Link]]:
-    """A tab with nothing to show is left out, unless it is the open one."""
+def tab_links(outline: Outline, place: Place, current: str) -> Navigation:
     has = {
-        "forecast": outline.has_prices or outline.has_plans,
         "change": outline.has_prices,
         "spend": outline.runs,
         "profile": outline.has_prices,
@@ -62,4 +56,4 @@ def tab_links(outline: Outline, place: Place, current: str) -> dict[str, tuple[s
         "what_if": outline.has_prices,
         "bill": outline.has_bill,
     }
-    return {tab: (name, place.link(tab)) for tab, name in TABS.items() if has.get(tab, True) or tab == current}
+    return navigation(TABS, current, has, place.link)

@@ -7,7 +7,7 @@ from burnline.model.levers import Levers
 from burnline.present.across.review import levers as words
 from burnline.present.across.review.spend import linked
 from burnline.present.across.review.tabs import Place
-from burnline.present.phrases import digits_for, money, percent, plural, signed_money
+from burnline.present.phrases import digits_apart, digits_for, money, percent, plural, signed_money
 from burnline.present.tables import Column, Table, cost_column
 from burnline.present.traces import CATEGORY_NAMES, Fact
 from burnline.queries.across.review.burn import Burn
@@ -16,8 +16,8 @@ from burnline.queries.across.review.trials import Trial
 from burnline.sql import Row
 
 CAP_METHOD = (
-    "A suggested cap is a quarter above the dearest run that succeeded or is still open. "
-    f"It takes {LEAST_SUCCESSES} successful runs whose cost is fully known."
+    "A suggested cap is a quarter above the most expensive run that succeeded or is still open. "
+    f"A suggestion needs {LEAST_SUCCESSES} successful runs whose cost is fully known."
 )
 
 
@@ -33,7 +33,7 @@ def cap_table(costs: list[RunCosts], place: Place) -> Table:
         *([Column("unpriced", "Unpriced, left out", "count")] if any(row["unpriced"] for row in rows) else []),
         Column("median_usd", "Median", "usd", at_least="is_short"),
         Column("p95_usd", "p95", "usd", at_least="is_short"),
-        Column("max_usd", "Dearest", "usd", at_least="is_any_short"),
+        Column("max_usd", "Highest", "usd", at_least="is_any_short"),
         Column("cap_usd", "Suggested cap", "usd", unknown="too few runs"),
     )
     return Table(columns, rows, "No run started in this period.")
@@ -53,8 +53,8 @@ def trial_sentence(trial: Trial) -> str:
     result = f"{replayed} in place of {recorded}, which {'saves' if trial.usd > 0 else 'costs another'} {size}"
     changes = "; ".join(words.title(trial.levers, name) for name in trial.levers.chosen)
     sentences = [f"{changes}: {runs} would have cost {result if trial.usd else f'the same, {recorded}'}."]
-    if trial.cheaper and trial.dearer:
-        sentences.append(f"{trial.cheaper:,} would have cost less, and {trial.dearer:,} more.")
+    if trial.cheaper and trial.costlier:
+        sentences.append(f"{trial.cheaper:,} would have cost less, and {trial.costlier:,} more.")
     if trial.levers.cap is not None:
         good = f", {trial.stopped_good:,} of them successful" * bool(trial.stopped)
         sentences.append(f"The cap would have stopped {plural(trial.stopped, 'run')}{good}.")
@@ -113,4 +113,5 @@ def at_discount(burn: Burn, percent: Decimal | None) -> Fact:
     if percent is None and paid == burn.list_usd:
         return Fact(label, "none is set", "try one here, or add a [[discount]] to the settings file")
     only = "; priced spend only" if burn.is_short else ""
-    return Fact(label, signed_money(paid - burn.list_usd), f"{money(burn.list_usd)} → {money(paid)}{only}")
+    sides = " → ".join(money(usd, digits=digits_apart(burn.list_usd, paid)) for usd in (burn.list_usd, paid))
+    return Fact(label, signed_money(paid - burn.list_usd), sides + only)

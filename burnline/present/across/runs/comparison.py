@@ -199,7 +199,9 @@ def _about_group(comparison: Comparison, side: str) -> Iterator[str]:
     if group.fitting > len(group.runs):
         yield f"{side} is the newest {len(group.runs):,} of the {group.fitting:,} runs that fit it."
     if unended := sum(not run.has_ended for run in group.runs):
-        yield f"Left out of {side}: {plural(unended, 'run')} with no recorded end (still running, or crashed)."
+        yield f"Left out of {side}: {plural(unended, 'run')} with no recorded end."
+    if guessed := sum(run.is_assumed for run in group.runs):
+        yield f"In {side}, the cost of {plural(guessed, 'run')} rests on an assumed model."
     for each in (comparison.spent, comparison.metrics["duration_ms"]):
         if short := getattr(each, side.lower()).left_out - unended:
             yield f"Left out of {side}'s {NAMES[each.key]}: {plural(short, 'run')} without {_WHOLE[each.key]}."

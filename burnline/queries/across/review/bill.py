@@ -38,7 +38,7 @@ class BilledSession(NamedTuple):
     is_recorded: bool
     first_day: date
     usd: Decimal
-    sessions: int  # in all, of which only the dearest are listed
+    sessions: int  # in all, of which only the most expensive are listed
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def sessions_in(db: Connection, period: Period, cause: str) -> list[BilledSessio
 
 
 def unrecorded_sessions(db: Connection, period: Period) -> list[BilledSession]:
-    """With what they were billed, dearest first. A session that was recorded in another period is not among them."""
+    """With what they were billed, largest first. A session that was recorded in another period is left out."""
     query = f"""
         SELECT trace_id, NULL, false, min(day), sum(billed_usd), count(*) OVER () FROM bill
         WHERE day >= $from_day AND day <= $to_day AND trace_id IS NOT NULL

@@ -21,7 +21,7 @@ class RunCosts(NamedTuple):
     is_short: bool  # among those with a cost
     is_any_short: bool
     successes: int  # whose cost is fully known
-    spared_usd: Decimal | None  # the dearest run that succeeded, or still may
+    spared_usd: Decimal | None  # the most expensive run that succeeded, or still may
 
     @property
     def cap_usd(self) -> Decimal | None:

@@ -1,7 +1,7 @@
 """What the store can be filtered by, and the filters that fit nothing in it."""
 
 from collections import Counter, defaultdict
-from datetime import date, tzinfo
+from datetime import date, datetime, tzinfo
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -49,6 +49,20 @@ def filter_choices(db: Connection) -> list[str]:
 def days_with_spend(db: Connection, zone: tzinfo) -> tuple[date, date] | None:
     ((first, last),) = db.execute("SELECT min(slot), max(slot) FROM spend_slots").fetchall()
     return (local_day(first, zone), local_day(last, zone)) if first else None
+
+
+def day_to_review(db: Connection, zone: tzinfo, now: datetime) -> date | None:
+    """A day of the newest month with enough in it: ten runs, or a tenth of what the busiest month has."""
+    query = """
+        SELECT min(slot), max(slot), count(DISTINCT trace_id), coalesce(sum(usd), 0), coalesce(sum(total_tokens), 0)
+        FROM spend_slots WHERE slot <= $now GROUP BY year(slot), month(slot) ORDER BY 1 DESC LIMIT 12
+    """
+    months = db.execute(query, {"now": now}).fetchall()
+    sizes = [usd if any(each[3] for each in months) else tokens for *_, usd, tokens in months]
+    for (first, last, runs, *_), size in zip(months, sizes, strict=True):
+        if runs >= 10 or size * 10 >= max(sizes):
+            return local_day(first + (last - first) / 2, zone)
+    return None
 
 
 def unmatched(db: Connection, filters: Filters) -> list[Unmatched]:

@@ -86,7 +86,7 @@ class GatedRun(NamedTuple):
 class Waste(NamedTuple):
     runs: int
     usd: Decimal
-    worst: list[tuple[Run, str]]  # each with the rule of its dearest finding
+    worst: list[tuple[Run, str]]  # each with the rule of its most expensive finding
 
 
 def results(db: Connection, scope: Scope) -> Results:
@@ -113,7 +113,7 @@ def objections(db: Connection, scope: Scope) -> list[Objection]:
 
 
 def gated_runs(db: Connection, scope: Scope) -> list[GatedRun]:
-    """The dearest of the runs that the cost of an accepted item is made from."""
+    """The most expensive of the runs that the cost of an accepted item is made from."""
     query = f"""{RUNS}
         SELECT trace_id, name, count(*), count(CASE WHEN items.status = 'pass' THEN 1 END), period_usd, is_lower_bound
         FROM items JOIN runs USING (trace_id) GROUP BY trace_id, name, period_usd, is_lower_bound

@@ -41,7 +41,7 @@ class Saving(NamedTuple):
     levers: Levers  # just one
     usd: Decimal
     cheaper: int  # runs
-    dearer: int
+    costlier: int
     lost_passes: int = 0
 
 

@@ -35,7 +35,7 @@ def shortfalls(db: Connection, scope: Scope) -> list[Lack]:
 
 
 def short_runs(db: Connection, scope: Scope, cause: str, offset: int, limit: int) -> list[ShortRun]:
-    """Those that may lack most come first, and then the dearest."""
+    """Those that may lack most come first, and then the most expensive."""
     query = f"""{_LACKING}
         SELECT {RUN_COLUMNS}, period_usd, least_usd, most_usd
         FROM runs JOIN (

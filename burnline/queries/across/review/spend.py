@@ -89,7 +89,7 @@ def by_class(lines: list[Line]) -> TokenCosts:
 
 
 def groups(db: Connection, scope: Scope, key: str | None) -> list[tuple[Group, Group]]:
-    """Each value's spend now and in the period before, dearest first. With no key, by agent or else workflow."""
+    """Each value's spend now and in the period before, most expensive first. With no key, by agent or else workflow."""
     values: Row = {}
     query = f"""{SPENT}
         SELECT {value_sql(key, values) if key is not None else "coalesce(agent, workflow)"}, count(DISTINCT trace_id),
@@ -111,7 +111,7 @@ def cost_profile(db: Connection, scope: Scope) -> list[Slice]:
     return slices(lambda query: scope.fetch(db, profiled + query))
 
 
-def dearest_runs(db: Connection, scope: Scope, offset: int, limit: int) -> list[Run]:
+def costliest_runs(db: Connection, scope: Scope, offset: int, limit: int) -> list[Run]:
     query = f"""{RUNS}
         SELECT {RUN_COLUMNS}, period_usd FROM runs
         ORDER BY period_usd DESC NULLS LAST, name, trace_id LIMIT $limit OFFSET $offset

@@ -12,7 +12,7 @@ _CONTENTS = f"""{SPENT}
     SELECT count(DISTINCT trace_id), count(nullif(usd, 0)) > 0, count(CASE WHEN category = 'advisor' THEN 1 END) > 0,
         count(CASE WHEN trace_id IN (SELECT trace_id FROM items) THEN 1 END) > 0,
         count(CASE WHEN trace_id IN (SELECT trace_id FROM findings WHERE {losses.IS_LOSS}) THEN 1 END) > 0,
-        count(agent) > 0 OR count(workflow) = 0
+        count(agent) > 0 OR count(workflow) = 0, count(CASE WHEN certainty = 'assumed' THEN 1 END) > 0
     FROM spent
 """
 
@@ -29,6 +29,7 @@ class Outline(NamedTuple):
     has_items: bool
     has_findings: bool
     has_agents: bool
+    has_assumed: bool
 
 
 class Review(NamedTuple):

@@ -50,7 +50,7 @@ class Trial(NamedTuple):
     recorded_usd: Decimal
     usd: Decimal  # saved, net
     cheaper: int
-    dearer: int
+    costlier: int
     lost_passes: int
     stopped: int
     stopped_good: int
@@ -94,7 +94,7 @@ def trial(recordings: Recordings, levers: Levers, prices: PriceBook) -> Trial:
         _dollars(spent.sum()),
         _dollars(saved.sum()),
         cheaper=int((saved > _NOTHING).sum()),
-        dearer=int((saved < -_NOTHING).sum()),
+        costlier=int((saved < -_NOTHING).sum()),
         lost_passes=int(replayed.lost_passes.sum()),
         stopped=int(replayed.is_stopped.sum()),
         stopped_good=int(is_good.sum()),

@@ -11,6 +11,7 @@ from burnline.model.trace import COMMIT_TAG
 from burnline.queries.across.review.filters import Unmatched, unmatched
 from burnline.queries.across.review.scope import VERSION
 from burnline.queries.across.runs.selection import Selection, whole_workflows
+from burnline.queries.shortfalls import IS_ASSUMED
 from burnline.sql import Connection
 
 Kind = Literal["step", "agent", "model", "tool", "item", "objection"]
@@ -38,6 +39,7 @@ class Run(NamedTuple):
     has_unknown_tokens: bool
     last_step: str | None = None
     is_end_inferred: bool = False
+    is_assumed: bool = False
 
 
 class Result(NamedTuple):
@@ -106,7 +108,8 @@ _RUNS = f"""
     SELECT fitting, trace_id, coalesce(title, trace_id), started_at, coalesce(agent, workflow), {VERSION},
         metadata['{COMMIT_TAG}'], coalesce(metadata['repository'], metadata['project']), metadata['item'],
         coalesce({HAS_ENDED}, false), coalesce(status = 'completed', false), duration_ms, CAST(cost_usd AS DOUBLE),
-        is_lower_bound, total_tokens, coalesce(has_unknown_tokens, false), last_step, coalesce(is_end_inferred, false)
+        is_lower_bound, total_tokens, coalesce(has_unknown_tokens, false), last_step, coalesce(is_end_inferred, false),
+        {IS_ASSUMED}
     FROM chosen LEFT JOIN (
         SELECT trace_id, arg_max(agent, position) AS last_step FROM nodes
         WHERE {IN_GROUP} AND kind = 'step' AND depth = 1 GROUP BY trace_id
