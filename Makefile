@@ -7,7 +7,7 @@ CLICKHOUSE_VERSIONS := 25.8 26.3
 CHDB_25.8 := chdb==4.0.2
 CHDB_26.3 := chdb-core==26.3.0
 
-.PHONY: run test test-long test-clickhouse lint bench conformance
+.PHONY: run test test-long test-clickhouse lint docs bench conformance
 
 run: .venv/installed
 	$(BIN)/burnline
@@ -26,6 +26,10 @@ test-clickhouse: $(CLICKHOUSE_VERSIONS:%=test-clickhouse-%)
 test-clickhouse-%: .venv/installed-dev .venv/clickhouse-%/installed
 	PYTHONPATH=$(CURDIR)/.venv/clickhouse-$* CLICKHOUSE_TEST_VERSION=$* \
 		$(PYTEST) -m 'not same_on_every_clickhouse' tests/burnline/clickhouse
+
+# After a change to burnline/store/views.toml.
+docs: .venv/installed
+	$(BIN)/python -m tests.support.manual
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ from benchmarks import (
     alerts,
     append,
     clickhouse,
+    coding_agents,
     compare,
     live,
     load,
@@ -32,6 +33,7 @@ from benchmarks.measure import HEADING, Result
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "load": load.run,
     "replay": replay.run,
+    "coding_agents": coding_agents.run,
     "live": live.run,
     "append": append.run,
     "receive": receive.run,

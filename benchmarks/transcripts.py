@@ -27,7 +27,7 @@ with duckdb.connect() as db:
 
 
 def run(folder: Path) -> Iterator[Result]:
-    claude, store, truth = folder / "claude", folder / "store.duckdb", _write_sessions(folder / "claude" / "projects")
+    claude, store, truth = folder / "claude", folder / "store.duckdb", write_sessions(folder / "claude" / "projects")
     subprocess.run(["npm", "install", "--silent", "--prefix", folder / "npm", _CCUSAGE], check=True)
     scans, loads, keeping, plain = [], [], [], folder / "plain.duckdb"
     for _ in range(_RUNS):
@@ -48,13 +48,13 @@ def run(folder: Path) -> Iterator[Result]:
     yield Result("  the unchanged folder again, beside ccusage", again, "s", scan, target=1)
 
 
-def _write_sessions(projects: Path) -> Tokens:
+def write_sessions(projects: Path, most_bytes: int = _BYTES) -> Tokens:
     size, tokens, usual = 0, Tokens(), TranscriptPlan()
     for seed in count():
         plan = TranscriptPlan(usual.start + timedelta(hours=seed * 3), calls=25, output_lines=40)
         made = simulate_transcripts(plan, seed)
         size, tokens = size + made.write(projects / f"-synthetic-shop-{seed % 8}"), tokens + made.tokens
-        if size >= _BYTES:
+        if size >= most_bytes:
             break
     return tokens
 

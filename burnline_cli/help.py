@@ -29,6 +29,7 @@ TASKS = {
             "Tag or rename a trace.", "tag sesn_01ABC team=search", "With no KEY=VALUE, prints the trace's tags."
         ),
         "sql": About("Run one read-only query on the store.", 'sql "SELECT title, cost_usd FROM traces"'),
+        "mcp": About("Answer a coding agent's questions about the store, as an MCP server on stdio.", "mcp"),
     },
     "Review spend": {
         "report": About("Write a post-mortem of a trace, or a review of a period.", "report --period month -o r.html"),

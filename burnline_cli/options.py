@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -43,3 +44,11 @@ def moment_named(text: str) -> datetime:
     except ValueError:
         raise BurnlineError(f"{text} is not a date such as 2026-11-01, or a time such as 2026-11-01T09:00Z.") from None
     return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+class Form(StrEnum):
+    table = "table"
+    json = "json"
+
+
+Format = Annotated[Form, typer.Option("--format", help="json is one document, with no prompts or replies in it.")]

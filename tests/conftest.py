@@ -18,7 +18,11 @@ def scratch_home(tmp_path_factory):
     """No test touches the user's own store, settings or key, or depends on the machine's zone."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("BURNLINE_", "ANTHROPIC_", "CLAUDE_CONFIG"))]:
+        for name in [
+            name
+            for name in os.environ
+            if name.startswith(("BURNLINE_", "ANTHROPIC_", "CLAUDE_CONFIG", "CODEX_", "GEMINI_", "COPILOT_"))
+        ]:
             patch.delenv(name)
         patch.setenv("BURNLINE_DB", str(home / "default.duckdb"))
         patch.setenv("XDG_CACHE_HOME", str(home / "cache"))

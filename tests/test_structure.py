@@ -9,6 +9,7 @@ import typer
 from burnline.model.rules import RULES
 from burnline_cli.cli import COMMANDS, app_for
 from ingest.samples import SAMPLE_FOLDERS
+from tests.support.manual import views_page
 
 ROOT = Path(__file__).parents[1]
 MANUAL = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
@@ -35,6 +36,20 @@ def test_every_public_column_is_documented_and_every_query_runs(store):
     assert [(view, column) for view, column in public if f"`{column}`" not in sections[view]] == []
     for query in re.findall(r"```sql\n(.*?)```", MANUAL["views.md"], re.DOTALL):
         assert store.rows(query)
+
+
+def test_the_page_on_views_is_made_from_the_comments_that_a_store_keeps(store):
+    store.load(*SAMPLE_FOLDERS[:1])
+    store.store.compact()
+    with store.store.read() as db:
+        assert views_page(db) == MANUAL["views.md"], "run `make docs`"
+    uncommented = """
+        SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'store' AND NOT internal
+            AND comment IS NULL
+        UNION ALL SELECT view_name, NULL FROM duckdb_views() WHERE database_name = 'store' AND NOT internal
+            AND comment IS NULL
+    """
+    assert [row for row in store.rows(uncommented) if not row["table_name"].startswith("_")] == []
 
 
 def test_every_rule_is_documented():

@@ -10,6 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 from burnline.billing.accounting import billing_views
+from burnline.clickhouse.content import hidden_column
 from burnline.clickhouse.versions import counting_sql
 from burnline.errors import BurnlineError
 from burnline.sql import sql_literal
@@ -37,6 +38,7 @@ _PERIODS = (("start", "end"), ("first", "after_last"))
 class Reading(NamedTuple):
     columns: tuple[tuple[str, tuple[str, ...]], ...]  # of each view
     moment: str  # SQL for a time: only the versions committed by then count
+    hidden: frozenset[tuple[str, str]] = frozenset()  # the views' text columns, when content is to be left out
 
 
 def kinds_of(values: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
@@ -73,7 +75,10 @@ def _translated(tree: exp.Expr, kinds: dict[str, str], reading: Reading) -> str:
     def source(table: exp.Table) -> str:
         if not table.db and (name := table.name.lower()) in views:
             counting = counting_sql(name, reading.moment, bounds)
-            return f"SELECT {', '.join(f'`{column}`' for column in views[name])} FROM _{name} WHERE {counting}"
+            shown = (
+                hidden_column(name, each) if (name, each) in reading.hidden else f"`{each}`" for each in views[name]
+            )
+            return f"SELECT {', '.join(shown)} FROM _{name} WHERE {counting}"
         if not table.db and (query := billing_views().get(table.name.lower())):
             return translated(query, (), reading)
         raise BurnlineError(f"ClickHouse has no view called {table.sql()[:80]}. An ingester's own store may.")

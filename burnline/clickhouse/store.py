@@ -29,6 +29,9 @@ from burnline.store.versions import STAGES
 _OLDEST_VERSION = (25, 8)
 _PASSING = "TIMEOUT|NETWORK_ERROR|KEEPER|TOO_MANY|MEMORY_LIMIT|READ_ONLY|QUORUM|REPLICAS|CONNECTION|UNKNOWN_STATUS"
 _COLUMNS = "SELECT table, groupArray(name) FROM system.columns WHERE database = currentDatabase() GROUP BY table"
+_TEXT_COLUMNS = """
+    SELECT substring(table, 2), name FROM system.columns WHERE database = currentDatabase() AND type LIKE '%String%'
+"""
 logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)  # its errors are raised as well
 
 
@@ -188,6 +191,19 @@ class Reader:
         self._query: tuple[str, dict[str, object]] = "", {}
         self._rows: Iterator[tuple[Any, ...]] | None = None
         self._names: Sequence[str] = ()
+        self.limits: dict[str, Any] = {}  # more of ClickHouse's settings
+
+    @contextmanager
+    def without_content(self) -> Iterator[None]:
+        """Usually none was published, and then every column stays as it is."""
+        shown = self._reading
+        if self.execute("SELECT 1 FROM events WHERE raw IS NOT NULL LIMIT 1").fetchall():
+            with self._store.client() as client:
+                self._reading = shown._replace(hidden=frozenset(map(tuple, client.query(_TEXT_COLUMNS).result_rows)))
+        try:
+            yield
+        finally:
+            self._reading = shown
 
     def execute(self, query: str, parameters: Mapping[str, object] | None = None) -> Self:
         """A session's variables only choose between names, and those were chosen when the rows were published."""
@@ -234,4 +250,8 @@ class Reader:
             yield from map(tuple, chain.from_iterable(blocks))
 
     def _arguments(self) -> tuple[str, dict[str, object], dict[str, Any]]:
-        return self._query[0], dialect.bound(self._query[1] | {"_taken_at": self._taken_at}), dict(dialect.SETTINGS)
+        return (
+            self._query[0],
+            dialect.bound(self._query[1] | {"_taken_at": self._taken_at}),
+            dialect.SETTINGS | self.limits,
+        )

@@ -5,7 +5,9 @@ from datetime import tzinfo
 
 from burnline.export.document import document
 from burnline.export.markdown import as_text, section
+from burnline.export.trace_data import whole_trace_data
 from burnline.model.formats import Formats
+from burnline.present.data import json_text
 from burnline.present.tables import clock
 from burnline.present.token_costs import token_bar
 from burnline.present.trace import budget, gates, nodes
@@ -81,6 +83,11 @@ def _turns(db: Connection, trace: Summary, formats: Formats) -> list[Row]:
     listed = page_of_turns(db, trace, Filter()).turns
     pages = (listed[start : start + _TURNS_AT_ONCE] for start in range(0, len(listed), _TURNS_AT_ONCE))
     return [turn for page in pages for turn in transcript(turns(db, page), formats, _MOST_CHARACTERS)]
+
+
+def json_report(db: Connection, trace_id: str, zone: tzinfo) -> str:
+    with without_content(db):
+        return json_text(whole_trace_data(with_content(db, False), trace_summary(db, trace_id), zone))
 
 
 def markdown_report(db: Connection, trace_id: str, zone: tzinfo) -> str:

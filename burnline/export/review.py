@@ -8,6 +8,7 @@ from pathlib import Path
 
 from burnline.export.document import document
 from burnline.export.named import for_review
+from burnline.export.review_data import ReviewData
 from burnline.present.across.profile import runs_flame, runs_sentence
 from burnline.present.across.review import actions, bill, headline, plans, rates, results, spend, statements, trials
 from burnline.present.across.review.charts import period_chart, waterfall_chart
@@ -16,6 +17,7 @@ from burnline.present.across.review.page import FirstPage
 from burnline.present.across.review.plans import csv_shortfall, doubt
 from burnline.present.across.review.tabs import Place
 from burnline.present.across.runs.figures import regression_notice
+from burnline.present.data import json_text
 from burnline.present.tables import csv_text, local
 from burnline.present.token_costs import token_bar
 from burnline.pricing.book import PriceBook
@@ -57,6 +59,10 @@ def review_file(
         from burnline.export.workbook import workbook
 
         return workbook(db, scope, settings, key), warnings + [bill.NO_BILL] * (not bill_days(db, scope.period))
+    if ending in (".json", ".md"):
+        with for_review(db, scope, settings):
+            data = ReviewData(db, settings_path, scope, {"charge_by": key})
+            return [json_text(data.whole()) if ending == ".json" else data.markdown()], warnings
     if ending == ".csv":
         return spend_csv(db, scope, settings), [*warnings, *filter(None, [csv_shortfall(burn(db, scope, settings))])]
     return [html_review(db, settings_path, scope, {"charge_by": key})], warnings

@@ -30,6 +30,9 @@ class GapCode(StrEnum):
     not_derived = auto()
     removed_part = auto()
     skipped_records = auto()
+    no_agent_file = auto()
+    unrecorded_summary = auto()
+    no_session_total = auto()
 
 
 # In a trace that is still being written, these are only work under way.
@@ -40,6 +43,7 @@ UNDER_WAY = frozenset(
         GapCode.no_root_span,
         GapCode.unreported_searches,
         GapCode.unreported_time,
+        GapCode.no_session_total,
     }
 )
 

@@ -43,3 +43,4 @@ class Repair(StrEnum):
     input_without_cache = auto()
     by_type = auto()
     only_in_telemetry = auto()
+    only_for_session = auto()

@@ -166,7 +166,7 @@ class Spend:
     category: Category | None = None
     started_at: datetime | None = None
     duration_ms: float | None = None
-    is_error: bool = False
+    is_error: bool | None = False  # None where the record does not show that a model answered
     is_final: bool = True
     is_covered: bool = False  # a total further up holds whatever its own counts lack
     refusal: str | None = None  # its category, "none" if it has none, or "unknown"

@@ -7,19 +7,14 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from burnline.present import palette, phrases
-from burnline.present.tables import Link, clock, event_link
+from burnline.present.tables import Link, clock, event_link, href
 
 _FOLDER = Path(__file__).parent
 PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
-
-
-def href(link: Link) -> str:
-    return f"{link.page}?{urlencode(link.params, doseq=True)}"
 
 
 @cache

@@ -40,6 +40,9 @@ _WORDS: dict[str, str] = {
     GapCode.not_derived: "The records could not be read",
     GapCode.removed_part: "An earlier part was forgotten or has expired",
     GapCode.skipped_records: "A sender could not deliver some records",
+    GapCode.no_agent_file: "An agent's file is missing",
+    GapCode.unrecorded_summary: "The call that compacted the context is not recorded",
+    GapCode.no_session_total: "The session's total, which alone has its input tokens, is missing",
     "other": "Something is missing from another period, another store or expired records",
 }
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
@@ -9,6 +10,7 @@ from decimal import Decimal
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal
+from urllib.parse import urlencode
 
 from burnline.present import phrases
 from burnline.sql import Row
@@ -31,6 +33,15 @@ _FORMATS: dict[Kind, Callable[[Any], str]] = {
 class Link:
     page: str
     params: dict[str, Any] = field(default_factory=dict)
+
+
+def href(link: Link) -> str:
+    return f"{link.page}?{urlencode(link.params, doseq=True)}"
+
+
+def address(link: Link) -> str:
+    """For a reader outside the dashboard."""
+    return f"{os.environ.get('BURNLINE_URL', 'http://localhost:8501').rstrip('/')}/{href(link)}"
 
 
 def node_link(trace_id: str, node_id: str) -> Link:

@@ -7,7 +7,7 @@ from burnline.present.phrases import listing, plural
 
 _WAIT = "If the work is over, the run crashed or the recording stops early. Load the rest, if there is any."
 _PULL = "Load every thread's feed, as `burnline pull` fetches them."
-_TOTALS = "Load the session's object or its `session.usage` events, as `burnline pull` fetches them."
+_TOTALS = "For Managed Agents, load the session's object or its `session.usage` events, with `burnline pull`."
 _PROBLEMS = "The Sources page and the `problems` view show the lines. Fix them and load the file again."
 # The noun that is counted, the sentence, and what to do.
 _GAPS = {
@@ -75,6 +75,21 @@ _GAPS = {
         "Load the trace's files into this store to have all of it again.",
     ),
     GapCode.skipped_records: ("record", "The sender could not deliver {count}.", "The Sources page says why."),
+    GapCode.no_agent_file: (
+        "agent",
+        "The file of {count} is not loaded: {names}.",
+        "Load the whole folder of sessions, since each agent has a file of its own.",
+    ),
+    GapCode.unrecorded_summary: (
+        "compaction",
+        "The call that wrote the summary is not recorded for {count}.",
+        "Nothing can be done: this program does not record that call's usage.",
+    ),
+    GapCode.no_session_total: (
+        "call",
+        "Input tokens are missing for {count}, since they are recorded only when the session is shut down.",
+        "Leave the session with /exit, which writes its totals, and load its file again.",
+    ),
 }
 
 _MEND = "Fix that, and push again."
@@ -144,6 +159,7 @@ _REPAIRS = {
     Repair.input_without_cache: "its input is less than its cache counts, so it is taken to leave them out",
     Repair.by_type: "all subagents of this type, which only spans would tell apart",
     Repair.only_in_telemetry: "known only from telemetry",
+    Repair.only_for_session: "recorded only as the session's total, and not for each call",
 }
 
 

@@ -118,7 +118,7 @@ def _claude_name(name: str, provider: str, dotted: bool) -> str | None:
     if dotted:
         name = re.sub(r":(beta|thinking)$", "", name)
         name = re.sub(r"^claude-([4-9][.\d]*)-([a-z]+)", r"claude-\2-\1", name).replace(".", "-")
-    return base_model(name)
+    return base_model(re.sub(r"^(claude-[a-z]+-\d)\.(\d)$", r"\1-\2", name))  # as Copilot writes it
 
 
 def _listed(name: str, provider: str, region: str | None) -> Any:

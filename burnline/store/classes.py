@@ -38,6 +38,7 @@ def _all(kind: str, columns: str) -> dict[str, str]:
     return dict.fromkeys(columns.split(), kind)
 
 
+_EVIDENCE = "list_transform({0}, lambda each: {{'label': 'evidence', 'event_id': each.event_id}})"
 _PRICED = _all(_MODEL, "model provider base_model")
 _FAILED = {"error_type": _WORD, "error_message": CONTENT}
 _OF_A_TRACE = {"agent": _NAME, "agent_version": _fitting(TAG), "workflow": _fitting(WORKFLOW), "metadata": _TAGS}
@@ -66,7 +67,7 @@ CLASSES: Mapping[str, Mapping[str, str]] = {
     | {"title": CONTENT, "task": HASHED},
     "_rounds": {"item": _ITEM, "node_id": _NODE, "objections": VERDICT, "report": CONTENT},
     "_findings": _all(USAGE, "rule severity event_id advice usage_message")
-    | {"node_id": _NODE, "message": PLAIN, "evidence": "{0}[:0]", "plain": CONTENT},
+    | {"node_id": _NODE, "message": PLAIN, "evidence": _EVIDENCE, "plain": CONTENT},
     "_cost_parts": {"node_id": _NODE, "part": USAGE, "name": _NAME},
     "_savings": {"lever": USAGE, "tool": _NAME},
     "_events": _all(USAGE, "format event_id kind")
@@ -121,8 +122,9 @@ _HIDDEN = """
 @contextmanager
 def without_content(db: Connection, named: Iterable[str] = ()) -> Iterator[Connection]:
     """Meanwhile a view of the same name stands in front of each table. `named` are values that filters must match."""
-    if not isinstance(db, Connection):  # ClickHouse has only what `publish` chose to send
-        yield db
+    if not isinstance(db, Connection):  # ClickHouse has its own way
+        with db.without_content():
+            yield db
         return
     db.execute(_NAMED, [list(named)])
     db.execute(_HIDDEN)

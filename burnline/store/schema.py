@@ -11,6 +11,7 @@ import duckdb
 from burnline.billing.accounting import billing_views
 from burnline.errors import BurnlineError
 from burnline.sql import Connection, fetch_value, sql_beside
+from burnline.store.comments import add_comments
 from burnline.store.database import Store
 from burnline.store.files import put_unless_there
 from burnline.store.queue import queue_records, queue_traces
@@ -71,6 +72,7 @@ def _upgrade(db: Connection, store: Store, versions: Versions) -> None:
         db.execute(sql_beside(__file__, "views.sql"))
         for name, query in billing_views().items():
             db.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+        add_comments(db)
     if "names" in stale:  # lines that were not understood may be now
         db.execute("UPDATE _sources SET stamp = NULL WHERE source IN (SELECT source FROM _problems)")
     if stale & {"tables_version", "events_version", "names"}:

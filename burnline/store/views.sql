@@ -1,4 +1,4 @@
--- The public views. docs/views.md describes each column; columns may be added, never removed.
+-- The public views. views.toml describes each column; columns may be added, never removed.
 
 -- A label may quote a prompt, so only a connection that asks for content sees it. One that asks for none, to write a
 -- report, sees names that differ. Any other sees the recording's names, which users' queries match on.

@@ -1,6 +1,7 @@
 """`burnline check`."""
 
 import os
+from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +11,15 @@ import typer
 from burnline.clickhouse.connect import store_named
 from burnline.errors import BurnlineError
 from burnline.export.unpriced import price_advice
-from burnline.present.verdict import Code, Reason, gravest, summary
+from burnline.present.data import json_text
+from burnline.present.verdict import Code, Reason, gravest, summary, verdict_data
 from burnline.present.verdict import reasons as reasons_for
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.trace import verdict
 from burnline.sql import Connection
+from burnline.store.classes import without_content
 from burnline.store.database import Store
-from burnline_cli.options import Db, PeriodName, Zone
+from burnline_cli.options import Db, Form, Format, PeriodName, Zone
 from burnline_cli.periods import scope_of
 from burnline_cli.reading import loaded_path, reading, reading_trace
 from burnline_cli.terminal import advise, say
@@ -29,6 +32,7 @@ def run(
     max_usd: Annotated[float | None, typer.Option(min=0, metavar="N", help="The most that a trace may cost.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=0, metavar="N", help="The most tokens it may use.")] = None,
     period: PeriodName = None,
+    form: Format = Form.table,
     tz: Zone = "UTC",
     db: Db = None,
 ) -> None:
@@ -38,11 +42,15 @@ def run(
         elif period or not target:
             raise BurnlineError("Name either a trace or path, with any limits, or a --period.")
         else:
-            reasons = _trace_reasons(target, None if max_usd is None else Decimal(str(max_usd)), max_tokens, db)
+            most_usd = None if max_usd is None else Decimal(str(max_usd))
+            reasons = _trace_reasons(target, most_usd, max_tokens, db, is_shared=form == Form.json)
     except BurnlineError as error:
         reasons = [Reason(Code.failed, str(error))]
-    for reason in reasons:
-        say(reason.sentence)
+    if form == Form.json:
+        print(json_text(verdict_data(reasons)), end="")
+    else:
+        for reason in reasons:
+            say(reason.sentence)
     raise typer.Exit(gravest(reasons))
 
 
@@ -56,10 +64,13 @@ def _period_reasons(scope: Scope, name: str | None) -> list[Reason]:
         return period_reasons(db, scope, store.settings_path)
 
 
-def _trace_reasons(target: str, max_usd: Decimal | None, max_tokens: int | None, db: str | None) -> list[Reason]:
+def _trace_reasons(
+    target: str, max_usd: Decimal | None, max_tokens: int | None, db: str | None, is_shared: bool
+) -> list[Reason]:
     def judge(connection: Connection, trace_ids: list[str]) -> list[Reason]:
         advise(price_advice(connection, store_named(db).settings_path, trace_ids))
-        by_trace = [reasons_for(verdict.judge(connection, each, max_usd, max_tokens)) for each in trace_ids]
+        with without_content(connection) if is_shared else nullcontext():
+            by_trace = [reasons_for(verdict.judge(connection, each, max_usd, max_tokens)) for each in trace_ids]
         return [reason for own in by_trace for reason in own] + [summary(by_trace)] * (len(by_trace) > 1)
 
     if not os.path.exists(target):  # noqa: PTH110 (a title can be too long to be a path, which Path raises on)

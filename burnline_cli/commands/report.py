@@ -42,8 +42,10 @@ def _write_review(output: Path, scope: Scope, by: str | None, name: str | None) 
     from burnline.export.review import review_file
 
     store, ending = store_named(name), output.suffix.lower()
-    if ending not in (".html", ".htm", ".xlsx", ".csv"):
-        raise BurnlineError(f"A review is written as .html, .xlsx or .csv, and {output.name} is none of them.")
+    if ending not in (".html", ".htm", ".md", ".json", ".xlsx", ".csv"):
+        raise BurnlineError(
+            f"A review is written as .html, .md, .json, .xlsx or .csv, and {output.name} is none of them."
+        )
     with reading(store) as db, working("Writing the review"):
         text, warnings = review_file(db, store.settings_path, scope, ending, statement_key(db, by))
         write_file(output, text)
@@ -52,19 +54,17 @@ def _write_review(output: Path, scope: Scope, by: str | None, name: str | None) 
 
 
 def _write_post_mortem(output: Path, trace: str, with_content: bool, tz: str, db: str | None) -> None:
-    from burnline.export.post_mortem import html_report, markdown_report
+    from burnline.export.post_mortem import html_report, json_report, markdown_report
     from ingest.formats import FORMATS
 
     zone, ending = zone_named(tz), output.suffix.lower()
-    if ending not in (".html", ".htm", ".md"):
-        raise BurnlineError(f"A post-mortem is written as .html or .md, and {output.name} is neither.")
-    if with_content and ending == ".md":
-        warn("A .md summary holds no content. --with-content adds it to .html only.")
+    if ending not in (".html", ".htm", ".md", ".json"):
+        raise BurnlineError(f"A post-mortem is written as .html, .md or .json, and {output.name} is none of them.")
+    if with_content and ending in (".md", ".json"):
+        warn(f"A {ending} summary holds no content. --with-content adds it to .html only.")
     with reading_trace(db, trace) as (connection, trace_id), working("Writing the report"):
-        is_summary = ending == ".md"
-        text = (
-            markdown_report(connection, trace_id, zone)
-            if is_summary
-            else html_report(connection, trace_id, zone, FORMATS if with_content else None)
-        )
+        if summary := {".md": markdown_report, ".json": json_report}.get(ending):
+            text = summary(connection, trace_id, zone)
+        else:
+            text = html_report(connection, trace_id, zone, FORMATS if with_content else None)
     write_file(output, [text])

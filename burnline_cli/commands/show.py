@@ -14,7 +14,7 @@ from burnline.present.local_times import zone_sentences
 from burnline.present.phrases import plural
 from burnline.queries.names import with_content
 from burnline.queries.trace.local_times import settled_zones
-from burnline_cli.options import Db, TraceName, Zone
+from burnline_cli.options import Db, Form, Format, TraceName, Zone
 from burnline_cli.reading import reading_trace
 from burnline_cli.shorten import worst_and_costliest
 from burnline_cli.terminal import advise, print_table, say
@@ -25,11 +25,17 @@ _MOST_ROWS = 60
 def run(
     trace: TraceName,
     is_all: Annotated[bool, typer.Option("--all", help=f"Print every row, and not {_MOST_ROWS} a table.")] = False,
+    form: Format = Form.table,
     tz: Zone = "UTC",
     db: Db = None,
 ) -> None:
     zone = zone_named(tz)
     with reading_trace(db, trace) as (connection, trace_id):
+        if form == Form.json:
+            from burnline.export.post_mortem import json_report
+
+            print(json_report(connection, trace_id, zone), end="")
+            return
         heading, findings, tables = outline(with_content(connection), trace_id, zone)
         heading += zone_sentences(settled_zones(connection, trace_id))
         unpriced = price_advice(connection, store_named(db).settings_path, [trace_id])

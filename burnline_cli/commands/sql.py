@@ -1,9 +1,7 @@
 """`burnline sql`."""
 
 import json
-import math
 import sys
-from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated
@@ -13,8 +11,10 @@ import typer
 
 from burnline.clickhouse.connect import store_named
 from burnline.errors import BurnlineError
+from burnline.present.data import json_value
 from burnline.present.tables import csv_text
 from burnline.sql import Connection
+from burnline.store.comments import public_views
 from burnline.store.database import Store
 from burnline_cli.options import Db
 from burnline_cli.reading import reading
@@ -28,7 +28,7 @@ class Output(StrEnum):
 
 
 def run(
-    query: Annotated[str, typer.Argument(help="One SELECT over the public views.")],
+    query: Annotated[str, typer.Argument(help=f"One SELECT over the views: {', '.join(public_views())}.")],
     output: Annotated[Output, typer.Option("--format")] = Output.table,
     db: Db = None,
 ) -> None:
@@ -36,7 +36,7 @@ def run(
     with reading(store, is_isolated=True) as connection:
         header, rows = (_run_here if isinstance(store, Store) else _answer)(connection, query)
     if output is Output.json:
-        print(json.dumps([dict(zip(header, map(_json_value, row), strict=True)) for row in rows]))
+        print(json.dumps([dict(zip(header, map(json_value, row), strict=True)) for row in rows]))
     elif output is Output.csv and sys.stdout.isatty():
         for line in csv_text(header, rows).removesuffix("\n").split("\n"):
             say(line)
@@ -62,18 +62,6 @@ def _run_here(db: Connection, query: str) -> tuple[list[str], list[tuple[object,
         return _answer(db, query)
     except duckdb.Error as error:
         raise BurnlineError(str(error).split("\n\nLINE")[0]) from error
-
-
-def _json_value(value: object) -> object:
-    if isinstance(value, Decimal | float):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).isoformat()
-    if isinstance(value, list | tuple):
-        return [_json_value(each) for each in value]
-    if isinstance(value, dict):
-        return {str(key): _json_value(each) for key, each in value.items()}
-    return value if value is None or isinstance(value, int | str) else str(value)
 
 
 def _cell(value: object) -> str:

@@ -1,6 +1,5 @@
 """Which rules hold for a trace or a plan just now."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,8 +9,7 @@ from typing import NamedTuple
 from burnline.model.period import KINDS, Period
 from burnline.present.across import alerts as words
 from burnline.present.across.review.plans import plan_reason
-from burnline.present.markup import href
-from burnline.present.tables import Link
+from burnline.present.tables import Link, address
 from burnline.queries.across.review.burn import burn
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.running import Standing, TraceFinding
@@ -168,7 +166,3 @@ def judge_plans(db: Connection, rules: list[AlertRule], settings: ReviewSettings
                     sentence = words.inert(f"{rule.name}: {plan_reason(spent, period.name).sentence}", 600)
                     payload = {"message": sentence, "link": address(link), "cost_usd": float(spent.spent)}
                     yield Hit(Key(rule.name, None, f"{period.name}, {plan.name}", not holds), rule, payload=payload)
-
-
-def address(link: Link) -> str:
-    return f"{os.environ.get('BURNLINE_URL', 'http://localhost:8501').rstrip('/')}/{href(link)}"

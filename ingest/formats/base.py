@@ -56,7 +56,7 @@ class Home:
     program: str
     variable: str  # of the environment, which names another folder in place of `folder`
     folder: str  # within the user's home
-    sessions: tuple[str, ...]  # within that
+    sessions: tuple[str, ...]  # within that, or within the variable's folder
 
     def folders(self) -> list[Path]:
         own = Path(os.environ.get(self.variable) or Path.home() / self.folder)
@@ -73,6 +73,7 @@ class Owner:
     feed: str | None
     rank: str | None = None  # for a provisional id. When two merge, the lowest rank names the result
     earlier_id: str | None = None  # what the source's earlier records were stored under
+    id_prefix: str = ""  # for record ids that are unique only within their feed
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,19 @@ CREATE OR REPLACE TEMP MACRO match(
     'time': own_time::VARCHAR  -- as it is written, if it may be under none of the usual keys
 };
 
+-- For headers.py. `session` is that of which this one is a subagent, and `is_nested` says that it may be a subagent too.
+CREATE OR REPLACE TEMP MACRO header_clue(id, session, is_nested, copy_of) AS json_object(
+    'id', id, 'session', nullif(nullif(session, ''), id), 'is_nested', coalesce(is_nested, false), 'copy_of', copy_of
+)::VARCHAR;
+
+CREATE OR REPLACE TEMP MACRO line_digest(line) AS md5(json(line))[:20];
+
+-- For coding_agents.py: what a reader needs of a tool's result.
+CREATE OR REPLACE TEMP MACRO result_detail(id, words, is_error, stated_type) AS json_object(
+    'id', id, 'digest', hash(words), 'size', size_of(words), 'is_error', coalesce(is_error, false),
+    'error', CASE WHEN is_error THEN left(words, 2000) END, 'error_type', stated_type
+);
+
 CREATE OR REPLACE TEMP MACRO brackets(text) AS strlen(text) - strlen(replace(replace(text, '[', ''), '{', ''));
 
 CREATE OR REPLACE TEMP MACRO plausible_time(microseconds) AS

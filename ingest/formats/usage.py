@@ -24,6 +24,7 @@ _SHORT = "input output prompt completion total"
 _PARTS = """
     texttokens imagetokens videotokens tokencount nocachetokens promptcachemisstokens acceptedpredictiontokens
     rejectedpredictiontokens cachereadinputtokencount cachewriteinputtokencount webfetchrequests tokens
+    reasoningoutputtokens
 """
 _OBJECTS = """
     prompttokensdetails inputtokensdetails inputtokendetails completiontokensdetails outputtokensdetails

@@ -40,13 +40,14 @@ WHERE trace_id IS NOT NULL;
 
 -- name: owned_keys
 INSERT INTO new_keys
-SELECT bare.position, source, line, format, owner.trace_id, coalesce(bare.feed, owner.feed) AS its_feed, record_id,
-    digest, quality + (its_feed IS NOT NULL)::INTEGER, alias, can_link, true
+SELECT bare.position, source, line, format, owner.trace_id, coalesce(bare.feed, owner.feed) AS its_feed,
+    id_prefix || record_id, digest, quality + (its_feed IS NOT NULL)::INTEGER, alias, can_link, true
 FROM (FROM staged_records WHERE trace_id IS NULL) AS bare
 ASOF JOIN new_owners AS owner USING (source, position);
 
 DELETE FROM _source_owners WHERE source IN (SELECT source FROM new_owners);
-INSERT INTO _source_owners SELECT source, arg_max(trace_id, position), min(feed) FROM new_owners GROUP BY source;
+INSERT INTO _source_owners
+SELECT source, arg_max(trace_id, position), arg_max_null(feed, position) FROM new_owners GROUP BY source;
 
 -- name: numbered_ids
 -- A line with no id is its content and its number among the equal lines of its file.

@@ -14,7 +14,6 @@ from burnline.model.skipped import Cause
 from burnline.present.phrases import listing
 from burnline.sql import Row, sql_literal
 from ingest.formats import FORMATS
-from ingest.formats.foreign import foreign_cause
 from ingest.formats.values import parsed
 from ingest.records.events import events_sql
 from ingest.records.scripts import filled
@@ -174,8 +173,6 @@ def _why_unmatched(text: str) -> str:
     value = parsed(text)
     if not text.startswith("{"):
         return "not a JSON object"
-    if cause := foreign_cause(value):
-        return cause
     for envelope in _ENVELOPES:
         if cause := envelope.other_types.get(str(value.get("type"))):
             return cause

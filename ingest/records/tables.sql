@@ -35,7 +35,8 @@ CREATE OR REPLACE TEMP TABLE new_pieces (
 -- Where the lines of a source go, from a position on, when they do not name their trace.
 CREATE OR REPLACE TEMP TABLE new_owners (
     source VARCHAR, position BIGINT, trace_id VARCHAR, feed VARCHAR,
-    rank VARCHAR  -- of a provisional id, as in _provisional_ids
+    rank VARCHAR,  -- of a provisional id, as in _provisional_ids
+    id_prefix VARCHAR
 );
 
 -- Each staged record, once its trace and its id are known.

@@ -144,20 +144,19 @@ def test_no_click_and_no_download_is_lost_on_a_growing_trace(page, address, grow
 def test_a_review_keeps_its_choices_while_it_is_drawn_again(page, address, growing):
     runs = counted_runs(page)
     with delayed(address, 0.25) as slow:
-        page.goto(f"{slow}/review?tab=caps")
-        cap = page.get_by_label("Trial cap")
+        page.goto(f"{slow}/review?tab=what_if")
+        cap = page.get_by_label("Cap a run at, in dollars")
         cap.fill("7")
         wait_for_runs(page, runs, 2)
         expect(cap).to_have_value("7")
         cap.press("Enter")
-        page.locator(".views nav a").filter(has_text="What if").click()
         page.get_by_role("combobox", name="Agents on").click()
         page.get_by_role("option").nth(1).click()
         page.wait_for_url(lambda url: "agent_on=" in url)
         page.get_by_text("week", exact=True).click()
         page.wait_for_url(lambda url: "-W" in url)
         settle(page)
-        expect(page.locator(".views nav a[aria-current=page]")).to_have_text("What if")
+        expect(page.locator(".sections a[aria-current=page]")).to_have_text("What if")
         assert "agent_on=" in page.url
 
 

@@ -38,7 +38,7 @@ def overview(
         "waste": _waste(trace, found),
         "categories": category_table(spent).without("basis"),
         "causes": cause_table(path),
-        "take_off": peak and _take_off(trace, peak, zone),
+        "take_off": peak and take_off_words(trace, peak, zone),
     }
 
 
@@ -55,7 +55,7 @@ def _waste(trace: Summary, found: list[Finding]) -> str:
     return f"{money(wasted)} ({percent(wasted / trace.cost_usd)}) went on repeats, rewrites and failed work."
 
 
-def _take_off(trace: Summary, peak: TakeOff, zone: tzinfo) -> tuple[str, Link | None]:
+def take_off_words(trace: Summary, peak: TakeOff, zone: tzinfo) -> tuple[str, Link | None]:
     amount = f"{compact(float(peak.amount))} tokens" if trace.cost_usd is None else money(peak.amount)
     events = [f"{clip(name, 40)} started" for name in peak.started or []]
     events += [_MARK_WORDS[kind] for kind in peak.marks or [] if kind in _MARK_WORDS]

@@ -134,3 +134,17 @@ def prompts(db: Connection, trace_id: str, node_id: str) -> list[Prompt]:
         ORDER BY number
     """
     return fetch_records(db, Prompt, query, {"trace": trace_id, "node": node_id, "most": _MOST_POINTS})
+
+
+class ToolUse(NamedTuple):
+    seq: int
+    name: str | None
+    duration_ms: float | None
+    is_error: bool | None
+    error_type: str | None
+    result_size: int | None
+
+
+def tool_calls_at(db: Connection, trace_id: str, seqs: list[int]) -> list[ToolUse]:
+    query = "FROM _rows_of(_calls, $trace) WHERE kind = 'tool' AND seq IN $seqs::BIGINT[] ORDER BY seq"
+    return fetch_records(db, ToolUse, query, {"trace": trace_id, "seqs": seqs})

@@ -50,7 +50,7 @@ SELECT
     max(latency_ms) AS max_ms,
     max(node_rounds) FILTER ($grouping <> 'model') AS gate_rounds,
     coalesce(bool_or(lacks_tokens), false) AS has_unknown_own_tokens,
-    coalesce(bool_or(lacks_calls), false) AS has_unknown_own_calls,
+    coalesce(bool_or(lacks_calls AND (n.has_unknown_calls OR n.own_calls IS NULL)), false) AS has_unknown_own_calls,
     coalesce(bool_or(is_short), false) AS is_own_lower_bound,
     CASE WHEN sum(usd) <> 0 OR NOT is_own_lower_bound THEN sum(usd) END AS own_usd
 FROM facts

@@ -26,7 +26,12 @@ framed AS (
         last_value(CASE kind WHEN 'model_start' THEN seq WHEN 'model_end' THEN 0 END IGNORE NULLS) OVER earlier
             AS open_call,
         last_value(CASE WHEN kind = 'model_end' AND NOT is_echo THEN seq WHEN kind = 'message' THEN 0 END IGNORE NULLS)
-            OVER earlier AS last_end
+            OVER earlier AS last_end,
+        -- A line that only counts a call's tokens follows what the call said.
+        last_value(
+            CASE WHEN type = 'token_count' AND has_usage THEN seq WHEN kind = 'message' THEN 0 END
+            IGNORE NULLS
+        ) OVER (PARTITION BY node_id ORDER BY place DESC, seq DESC) AS next_end
     FROM placed
     WINDOW earlier AS (PARTITION BY node_id ORDER BY place, seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
@@ -45,6 +50,7 @@ grouped AS (
         first_line,
         CASE WHEN is_echo THEN e.seq END,
         CASE WHEN e.kind IN ('model_end', 'thinking', 'reply', 'tool_use') THEN nullif(e.open_call, 0) END,
+        CASE WHEN e.kind IN ('thinking', 'reply', 'tool_use') THEN nullif(e.next_end, 0) END,
         CASE WHEN e.kind IN ('thinking', 'reply', 'tool_use') THEN coalesce(nullif(ended.open_call, 0), ended.seq) END,
         e.seq
     ) AS own_turn

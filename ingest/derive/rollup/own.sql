@@ -13,9 +13,11 @@ SELECT
     bool_or(usd IS NULL AND bare_tokens > 0) AS has_unpriced_bare,
     bool_or(is_unfinished) AS has_unfinished,
     bool_or(lacks IS NOT NULL) AS lacks_tokens,
-    -- Output alone is the rest of calls that are counted.
-    coalesce(bool_or(NOT is_call AND coalesce(calls, 0) = 0 AND total_tokens > coalesce(output_tokens, 0)), false)
-        AS lacks_calls,
+    -- Output alone is the rest of calls that are counted, as is a total that says how many it covers.
+    coalesce(bool_or(
+        NOT is_call AND coalesce(calls, 0) = 0 AND total_tokens > coalesce(output_tokens, 0)
+            AND note IS DISTINCT FROM repair_words('only_for_session')
+    ), false) AS lacks_calls,
     bool_or(usd IS NULL OR is_unfinished OR may_be_dearer OR may_be_long_lived) AS shortens_total,
     bool_or(is_lower_bound) AS is_lower_bound,
     -- The passes of one call share a seq, and the one that answered has the most output.

@@ -11,7 +11,7 @@ from ingest.derive.price.reconcile import Reconciliation
 
 # Any other gap may hide whole calls.
 _OF_DOLLARS_ALONE = {GapCode.unreported_time, GapCode.unreported_searches}
-_WITHIN_CALLS = frozenset({GapCode.unread_counts, GapCode.unclear_lines})
+_WITHIN_CALLS = frozenset({GapCode.unread_counts, GapCode.unclear_lines, GapCode.no_session_total})
 _OF_CALLS = frozenset({GapCode.open_call, GapCode.unmatched_telemetry})
 
 

@@ -11,7 +11,7 @@ tokens AS (
         base_model,
         _certainty(basis, spent_at, confirmed_until) AS certainty,
         sum(usd) AS usd,
-        sum(greatest(calls, 1)) AS calls,
+        sum(CASE WHEN note = repair_words('only_for_session') THEN coalesce(calls, 0) ELSE greatest(calls, 1) END) AS calls,
         sum(total_tokens) AS total_tokens,
         sum(usd - caller_usd) AS premium_usd,
         sum(coalesce(input_tokens, bare_input)) AS input_tokens,

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from burnline.model.content import ID, MODEL, NAME, PLACEHOLDER, TAG, TITLE, WORD
-from burnline.model.folders import project_in
 from ingest.formats.claude_code.agents import ENDINGS
+from ingest.formats.coding_agents import project
 from ingest.formats.fields import (
     FALLBACK,
     FLAG,
@@ -100,7 +100,7 @@ _EVERY: Fields = {
     "fromProgress": FLAG,
     **dict.fromkeys(("teamName", "agentName"), NAME),
     "timestamp": TIME,
-    "cwd": lambda folder, out: out.built(TAG, project_in(folder) if isinstance(folder, str) else folder),
+    "cwd": project,
     "gitBranch": TAG,
     "forkedFrom": either(ID, {"sessionId": ID, "messageUuid": ID}),
 }

@@ -13,9 +13,7 @@ CASE
     WHEN k.type IS NOT NULL AND (
         k.processed_at IS NOT NULL
         OR starts_with(k.id, 'sevt_')
-        -- Copilot CLI names its events alike, and chains them.
         OR regexp_matches(k.type, '^(user|agent|session|span|system|workflow_run)\.')
-            AND NOT (contains(raw, '"parentId"') AND json_exists(raw, 'parentId') AND json_exists(raw, 'data'))
     ) THEN match(
         coalesce(envelope.session_id, k.session_id),
         record_id := coalesce(nullif(k.id, ''), 'no-id:' || md5(concat(

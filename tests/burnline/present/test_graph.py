@@ -22,7 +22,7 @@ def test_steps_follow_each_other_and_a_fan_out_stands_abreast(store, reference):
     assert [name for _, name in steps] == ["route", "fanout", "merge", "review", "report"]
     workers = [box["y"] for box in picture["boxes"] if box["kind"] == "worker"]
     assert (len(workers), len(set(workers))) == (8, 2)
-    assert {(each["link"].params["item"], each["rounds"], each["result"]) for each in picture["loops"]} == {
+    assert {(each["link"].params["item"], each["label"], each["result"]) for each in picture["loops"]} == {
         ("T-1004", "1 round", "not passed"),
         ("T-1005", "1 round", "passed"),
     }

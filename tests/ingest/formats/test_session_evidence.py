@@ -197,13 +197,3 @@ def test_a_pause_below_the_cap_points_to_a_model_with_no_price(store):
     assert (at_cap["stop_reason"], "list price" in at_cap["message"]) == ("Paused at its budget cap", False)
     assert below["stop_reason"] == "Paused at $3.00, below its budget cap of $25.00: a model may have no list price"
     assert ("at its budget cap" in below["message"], "no list price" in below["message"]) == (False, True)
-
-
-@pytest.mark.parametrize(
-    ("folder", "name"), [("copilot-cli", "GitHub Copilot CLI"), ("codex", "Codex"), ("gemini-cli", "Gemini CLI")]
-)
-def test_other_coding_agents_files_are_refused_by_name(store, reference, folder, name):
-    files = [each for each in (reference / "coding-agents" / folder).glob("*.json*") if each.stem != "expected"]
-    failures = store.load(*files).failures
-    assert [f"a {name} session" in each for each in failures] == [True] * len(files) != []
-    assert figures(store) == {}

@@ -87,6 +87,7 @@ def saving_table(savings: list[Saving], place: Place) -> Table:
             "note": words.setting(each.levers, name, each.owner.platform) or "This platform has no setting for it.",
             "owner": _owner(each),
             "basis": "estimate" if each.levers.is_estimate else "replay",
+            "is_estimate": each.levers.is_estimate,
             "lost": f"loses {plural(each.lost_passes, 'pass', 'passes')}" if each.lost_passes else "",
             "cheaper": each.cheaper,
             "costlier": each.costlier,

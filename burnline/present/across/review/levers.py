@@ -46,9 +46,35 @@ def title(levers: Levers, name: str) -> str:
 
 def setting(levers: Levers, name: str, platform: Platform) -> str | None:
     """None where the platform has none."""
-    return {"claude_code": _in_claude_code, "managed_agents": _in_managed_agents, "own": _in_own_code}[platform](
-        levers
-    ).get(name)
+    known = {
+        "claude_code": _in_claude_code,
+        "codex": _in_codex,
+        "copilot_cli": _in_copilot_cli,
+        "gemini_cli": _in_gemini_cli,
+        "managed_agents": _in_managed_agents,
+    }
+    return known.get(platform, _in_own_code)(levers).get(name)
+
+
+def _in_codex(levers: Levers) -> dict[str, str | None]:
+    return {
+        "opening_cut": "Shorten AGENTS.md, and turn off unused servers under mcp_servers in config.toml.",
+        "compact_at": f"Set model_auto_compact_token_limit = {levers.compact_at} in config.toml.",
+        "agent_on": "Choose the model with /model.",
+    }
+
+
+def _in_copilot_cli(_: Levers) -> dict[str, str | None]:
+    return {"agent_on": "Choose the model with /model."}
+
+
+def _in_gemini_cli(levers: Levers) -> dict[str, str | None]:
+    limit = f"Set tools.truncateToolOutputThreshold to {levers.tool_tokens * _CHARACTERS_TO_A_TOKEN} in settings.json."
+    return {
+        "opening_cut": "Shorten GEMINI.md, and remove unused servers from mcpServers in settings.json.",
+        "tool": limit if levers.tool == "run_shell_command" else None,
+        "agent_on": "Choose the model with /model.",
+    }
 
 
 def _in_claude_code(levers: Levers) -> dict[str, str | None]:

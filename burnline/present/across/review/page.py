@@ -29,7 +29,7 @@ class FirstPage:
         self.missing = [
             (shortfall_sentence(each, with_traces=True), cause_link(each, place)) for each in burn.shortfalls
         ]
-        self.closed = closed and closing_sentence(closed)
+        self.closed = closing_sentence(closed) if closed else None
         self.worse = worse  # a regression, and its comparison
         self.has_chart = bool(burn.list_usd)
         self.method = headline.method(scope, burn) if review.runs else "Nothing was spent in this period."

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from burnline.model.shortfalls import Shortfall
 from burnline.present.across.review.tabs import Place
+from burnline.present.data import exactness
 from burnline.present.phrases import clip, digits_apart, exact_money, money, plural
 from burnline.present.shortfalls import shortfall_sentence
 from burnline.present.tables import Column, Table
@@ -88,7 +89,10 @@ def plan_reason(burn: Burn, period: str) -> Reason:
     ]
     sentence = f"{period}, {burn.plan.name}: {burn.status.replace('_', ' ')}; {', '.join(parts)}"
     doubts = " ".join(_doubts(burn))
-    return Reason(code, f"{sentence}. {doubts}" if doubts else sentence)
+    figures = {"plan": burn.plan.name, "status": burn.status, "plan_usd": burn.plan.usd, "spent_usd": burn.spent}
+    return Reason(
+        code, f"{sentence}. {doubts}" if doubts else sentence, figures | exactness({"spent_usd": burn.is_short})
+    )
 
 
 def csv_shortfall(burn: Burn) -> str | None:

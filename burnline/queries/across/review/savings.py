@@ -1,7 +1,7 @@
 """What each lever would have saved each agent in a period: net, over all its runs."""
 
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from burnline.model.levers import Levers, levers_named
 from burnline.pricing.book import PriceBook
@@ -10,13 +10,12 @@ from burnline.queries.across.review.scope import NOT_SET, RUNS, Scope
 from burnline.queries.across.review.trials import recordings, trial
 from burnline.sql import Connection
 
-Platform = Literal["claude_code", "managed_agents", "own"]  # which decides what settings there are
+Platform = str  # a trace's `source`, which decides what settings there are
 _MOST_CAPS = 3
 _UNNAMED = (NOT_SET, "agent")  # runs that share only a default name need not do like work
 _OWNERS = f"""{RUNS}
     SELECT owner, CASE WHEN bool_and(agent IS NULL) THEN 'workflow' ELSE 'agent' END,
-        CASE WHEN owner = 'claude-code' OR min(source) = 'claude_code' THEN 'claude_code'
-            WHEN min(source) = 'managed_agents' THEN 'managed_agents' ELSE 'own' END,
+        CASE WHEN owner = 'claude-code' THEN 'claude_code' ELSE min(source) END,
         count(*), coalesce(sum(cost_usd), 0)
     FROM runs WHERE is_new GROUP BY owner
 """
