@@ -5,7 +5,7 @@ from burnline.sql import sql_literal
 
 _USAGE_AND_VERDICTS = """
     trace_id event_id alert_id source status kind basis certainty rule severity part cause agreement reported_by origin
-    repairs objections advice text author workspace api_key period zone statement_key task tags
+    repairs objections advice text author workspace api_key period zone statement_key tags
 """
 _FITTING = {
     **dict.fromkeys(("agent", "handler", "stop", "name"), NAME),
@@ -33,6 +33,10 @@ def hidden_column(view: str, name: str) -> str:
         return f"mapFilter((k, v) -> {_fits('k', TAG)} AND {_fits('v', TAG)}, {column}) AS {column}"
     if name in ("gaps", "price_notes"):
         return f"arrayMap(each -> '[redacted]', {column}) AS {column}"
+    if name == "task":  # which runs are matched by
+        return f"toString(cityHash64({column})) AS {column}"
+    if (view, name) == ("nodes", "agent"):  # any other node may be named after its task
+        return f"if(kind = 'step' AND {_fits(column, NAME)}, {column}, kind) AS {column}"
     if stand_in := _STAND_INS.get((view, name)):
         return f"`{stand_in}` AS {column}"
     if name in _FITTING and view != "trace_names":

@@ -25,7 +25,7 @@ from burnline.sql import Connection, Row
 
 
 def _summary(db: Connection, trace: Summary, zone: tzinfo) -> Row:
-    found = [
+    found: list[Row] = [
         picked(each, "rule severity message advice usd is_waste node_id")
         | exactness({"usd": each.usd and trace.is_lower_bound}, each.usd and trace.is_assumed)
         | {"link": node_link(trace.trace_id, each.node_id)}

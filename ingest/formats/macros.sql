@@ -28,7 +28,8 @@ CREATE OR REPLACE TEMP MACRO line_digest(line) AS md5(json(line))[:20];
 
 -- For coding_agents.py: what a reader needs of a tool's result.
 CREATE OR REPLACE TEMP MACRO result_detail(id, words, is_error, stated_type) AS json_object(
-    'id', id, 'digest', hash(words), 'size', size_of(words), 'is_error', coalesce(is_error, false),
+    'id', id, 'digest', hash(words), 'is_error', coalesce(is_error, false),
+    'size', size_of(CASE WHEN is_error THEN regexp_replace(words, '^[\w.]+: (\[redacted:)', '\1') ELSE words END),
     'error', CASE WHEN is_error THEN left(words, 2000) END, 'error_type', stated_type
 );
 

@@ -1,5 +1,7 @@
 """The MCP server on ClickHouse."""
 
+import re
+
 import pytest
 
 from burnline.clickhouse.schema import VIEWS
@@ -9,6 +11,8 @@ from ingest.publish.publisher import Publisher
 from tests.support import planted
 from tests.support.mcp import asked, every_route
 
+pytest_plugins = ["tests.support.clickhouse"]
+
 
 @pytest.mark.parametrize("was_published_with_content", [False, True])
 def test_it_answers_without_content_whatever_was_published(store, new_target, monkeypatch, was_published_with_content):
@@ -17,7 +21,10 @@ def test_it_answers_without_content_whatever_was_published(store, new_target, mo
     Publisher(store.store, target := new_target(), has_content=was_published_with_content).publish()
     calls = [("sql", {"query": f"SELECT * FROM {view}"}) for view in VIEWS] + every_route("planted-run", "2026-11")
     found = asked(server_for(target, False), *((name, given | {"max_tokens": 20_000}) for name, given in calls))
-    assert ([each for each in found if isinstance(each, str)], planted.MARKERS.findall(repr(found))) == ([], [])
+    assert (
+        [each for each in found if isinstance(each, str)],
+        re.findall(f".{{80}}{planted.CONTENT}", repr(found)),
+    ) == ([], [])
     usd = float(store.value("SELECT sum(cost_usd) FROM traces"))
     assert sum(row.get("cost_usd", 0) for row in found[0]["rows"]) == pytest.approx(usd)
     (events,) = asked(server_for(target, True), ("sql", {"query": "SELECT raw FROM events", "max_tokens": 20_000}))
