@@ -109,7 +109,10 @@ class PriceBook:
         entries = read_prices(path)
         defined = {_key(entry.model) for entry in entries if {"input", "output"} <= entry.rates.keys()}
         for n, entry in enumerate(entries):
-            if not ({_key(entry.model), _key(look_up(entry.model).name)} & defined or self.has_price(entry.model)):
+            spelling, name = _key(entry.model), _key(look_up(entry.model).name)
+            # Calls to claude-opus-5.5 have a price, but an entry spelt so would miss those to claude-opus-5-5.
+            is_dotted = spelling != name and spelling.replace(".", "-") == name
+            if not ({spelling, name} & defined or (self.has_price(entry.model) and not is_dotted)):
                 close = get_close_matches(entry.model, self.models(), n=1)
                 hint = f", unless you meant {close[0]}" if close else ""
                 raise mistake(path, ("price", n, "model"), f"is a new one, so it needs both input and output{hint}")

@@ -1,7 +1,7 @@
 """Synthetic sessions of Codex, Gemini CLI and Copilot CLI.
 
 Each has `calls` calls of 1,000 uncached input tokens, 10,000 cached ones and 100 of output, 40 of them reasoning.
-All but the last call a tool. `words` are the content.
+All but the last call a tool, which fails unless its `result` is given. `words` are the content.
 """
 
 from tests.support.events import stamp
@@ -43,7 +43,8 @@ def codex_turn(start, calls, before=0, words="ok", result=None):
     ]
     for n in range(calls):
         at, tool_id = 2 + 3 * n, f"call_{start}_{n}"
-        output = f"Chunk ID: {n:06}\nWall time: 0.{n} seconds\nProcess exited with code 1\nOutput:\n{result or words}"
+        ending = f"Process exited with code {0 if result else 1}\nOutput:\n{result or words}"
+        output = f"Chunk ID: {n:06}\nWall time: 0.{n} seconds\n{ending}"
         if n < calls - 1:
             lines += [
                 item(at, type="function_call", name="exec_command", arguments=f'{{"cmd":"{words}"}}', call_id=tool_id),
@@ -79,10 +80,11 @@ def gemini_cli(name, calls, words="ok", result=None, kind="main"):
         reply = {"id": f"{name}-{n}", "timestamp": stamp(3 + 3 * n), "type": "gemini", "content": words}
         lines += [reply := reply | {"tokens": counts, "model": "gemini-2.5-flash"}, {"$set": {"lastUpdated": stamp(n)}}]
         if n < calls - 1:
-            answer = [{"functionResponse": {"id": f"t{n}", "response": {"error": result or words}}}]
+            status, response = ("success", {"output": result}) if result else ("error", {"error": words})
+            answer = [{"functionResponse": {"id": f"t{n}", "response": response}}]
             tool = {"id": f"t{n}", "name": "run_shell_command", "args": {"command": words}, "result": answer}
             lines += [
-                reply | {"toolCalls": [tool | {"status": "error", "timestamp": stamp(4 + 3 * n)}]},
+                reply | {"toolCalls": [tool | {"status": status, "timestamp": stamp(4 + 3 * n)}]},
                 {"id": f"{name}-r{n}", "timestamp": stamp(4 + 3 * n), "type": "user", "content": answer},
             ]
     return lines
@@ -99,10 +101,11 @@ def copilot_turn(name, start, calls, words="ok", result=None):
         said = {"model": "gpt-5-mini", "content": words, "outputTokens": 100, "toolRequests": asked}
         lines.append(copilot_event(name, at, "assistant.message", **said))
         if asked:
-            tool, failure = {"toolCallId": f"t{at}"}, {"success": False, "error": {"message": result or words}}
+            tool = {"toolCallId": f"t{at}"}
+            outcome = {"result": {"content": result}} if result else {"error": {"message": words}}
             lines += [
                 copilot_event(name, at, "tool.execution_start", **tool, toolName="bash", arguments={"command": words}),
-                copilot_event(name, at + 1, "tool.execution_complete", **tool, **failure),
+                copilot_event(name, at + 1, "tool.execution_complete", **tool, success=bool(result), **outcome),
             ]
     return lines
 

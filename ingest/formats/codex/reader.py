@@ -52,6 +52,8 @@ class _Rollout:
         self._header = min((each for each in events if each.type == "session_meta"), key=lambda e: e.seq, default=None)
         self._served = Served(None)
         self._total: Usage | None = None
+        self._last: Usage | None = None
+        self._is_total_behind = False  # the last call's running total could not be read
         self._output: Event | None = None  # the last that the model wrote, until its call is counted
         self._has_turns = any(each.type == "task_started" for each in events)
         self._has_output = any(each.type in ("message", "reasoning") for each in events)
@@ -119,15 +121,20 @@ class _Rollout:
         self._total = total or before
         # A line with no input only tells how large the context is, as after a compaction.
         is_repeat = (total is not None and total == before) or (last is not None and not last.prompt_tokens)
+        is_behind, self._is_total_behind = self._is_total_behind, self._is_total_behind and total is None
+        if (total is None or is_behind) and last is not None and last == self._last and not self._output:
+            is_repeat = True
         is_inherited = self._has_parent() and not before and total != last and self._has_output and not self._output
         if is_copy or is_repeat or is_inherited:
             self._session.copied_calls += is_copy and not is_repeat
             self._trace.repeats.add(event.seq)
             return
-        is_growth = total and before and not total.counts_less_than(before)
+        self._last, self._is_total_behind = last, total is None
+        is_growth = total and before and not is_behind and not total.counts_less_than(before)
         grown = total.minus(before) if total and before and is_growth else None
-        if last is None or (grown and grown.total_tokens < last.total_tokens):
-            last = grown or (total if before is None and not self._has_parent() else None)
+        is_first = before is None and not is_behind and not self._has_parent()
+        if last is None or (grown and grown.counts_less_than(last)):
+            last = grown or (total if is_first else None)
         self._output = None
         self._thread.call(event, last, self._served)
         if grown and last and (rest := grown.minus(last)).total_tokens and not last.unknown:
@@ -135,7 +142,7 @@ class _Rollout:
                 self._thread.node.node_id, rest, event.at, calls=0, served=self._served, note=Repair.from_total
             )
             self._trace.spend.append(lost)
-        elif before is None and total and last and total.total_tokens > last.total_tokens and not self._has_parent():
+        elif is_first and total and last and total.total_tokens > last.total_tokens:
             self._trace.gaps.append(Gap(GapCode.missing_tokens, count=total.total_tokens - last.total_tokens))
 
     def _has_parent(self) -> bool:

@@ -97,7 +97,7 @@ def test_so_does_one_of_a_simulated_session(store, plan, levers, changes):
     assert (found.lost_passes, found.stopped) == (levers.rewrites is not None, levers.cap is not None)
 
 
-def test_a_saving_is_net_of_the_runs_that_it_makes_dearer(store):
+def test_a_saving_is_net_of_the_runs_that_it_makes_costlier(store):
     """Sonnet 4.6 is $3.75 to write for five minutes, $6 for an hour, and $0.30 to read."""
     paused = [session(id="sesn_paused"), *call(1, written=MILLION), *call(900, written=MILLION), idle(901)]
     store.load_records(paused)
@@ -107,4 +107,4 @@ def test_a_saving_is_net_of_the_runs_that_it_makes_dearer(store):
         {"usd": Decimal("1.2"), "is_estimate": False},
     ]
     found = tried(store, Levers(cache="1h"))
-    assert (found.usd, found.cheaper, found.dearer) == (Decimal("-1.05"), 1, 1)
+    assert (found.usd, found.cheaper, found.costlier) == (Decimal("-1.05"), 1, 1)

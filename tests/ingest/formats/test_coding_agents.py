@@ -77,7 +77,7 @@ def test_real_sessions_have_their_own_totals_under_any_name(store, reference, tm
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_turns_tools_findings_and_the_profile(store, agent):
-    store.load_records(agent("s", 6, "make", "No such file"))
+    store.load_records(agent("s", 6, "No such file"))
     assert store.one(TOTALS) == totals(6)
     trace = store.one("FROM traces")
     assert (trace["status"], trace["metadata"]["project"], trace["has_unknown_calls"]) == ("completed", "shop", False)
@@ -254,3 +254,13 @@ def test_values_of_the_wrong_kind_never_raise_the_cost_or_lose_the_trace(store, 
     assert (
         store.rows("SELECT trace_id, total_tokens, gaps FROM traces WHERE is_unreadable OR total_tokens > 33300") == []
     )
+
+
+@pytest.mark.parametrize("spoilt", [(0,), (1,), (2,), (3,), (0, 1), (2, 3)])
+def test_a_codex_call_counts_once_though_its_running_total_cannot_be_read(store, spoilt):
+    lines = codex("s", 3)
+    counts = [each["payload"]["info"] for each in lines if "info" in each["payload"]]  # each but the last is repeated
+    for number in spoilt:
+        counts[number]["total_token_usage"]["cached_input_tokens"] = "x"
+    store.load_records(lines)
+    assert store.rows("SELECT calls, total_tokens FROM traces") == [{"calls": 3, "total_tokens": 33_300}]
