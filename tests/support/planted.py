@@ -4,6 +4,7 @@ import json
 import re
 from random import Random
 
+from tests.support import coding_agents
 from tests.support import spans as otlp
 from tests.support.events import MILLION, SONNET, call, event, idle, line, said, session, stamp, tokens
 
@@ -13,14 +14,14 @@ SENTENCE = f"Summarise the {CONTENT} file for the board"
 # Each ends as a key of usage does.
 _KEYS = ("salary", "user_requests", "patient_name", "file_id", "doc_title", "seen_at", "lab_status", "birthTime")
 # Their keys are names, tags or counts, so a new key there is no undeclared place.
-_OPEN_OBJECTS = re.compile("(?i)metadata|nodes|tickets|resource|.*usage|tokens")
+_OPEN_OBJECTS = re.compile("(?i)metadata|nodes|tickets|resource|.*usage|tokens|modelMetrics")
 
 
 def plant(value, random, parent=""):
     """Adds undeclared keys to every object within `value`."""
     if _OPEN_OBJECTS.fullmatch(parent):
         return
-    if parent in ("input", "content", "result", "tool_input", "tool_result"):
+    if parent in ("input", "args", "arguments", "content", "result", "tool_input", "tool_result"):
         random = Random(0)  # equal payloads must stay equal, or a loop would no longer be one
     for key, child in list(value.items()) if isinstance(value, dict) else ():
         if key == "attributes" and isinstance(child, list):
@@ -132,4 +133,16 @@ def spans():
     ]
 
 
-BY_HAND = (run_log, span_log, managed_session, transcript, spans)
+def codex():
+    return coding_agents.codex("planted-codex", 5, SENTENCE)
+
+
+def gemini_cli():
+    return coding_agents.gemini_cli("planted-gemini", 5, SENTENCE)
+
+
+def copilot_cli():
+    return coding_agents.copilot_cli("planted-copilot", 5, SENTENCE)
+
+
+BY_HAND = (run_log, span_log, managed_session, transcript, spans, codex, gemini_cli, copilot_cli)

@@ -17,13 +17,14 @@ from burnline.queries.trace.burn import Burn, Stop
 
 # About how much of the chart a label covers.
 _LABEL_WIDTH, _LABEL_HEIGHT = 0.16, 0.08
+_HELD = 0.02
 
 
 def burn_chart(burn: Burn, zone: tzinfo, trace_id: str = "", alerts: Sequence[Alert] = ()) -> Figure:
     """With `trace_id`, a point opens its turn, and the zoom is kept while the trace grows."""
     top = max((sum(totals) for totals in zip(*burn.series.values(), strict=True)), default=0)
     digits = ",.0f" if burn.is_in_tokens else "$,.2f" if float(top) >= 0.1 else "$.4f"
-    areas = [area | opens_event(trace_id, burn.seqs) for area in _areas(burn, zone)]
+    areas = [area | opens_event(trace_id, [*burn.seqs, *burn.seqs[-1:]]) for area in _areas(burn, zone)]
     labels = _Labels(burn, float(max([top, *(usd or 0 for _, usd in burn.caps)])))
     marks = [*_platform_marks(burn, zone, trace_id, labels), *_alert_marks(burn, zone, alerts, labels)]
     series = [*areas, *_cap_line(burn, zone), *marks]
@@ -73,7 +74,9 @@ class _Labels:
 
 
 def _areas(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
-    areas, moments = [], wall_clock(burn.moments, zone)
+    # The final total is held a little longer, or a trace's last call would be a step with no width.
+    held = [last + (last - burn.moments[0]) * _HELD for last in burn.moments[-1:]]
+    areas, moments = [], wall_clock([*burn.moments, *held], zone)
     for index, (series, totals) in enumerate(burn.series.items()):
         thread = "all others" if series.is_rest else series.thread
         shade = palette.THREAD_SHADES[index % len(palette.THREAD_SHADES)]
@@ -83,7 +86,7 @@ def _areas(burn: Burn, zone: tzinfo) -> list[dict[str, Any]]:
                 "type": "scatter",
                 "name": label(CATEGORY_NAMES[series.category] if thread is None else thread),
                 "x": moments,
-                "y": list(map(float, totals)),
+                "y": list(map(float, [*totals, *totals[-1:]])),
                 "mode": "lines",
                 "stackgroup": "spend",
                 "line": {"width": 0, "shape": "hv", "color": colour},

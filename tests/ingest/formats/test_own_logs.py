@@ -21,7 +21,7 @@ from tests.support.events import MILLION, SONNET, line, said, stamp, tokens
 from tests.support.stores import TestStore
 
 DOCS = REPOSITORY / "docs"
-BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", (DOCS / "run-logs.md").read_text(), re.DOTALL))
+BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (DOCS / "run-logs.md").read_text(), re.DOTALL)
 SCHEMA = json.loads((DOCS / "run-log.schema.json").read_text())
 WORK = [
     ("node_start", {"node": "draft"}),
@@ -37,7 +37,8 @@ CLEAN = {"status": "completed", "calls": 1, "cost_usd": 3, "is_lower_bound": Fal
 )
 def test_the_manuals_writers(store, tmp_path, language, command):
     need(shutil.which(command[0]), "node on PATH")
-    subprocess.run(command, input=BLOCKS[language], text=True, cwd=tmp_path, check=True)
+    writer = next(code for own, code in BLOCKS if own == language)
+    subprocess.run(command, input=writer, text=True, cwd=tmp_path, check=True)
     for text in (tmp_path / "run.jsonl").read_text().splitlines():
         jsonschema.validate(json.loads(text), SCHEMA)
     assert store.load(tmp_path / "run.jsonl").problems == []
@@ -121,7 +122,7 @@ def in_own_names(job):
 
 
 def test_the_manuals_mapping_and_a_recording_that_needs_none(store, tmp_path):
-    store.store.settings_path.write_text(BLOCKS["toml"])
+    store.store.settings_path.write_text(dict(BLOCKS)["toml"])
     store.load_records([*in_own_names({"job": {"id": "it's"}}), said(1, tokens(5), what="llm", job={"id": "x"})])
     assert store.value("SELECT list(source ORDER BY trace_id) FROM traces") == ["run_log", "claude_code"]
     assert store.one(f"{SUMMARY} WHERE source = 'run_log'") == CLEAN
