@@ -89,7 +89,7 @@ def test_a_purge_is_one_mutation_for_each_table_with_such_rows_and_names_their_p
         SELECT table, groupArray(command) FROM system.mutations WHERE database = currentDatabase()
             AND table <> '_versions' GROUP BY table, mutation_id
     """).result_rows
-    assert sorted(table for table, _ in mutations) == sorted(filled) and len(filled) < 12
+    assert sorted(table for table, _ in mutations) == sorted(filled) and len(filled) < len(schema.TABLES)
     for table, commands in mutations:
         assert len(commands) == 2 and all("IN PARTITION" in each and "(202611" not in each for each in commands)
         assert client.command(f"SELECT count(DISTINCT _version) FROM {table}") == 3

@@ -22,9 +22,10 @@ from tests.support.stores import TestStore
 FIGURES = {
     "traces": "trace_id, status, calls, COLUMNS('_(tokens|usd)$'), is_lower_bound, metadata['team']",
     "nodes": "trace_id, node_id, parent_id, kind, model, status, duration_ms, own_calls, own_tokens, own_usd",
-    "calls": "* EXCLUDE (seq, result_seq, error_message)",
-    "spend": "* EXCLUDE (note)",
-    "items": "* EXCLUDE (title)",
+    # A placeholder's size counts its JSON's spaces too, and an item's task is a digest of its description.
+    "calls": "* EXCLUDE (seq, result_seq, error_message, result_size)",
+    "spend": "* EXCLUDE (seq, note)",
+    "items": "* EXCLUDE (title, task)",
     "gate_rounds": "trace_id, item, round, passed, total_tokens, cost_usd, len(objections)",
     "findings": "trace_id, rule, severity, event_id, usd",
 }

@@ -27,6 +27,7 @@ from tests.support.stores import VIEWS, TestStore
 from tests.support.tails import Stepped
 
 COMPARED = (*VIEWS, "_marks", "_slots", "_snapshots", "_stops")
+LATER = {"findings", "cost_parts", "savings"}
 APPENDS = 8
 TRACES_A_ROUND = 8
 
@@ -89,8 +90,8 @@ def test_appends_give_the_rows_of_a_clean_load(store, tmp_path, monkeypatch, sim
         if number in (APPENDS - 2, APPENDS - 1):
             clean = TestStore(tmp_path / f"clean-{number}")
             clean.load(folder)
-            # Findings follow later, and so does the order of siblings whose clocks disagree with their lines.
-            assert differences(store, clean, set(COMPARED) - {"findings"}, without="position") == []
+            # Those views follow later, and so does the order of siblings whose clocks disagree with their lines.
+            assert differences(store, clean, set(COMPARED) - LATER, without="position") == []
 
     tail.ingester.renew_findings()
     tail.kill()

@@ -10,6 +10,7 @@ from ingest.records.events import events_sql
 from ingest.writer import rebuild
 from sample_traces.simulator import TranscriptPlan, simulate_transcripts
 from tests.support.checkout import REPOSITORY
+from tests.support.coding_agents import AGENTS
 from tests.support.events import MILLION, call, event, idle, session
 from tests.support.spans import simulated_spans
 from tests.support.tails import Stepped
@@ -35,6 +36,8 @@ def test_reading_the_records_again_gives_the_same_events(store, tmp_path, monkey
     monkeypatch.setattr("ingest.records.staging._SMALL_BYTES", small_bytes)
     simulate_transcripts(TranscriptPlan(calls=5), 1).write(tmp_path / "project")
     store.load_records(simulated_spans(1)[0])
+    for agent in AGENTS:
+        store.load_records(agent(agent.__name__, 3))
     store.load(SAMPLES / "sessions", SAMPLES / "runs", tmp_path / "project")
     staged = store.rows("FROM _events ORDER BY seq")
     with store.store.write() as db:
