@@ -1,7 +1,8 @@
 -- The parts were worked out in floating point. Each node's largest takes up the rounding, so that they add up exactly.
+-- Rounding twice keeps the order of a sum from deciding which way an exact half goes.
 INSERT INTO _cost_parts
 WITH parts AS (
-    SELECT trace_id, node_id, part, name, round(sum(usd), 9)::DECIMAL(38, 12) AS own_usd FROM batch_parts
+    SELECT trace_id, node_id, part, name, round(sum(usd)::DECIMAL(38, 12), 9)::DECIMAL(38, 12) AS own_usd FROM batch_parts
     GROUP BY ALL HAVING own_usd > 0
 )
 SELECT trace_id, node_id, part, name, own_usd + CASE

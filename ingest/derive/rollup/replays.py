@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from burnline.model.levers import DEFAULTS, RESULT_TOKENS, TOOL_LIMIT, Levers
 from burnline.pricing.book import PriceBook
 from burnline.replay.arrivals import PARTS, Arrivals, arrivals_sql
-from burnline.replay.calls import SPEND_COLUMNS, Calls, fetch_columns
+from burnline.replay.calls import SPEND_COLUMNS, Calls, Numbers, fetch_columns
 from burnline.replay.profile import profile
 from burnline.replay.replay import ROUND_COLUMNS, Recorded, replay
 from burnline.sql import Executor, Row, insert_rows, run_script, sql_beside
@@ -45,10 +45,13 @@ def _saving_rows(recorded: Recorded, prices: PriceBook) -> Iterator[Row]:
     limits = [(TOOL_LIMIT, name, Levers(tool=name)) for name in sorted(large)]
     for lever, tool, levers in (*((name, None, each) for name, each in DEFAULTS.items()), *limits):
         replayed = replay(recorded, levers, prices)
-        figures = zip(
-            calls.trace_ids, (spent - replayed.usd).round(9).tolist(), replayed.lost_passes.tolist(), strict=True
-        )
+        figures = zip(calls.trace_ids, _rounded(spent - replayed.usd), replayed.lost_passes.tolist(), strict=True)
         own = {"lever": lever, "tool": tool, "is_estimate": levers.is_estimate}
         for trace_id, usd, lost in figures:
             if usd or not tool:
                 yield own | {"trace_id": trace_id, "usd": usd, "lost_passes": int(lost)}
+
+
+def _rounded(usd: Numbers) -> list[float]:
+    """Twice, or the order of a sum would decide which way an exact half goes."""
+    return list(usd.round(12).round(9).tolist())
