@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from burnline.pricing.caching import BRIEF_SECONDS
 from burnline.replay.calls import BRIEF, FRESH, LONG, OUTPUT, READ, Calls, Flags, Numbers, Places
 
 SUMMARY_TOKENS = 5000
@@ -23,7 +24,7 @@ class Prompts:
     @classmethod
     def recorded(cls, calls: Calls) -> "Prompts":
         writes = calls.tokens[BRIEF] + calls.tokens[LONG]
-        long_share = np.where(writes > 0, calls.tokens[LONG] / np.maximum(writes, 1), calls.lifetime > 300)
+        long_share = np.where(writes > 0, calls.tokens[LONG] / np.maximum(writes, 1), calls.lifetime > BRIEF_SECONDS)
         return cls(calls.tokens[READ], calls.tokens[READ] + writes, calls.prompt, calls.opening, long_share)
 
     def tokens(self, output: Numbers) -> Numbers:

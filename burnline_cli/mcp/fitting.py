@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from burnline.model.nested import objects_in
 from burnline.present.data import json_value
 from burnline.sql import Row
 
@@ -33,7 +34,7 @@ def fitted(answer: Row, tokens: int, offset: int = 0) -> str:
         elif longest > _FEWEST_CHARACTERS:
             longest //= 2
         else:
-            holder = max(_objects(data), key=len)
+            holder = max(objects_in(data), key=len)
             cuts["other fields"] = cuts.get("other fields", 0) + 1
             holder.popitem()
 
@@ -73,13 +74,6 @@ def _lists(value: Any, path: str = "") -> Iterator[tuple[Row, str, str]]:
             yield value, key, path + key
         for inner in each if isinstance(each, list) else [each]:
             yield from _lists(inner, f"{path}{key}.")
-
-
-def _objects(value: Any) -> Iterator[Row]:
-    if isinstance(value, dict):
-        yield value
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _objects(each)
 
 
 def _shorten(holder: Row, key: str, most: int, cuts: dict[str, int], path: str) -> None:

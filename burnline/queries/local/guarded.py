@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from threading import Timer
 from typing import Any
 
 import duckdb
 
 from burnline.errors import BurnlineError
+from burnline.model.nested import objects_in
 from burnline.sql import Connection, fetch_value
 from burnline.store.comments import public_views
 
@@ -41,7 +41,7 @@ def _check(parsed: dict[str, Any]) -> None:
         raise BurnlineError(f"The query is not valid SQL: {parsed['error_message']}")
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise BurnlineError("`sql` only reads, so give it one SELECT.")
-    parts = list(_objects(parsed))
+    parts = list(objects_in(parsed))
     own = {entry["key"].lower() for part in parts for entry in part.get("cte_map", {}).get("map", ())}
     for part in parts:
         name = str(part.get("table_name") or "").lower()
@@ -55,10 +55,3 @@ def _check(parsed: dict[str, Any]) -> None:
             raise BurnlineError(f"Of the table functions, only {', '.join(_TABLE_FUNCTIONS)} can be used here.")
         if _PRYING.fullmatch(function) or part.get("type") == "SHOW_REF":
             raise BurnlineError(f"{function or 'That statement'} cannot be used here. Select from the views.")
-
-
-def _objects(value: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict):
-        yield value
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _objects(each)
