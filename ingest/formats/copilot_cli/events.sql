@@ -51,6 +51,7 @@ SELECT
         ))
     END::VARCHAR AS usage,
     CASE WHEN kind = 'model_end' OR type = 'assistant.usage'
+        OR contains(raw, 'putTokens"') AND coalesce(raw ->> '$.data.inputTokens', raw ->> '$.data.outputTokens') IS NOT NULL
         THEN stray_count(json_merge_patch(raw -> 'data', '{"toolRequests": null}')::VARCHAR, usage)
     END AS unread,
     CASE WHEN kind = 'message' THEN left(d.content, 200) END AS prompt,

@@ -264,3 +264,11 @@ def test_a_codex_call_counts_once_though_its_running_total_cannot_be_read(store,
         counts[number]["total_token_usage"]["cached_input_tokens"] = "x"
     store.load_records(lines)
     assert store.rows("SELECT calls, total_tokens FROM traces") == [{"calls": 3, "total_tokens": 33_300}]
+
+
+def test_tokens_in_an_unknown_copilot_event_make_the_cost_a_lower_bound(store):
+    lines = copilot_cli("s", 3)
+    store.load_records([*lines[:3], copilot_event("s", 3, "novel.call", inputTokens=900), *lines[3:]])
+    assert store.rows("SELECT total_tokens, is_lower_bound FROM traces") == [
+        {"total_tokens": 33_300, "is_lower_bound": True}
+    ]
