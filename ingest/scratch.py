@@ -1,14 +1,18 @@
 """A database in memory that lasts for many batches, so its tables are made once and its statements planned once."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from duckdb import Statement
+from numpy.typing import NDArray
 
 from burnline.sql import Connection, run_script, sql_literal
+
+Columns = dict[str, NDArray[Any]]
 
 _NUMBERS = count()
 _CLEARS_TO_A_CHECKPOINT = 20
@@ -40,7 +44,8 @@ class Scratch:
 
     def __init__(self, instance: Connection, macros: str) -> None:
         self.name, self.db = f"scratch_{next(_NUMBERS)}", instance.cursor()
-        self.is_small = True
+        self._loader = instance.cursor()
+        self.is_small, self.is_heavy = True, False  # a small batch can still hold much memory
         self.filled: set[str] = set()  # the tables that `clear` has to empty
         self._plans: dict[str, str] = {}
         self._made: set[str] = set()
@@ -61,24 +66,41 @@ class Scratch:
         # An ASOF join keeps state in its plan, and DuckDB 2.0 crashes when that plan runs again.
         if not self.is_small or "ASOF" in text or len(arguments := _arguments(parameters)) > _LONGEST_ARGUMENTS:
             return self.db.execute(text, parameters)
-        return self.db.execute(f"EXECUTE {self.plan(text)}{arguments}")
+        return self.db.execute(f"EXECUTE {self._plan(text)}{arguments}")
 
-    def plan(self, statement: str, reads_tables: bool = True) -> str:
+    @contextmanager
+    def filled_from(self, table: str, columns: Columns) -> Iterator[None]:
+        """A large batch's rows are not copied: a view of them hides the table meanwhile."""
+        if self.is_small:
+            # On another connection, since making a view would cost this one its plans.
+            self._loader.register("given", columns).execute(f"INSERT INTO {self.name}.{table} FROM given")
+            self._loader.unregister("given")
+            self.filled.add(table)
+            yield
+            return
+        self._plans.clear()
+        self.db.register(table, columns)
+        try:
+            yield
+        finally:
+            self.db.unregister(table)
+
+    def _plan(self, statement: str) -> str:
         if statement not in self._plans:
-            name, optimizer = f"plan_{len(self._plans)}", "disable" if reads_tables else "enable"
+            name = f"plan_{len(self._plans)}"
             try:
-                self.db.execute(f"PRAGMA {optimizer}_optimizer; PREPARE {name} AS {statement}")
+                self.db.execute(f"PRAGMA disable_optimizer; PREPARE {name} AS {statement}")
             finally:
                 self.db.execute("PRAGMA enable_optimizer")
             self._plans[statement] = name
         return self._plans[statement]
 
-    def clear(self, is_heavy: bool = False) -> None:
+    def clear(self) -> None:
         """Only a checkpoint frees the memory of deleted rows, and it takes longer than the rest of a small clear."""
         self._clears += 1
-        frees_memory = is_heavy or not self.is_small or self._clears % _CLEARS_TO_A_CHECKPOINT == 0
+        frees_memory = self.is_heavy or not self.is_small or self._clears % _CLEARS_TO_A_CHECKPOINT == 0
         self.db.execute("".join(f"TRUNCATE {name};" for name in self.filled) + "CHECKPOINT" * frees_memory)
-        self.filled, self.is_small = set(), True
+        self.filled, self.is_small, self.is_heavy = set(), True, False
 
 
 def _arguments(parameters: object) -> str:

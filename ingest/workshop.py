@@ -57,7 +57,7 @@ class Workshop:
         return staging
 
     def release(self, staging: Staging) -> None:
-        staging.clear(staging.is_heavy)
+        staging.clear()
         self._lent.discard(staging)
         if staging.macros == self.macros:
             self._idle.append(staging)

@@ -16,7 +16,6 @@ from ingest.derive.queue.swap import swap
 from ingest.formats import FORMATS
 from ingest.scratch import Scratch
 
-_HEAVY_EVENTS = 5000  # the stored calls of a trace are copied even if only a window of it is read
 _REPAIRS = " ".join(f"WHEN '{each}' THEN {sql_literal(repair_words(each))}" for each in Repair)
 _CONSTANTS = f"""
     CREATE OR REPLACE TEMP MACRO usd_per_search() AS {USD_PER_SEARCH};
@@ -69,5 +68,5 @@ class Engine:
 
     def clear(self) -> None:
         if self._scratch.filled:
-            self._scratch.clear(is_heavy=sum(each.queued.size for each in self._batch) > _HEAVY_EVENTS)
+            self._scratch.clear()
         self._batch = []

@@ -1,31 +1,16 @@
--- Lines to records. Its parameters describe the pieces, and hold their text. What is filled in comes from the formats.
+-- Lines to records. What is filled in comes from the formats.
 INSERT INTO records
-WITH pieces AS (
-    SELECT *, parse_path(source)[-5:] AS own_path, row_number() OVER () AS piece
-    FROM (SELECT unnest(entry) FROM (SELECT unnest(from_json($$1::VARCHAR, '[{
-        "source": "VARCHAR", "is_checked": "BOOLEAN", "numbers": ["BIGINT"], "first": "BIGINT", "lines": "BIGINT"
-    }]')) AS entry))
-),
-
--- One row for the batch, so that its text flows through once. A join here would copy it several times.
-batch AS (
+-- The pieces as one row, since a join could change the order of the lines.
+WITH batch AS (
     SELECT
         list(source ORDER BY piece) AS sources,
-        list(own_path ORDER BY piece) AS paths,
-        list(is_checked ORDER BY piece) AS checks,
-        flatten(list(repeat([piece], lines) ORDER BY piece)) AS line_pieces,
-        flatten(list(coalesce(numbers, range(first, first + lines)) ORDER BY piece)) AS line_numbers,
-        any_value(chr(10)) AS newline  -- with a constant, the optimizer would split the text itself, slowly
+        list(parse_path(source)[-5:] ORDER BY piece) AS paths,
+        list(is_checked ORDER BY piece) AS checks
     FROM pieces
 ),
 
-lines AS (
-    SELECT sources[piece] AS source, paths[piece] AS own_path, checks[piece] AS is_checked, line, text
-    FROM (
-        SELECT sources, paths, checks, unnest(line_pieces) AS piece, unnest(line_numbers) AS line,
-            unnest(string_split($$2::VARCHAR, newline)) AS text
-        FROM batch
-    )
+located AS (
+    SELECT sources[piece] AS source, paths[piece] AS own_path, checks[piece] AS is_checked, line, text FROM lines, batch
 ),
 
 unframed AS (
@@ -41,7 +26,7 @@ unframed AS (
             WHEN starts_with(text, '{') AND ends_with(text, '}') THEN text
             ELSE regexp_replace(trim(text, chr(9) || chr(13) || ' ' || chr(65279)), '^($line_prefixes)', '')
         END AS text
-    FROM lines
+    FROM located
     WHERE starts_with(text, '{') OR NOT regexp_matches(text, '^(\s*$$|$other_lines)')
 ),
 

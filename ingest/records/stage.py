@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from hashlib import sha256
 
 from burnline.errors import is_a_traces_fault
@@ -33,6 +33,7 @@ _SUMMARY = f"""
     FROM records GROUP BY source
 """
 _MAY_REPEAT = "SELECT count(*) > count(DISTINCT hash(coalesce(record_id, digest))) OR count(digest) > 1 FROM records"
+_AS_STORED = "(SELECT position AS seq, format, trace_id, feed, record_id, raw FROM records)"
 _UNMATCHED = "SELECT source, line, raw FROM records WHERE format IS NULL ORDER BY position"
 
 Problems = defaultdict[str, list[Problem]]
@@ -83,7 +84,7 @@ def stage_events(staged: Staged) -> None:
     try:
         for name in staged.formats:
             if FORMATS[name].events_sql:
-                staged.staging.add_events(partial(events_sql, name))
+                staged.staging.execute(f"INSERT INTO events BY NAME {events_sql(name, _AS_STORED)}")
     except Exception as error:
         if not is_a_traces_fault(error):
             raise

@@ -1,25 +1,22 @@
 """The tables in memory that one batch is parsed into, and the connection that fills them."""
 
-import json
 import re
-from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from burnline.model import failures
-from burnline.sql import Connection, sql_beside
+from burnline.sql import Connection, insert_rows, sql_beside
 from burnline.store import schema
 from ingest import formats
 from ingest.formats import usage
 from ingest.records.scripts import run
-from ingest.scratch import Scratch
+from ingest.scratch import Columns, Scratch
 from ingest.sources.limits import MIB
 from ingest.sources.piece import Piece
 
-_SMALL_BYTES = 8 * MIB
-_READ = "(SELECT position AS seq, format, trace_id, feed, record_id, raw FROM records)"
-_GIVEN = """(SELECT unnest(entry) FROM (SELECT unnest(
-    $1::STRUCT(seq BIGINT, format VARCHAR, trace_id VARCHAR, feed VARCHAR, record_id VARCHAR, raw VARCHAR)[]
-) AS entry))"""
+_SMALL_BYTES = 4 * MIB
 
 
 def macros_sql(settings_path: Path) -> str:
@@ -30,7 +27,7 @@ def macros_sql(settings_path: Path) -> str:
 class Staging(Scratch):
     def __init__(self, instance: Connection, macros: str) -> None:
         super().__init__(instance, macros)
-        self.macros, self.is_heavy = macros, False
+        self.macros = macros
         stored = re.findall(r"TABLE _events (\(.*?\n\));", sql_beside(schema.__file__, "derived.sql"), re.DOTALL)
         run(self.db, "tables.staging", event_columns=stored[0])
 
@@ -38,33 +35,30 @@ class Staging(Scratch):
         """Add the pieces' lines to `records`."""
         if not (pieces := [piece for piece in pieces if piece.text]):
             return
-        described = [
-            {"source": p.source, "is_checked": p.is_checked, "numbers": p.line_numbers, "first": p.first_line}
-            | {"lines": p.text.count("\n") + 1}
-            for p in pieces
-        ]
-        text = "\n".join(piece.text for piece in pieces)
-        self.filled.add("records")
-        self.is_small &= len(text) < _SMALL_BYTES
-        self.is_heavy = len(text) > MIB // 2
-        # The lines may hold any character, so they are never written into a statement.
-        self.db.execute("SET VARIABLE pieces = ?", [json.dumps(described)])
-        self.db.execute("SET VARIABLE text = ?", [text])
-        plan = self.plan(match_sql, reads_tables=False)
-        self.db.execute(f"EXECUTE {plan}(getvariable('pieces'), getvariable('text')); RESET VARIABLE text")
-
-    def add_events(self, events_of: Callable[[str], str]) -> None:
-        """`events_of` makes a query from one for records. That takes longer to optimize than to run on a small batch,
-        so there the records are its parameter, which lets DuckDB keep the optimized plan."""
-        self.filled.add("events")
-        if not self.is_small:
-            self.db.execute(f"INSERT INTO events BY NAME {events_of(_READ)}")
-            return
-        plan = self.plan(f"INSERT INTO events BY NAME {events_of(_GIVEN)}", reads_tables=False)
-        self.db.execute(f"SET VARIABLE records = (SELECT list(own ORDER BY seq) FROM {_READ} AS own)")
-        self.db.execute(f"EXECUTE {plan}(getvariable('records')); RESET VARIABLE records")
+        size = sum(len(piece.text) for piece in pieces)
+        self.is_small &= size < _SMALL_BYTES
+        self.is_heavy |= size > MIB // 2
+        if "pieces" in self.filled:
+            self.db.execute("TRUNCATE pieces; TRUNCATE lines")
+        described = ({"piece": n, "source": p.source, "is_checked": p.is_checked} for n, p in enumerate(pieces, 1))
+        insert_rows(self, "pieces", described)
+        with self.filled_from("lines", _lines(pieces)):
+            self.execute(match_sql)
 
     def renumber(self) -> None:
         """Put the records that were added later among the others."""
         numbered = "SELECT rowid AS id, row_number() OVER (ORDER BY source, line, position) AS number FROM records"
         self.db.execute(f"UPDATE records SET position = number FROM ({numbered}) WHERE rowid = id")
+
+
+def _lines(pieces: list[Piece]) -> Columns:
+    texts = [piece.text.split("\n") for piece in pieces]
+    numbers = [
+        piece.line_numbers or np.arange(len(lines)) + piece.first_line
+        for piece, lines in zip(pieces, texts, strict=True)
+    ]
+    return {
+        "piece": np.repeat(np.arange(len(pieces)) + 1, list(map(len, texts))),
+        "line": np.concatenate(numbers),
+        "text": np.array(list(chain.from_iterable(texts)), dtype=object),
+    }

@@ -3,6 +3,10 @@
 -- name: staging
 -- In a database in memory, one for each batch that is under way. They are filled without holding the store.
 
+-- The text to be matched. A large batch's lines are read from Python's memory instead, through a view of the same name.
+CREATE TABLE pieces (piece BIGINT, source VARCHAR, is_checked BOOLEAN);
+CREATE TABLE lines (piece BIGINT, line BIGINT, text VARCHAR);
+
 -- The lines that may be records. `match` in formats/macros.sql explains the columns that a format gives.
 CREATE TABLE records (
     position BIGINT,  -- in the batch

@@ -45,6 +45,8 @@ class Fetch:
     def copy(self) -> list[Derived]:
         scratch, narrowed = self._scratch, [each for each in self.batch.values() if each.window]
         scratch.is_small = self.events <= _SMALL_EVENTS
+        # The stored calls of a trace are copied even if only a window of it is read.
+        scratch.is_heavy = sum(each.queued.size for each in self.batch.values()) > _SMALL_EVENTS
         wanted = f"NOT {_HAS_WINDOW} OR seq IN (SELECT seq FROM $scratch.batch_scope)"
         self._copy("batch_events", f"FROM $events WHERE {wanted if narrowed else 'true'}")
         in_use = fetch_rows(self._db, _IN_USE)[0]
