@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import accumulate
@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from burnline.errors import BurnlineError, StoreBusyError
 from burnline.present.local_times import zone_sentences
+from burnline.progress import no_progress
 from burnline.sql import Row, fetch_rows, insert_rows, utc_now
 from burnline.store.database import Store
 from ingest.alerts.alerting import Alerting
@@ -33,6 +34,7 @@ _LEAST_STATE_INTERVAL = 2
 _FINDINGS_SHARE, _FINDINGS_EVENTS, _LONGEST_WAIT = 0.1, 5000, 120
 # A lock that is taken again at once would keep the dashboard and other ingesters out.
 _PAUSE_BETWEEN_COMMITS = 0.02
+_LARGE_BYTES = 2 * MIB
 
 Reader = Callable[[threading.Event], None]
 Result = TypeVar("Result")
@@ -67,6 +69,7 @@ class Ingester:
         self._zones_said: set[str] = set()
         self._has_new_files = False
         self._is_behind = False
+        self._keeping_up, self._is_deriving = ExitStack(), False
         self._findings_due_at = 0.0
         self._alerting = Alerting(self.store, self._writer, warn, with_alerts)
         self._report_settings(self._alerting.problems)
@@ -95,7 +98,7 @@ class Ingester:
 
     def run(self, readers: Sequence[Reader]) -> None:
         """Until `stop` is set, or every reader has returned. A reader's failure stops the others."""
-        with ThreadPoolExecutor(len(readers)) as pool, self._writer:
+        with ThreadPoolExecutor(len(readers)) as pool, self._writer, self._keeping_up:
             running = [pool.submit(reader, self.stop) for reader in readers]
             try:
                 while not (all(each.done() for each in running) and self.inbox.is_empty):
@@ -123,11 +126,17 @@ class Ingester:
 
     def step(self, wait_seconds: float = 0) -> bool:
         """Commit one batch. Returns whether there was one."""
-        pieces = self.inbox.take(wait_seconds)
+        pieces = self.inbox.take(wait_seconds, _LARGE_BYTES * self._is_deriving)
         self._follow_settings()
+        is_large, receipts = sum(len(piece.text) for piece in pieces) >= _LARGE_BYTES, {}
         if pieces:
-            self._writer.use_one_core(sum(len(piece.text) for piece in pieces) < 2 * MIB)
-            self.inbox.acknowledge(self._commit(self._without_other_files(self._writer.stage(pieces))).receipts)
+            self._writer.use_one_core(not is_large)
+            receipts = self._commit(self._without_other_files(self._writer.stage(pieces))).receipts
+        if self._is_deriving and not is_large:  # a large batch is derived while the next one is parsed
+            self._finish_deriving()
+        if pieces:
+            self._is_behind = is_large or not self.inbox.is_empty
+            self.inbox.acknowledge(receipts)
         if self._writer.old_findings and time.monotonic() >= self._findings_due_at + HEARTBEAT_SECONDS * bool(pieces):
             self._renew_oldest_findings()
         if self._has_new_files and self.inbox.is_empty:
@@ -153,21 +162,15 @@ class Ingester:
     def close(self) -> None:
         self.inbox.close()
         self._writer.close()
+        self._keeping_up.close()
 
     def _commit(self, staged: Staged) -> Committed:
-        # While records come faster than they are committed, figures go first and findings wait.
-        note, judge = partial(self._alerting.note, pieces=staged.pieces), self._alerting.judge
-        writer, with_findings, had_old_findings = self._writer, not self._is_behind, bool(self._writer.old_findings)
-        with keeping_up(self.store):
-            live = self._patiently(partial(writer.commit_and_derive, staged, with_findings, note, judge))
-            committed, is_derived, written = live
-            if not is_derived:
-                self._patiently(partial(writer.derive, is_live=True, with_findings=with_findings))
-        if writer.old_findings and not had_old_findings:
-            wait = min(max(writer.old_findings.values()) // _FINDINGS_EVENTS, _LONGEST_WAIT)
-            self._findings_due_at = max(self._findings_due_at, time.monotonic() + wait)
-        self._patiently(partial(self._alerting.committed, written, staged.pieces))
-        self._is_behind = not self.inbox.is_empty
+        if not self._is_deriving:
+            self._keeping_up.enter_context(keeping_up(self.store))
+            self._is_deriving = True
+        self._writer.deriver.wait(for_all=True)
+        committed = self._patiently(partial(self._swap_commit_and_fetch, staged))
+        self._alerting.committed(staged.pieces)
         self.new_records += committed.new_records
         for sentence in zone_sentences(staged.zones - self._zones_said):
             self._warn(sentence)
@@ -179,6 +182,24 @@ class Ingester:
             self._lags_ms[piece.source] = math.ceil(time.monotonic() - piece.read_at) * 1000.0
             self._has_new_files |= piece.is_first and piece.source in committed.first_seen
         return committed
+
+    def _swap_commit_and_fetch(self, staged: Staged) -> Committed:
+        with self._writer.holding():
+            if self._writer.swap():  # first, since new records would put the last batch's rows out of date
+                self._alerting.judge()
+            committed = self._writer.commit(staged, partial(self._alerting.note, pieces=staged.pieces))
+            # While records come faster than they are committed, figures go first and findings wait.
+            self._writer.start_deriving(is_live=True, with_findings=not self._is_behind)
+        return committed
+
+    def _finish_deriving(self) -> None:
+        writer, had_old_findings = self._writer, bool(self._writer.old_findings)
+        self._patiently(partial(writer.derive, no_progress, True, not self._is_behind, self._alerting.judge))
+        self._keeping_up.close()
+        self._is_deriving = False
+        if writer.old_findings and not had_old_findings:
+            wait = min(max(writer.old_findings.values()) // _FINDINGS_EVENTS, _LONGEST_WAIT)
+            self._findings_due_at = max(self._findings_due_at, time.monotonic() + wait)
 
     def _without_other_files(self, staged: Staged) -> Staged:
         kept: list[Piece] = []

@@ -1,28 +1,25 @@
 """The one way records get into a store. Loading, tailing and the API all write through it."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import Self
 
 from burnline.errors import is_a_traces_fault
 from burnline.pricing.book import PriceBook
 from burnline.progress import Progress, no_progress
 from burnline.sql import Connection, fetch_value
-from burnline.store.database import Store, between_transactions
+from burnline.store.database import Store
 from burnline.store.queue import queue_traces
-from burnline.store.schema import prepare, read_all_again, read_meta
+from burnline.store.schema import BILL_IS_PRICED, get_meta, prepare, read_all_again, read_meta
 from burnline.store.versions import OutOfDateError, changed, current_versions
 from ingest import formats
 from ingest.bills.tokens import price_tokens
-from ingest.derive.batch import Queued
-from ingest.derive.engine import Engine
-from ingest.derive.queue.waiting import in_batches, waiting
+from ingest.derive.deriver import Deriver
+from ingest.derive.queue.waiting import waiting
 from ingest.records.commit import Committed, store_batch
-from ingest.records.events import read_events, set_aside_record
+from ingest.records.events import Marks, read_events, set_aside_record
 from ingest.records.merge import merge_traces
 from ingest.records.stage import Amend, Staged, stage
 from ingest.records.staging import macros_sql
@@ -30,12 +27,6 @@ from ingest.records.zones import Zones
 from ingest.sources.limits import BATCH_RECORDS
 from ingest.sources.piece import Piece
 from ingest.workshop import Workshop
-
-Result = TypeVar("Result")
-
-# Letting go of the store and opening it again costs as much as deriving a few thousand events.
-_MOST_EVENTS_WHILE_HELD = 10_000
-_ENGINES = 2
 
 
 class Writer:
@@ -49,6 +40,7 @@ class Writer:
         self._zones.follow(store.settings_path)
         self._workshop = Workshop.take(macros_sql(store.settings_path))
         self._db, self._is_open = self._workshop.connection(), True
+        self.deriver, self._is_holding, self._read_size = Deriver(self._workshop.engine), False, BATCH_RECORDS
 
     def __enter__(self) -> Self:
         return self
@@ -59,6 +51,7 @@ class Writer:
     def close(self, is_sound: bool = True) -> None:
         if self._is_open:
             self._is_open = False
+            self.deriver.close()
             self._db.close()
             self._workshop.give_back(is_sound)
 
@@ -87,57 +80,48 @@ class Writer:
         self._db.execute("SET threads = 1" if is_on else "RESET threads")
 
     @contextmanager
-    def transaction(self, admits_readers: bool = False) -> Iterator[Connection]:
-        """Refused once another program has moved the store on to code or prices that this one lacks."""
-        with self.store.write(self._db, admits_readers) as db:
-            stored = read_meta(db)
+    def holding(self) -> Iterator[Connection]:
+        """Keeps the store open for all the work within, since closing it costs as much as a small commit.
+
+        Refused once another program has moved the store on to code or prices that this one lacks.
+        """
+        if self._is_holding:
+            yield self._db
+            return
+        with self.store.hold(self._db):
+            stored = read_meta(self._db)
             if changed(self._versions, stored):
                 versions = current_versions(self.store.settings_path, {})
                 if changed(versions, stored):
                     raise OutOfDateError
                 self._versions, self.prices = versions, PriceBook(self.store.settings_path)
                 self._define_macros()
+            try:
+                self._is_holding = True
+                yield self._db
+            finally:
+                self._is_holding = False
+
+    @contextmanager
+    def transaction(self, waits_for_readers: bool = True) -> Iterator[Connection]:
+        with self.holding() as db, self.store.transaction(db, waits_for_readers):
             yield db
 
-    def commit(self, staged: Staged) -> Committed:
-        """Keep a batch's records and queue their traces."""
-        with self.transaction() as db:
-            committed = store_batch(db, staged, self._tags)
+    def commit(self, staged: Staged, linked: Callable[[Connection, Committed], None] | None = None) -> Committed:
+        """Keep a batch's records and queue their traces. `linked` runs in that transaction, once they are linked."""
+        try:
+            with self.transaction(waits_for_readers=False) as db:
+                committed = store_batch(db, staged, self._tags)
+                if linked:
+                    while read_events(db):
+                        pass
+                    linked(db, committed)
+        except Exception as error:
+            if not (linked and is_a_traces_fault(error)):
+                raise
+            return self.commit(staged)  # linking them is tried again later, which closes in on the record at fault
         self._workshop.release(staged.staging)
         return committed
-
-    def commit_and_derive(
-        self,
-        staged: Staged,
-        with_findings: bool,
-        stored: Callable[[Connection, Committed], None],
-        derived: Callable[[Connection], Result],
-    ) -> tuple[Committed, bool, Result | None]:
-        """For a live batch. `stored` runs in the transaction of its records, and `derived` in that of its figures.
-
-        Returns also whether it derived. It does not if that would hold the store for long, or fails.
-        """
-        engine, committed, results = self._workshop.engine(), None, list[Result]()
-        try:
-            with self.transaction(admits_readers=True) as db:
-                kept = store_batch(db, staged, self._tags)
-                while read_events(db):
-                    pass
-                stored(db, kept)
-                with between_transactions(db):
-                    committed, queued = kept, waiting(db)
-                    is_fetched = bool(queued) and engine.fetch(db, queued, True, _MOST_EVENTS_WHILE_HELD)
-                    is_derived = is_fetched and engine.derive(self.prices, with_findings)
-                if not queued or (is_derived and self._swap(db, engine)):
-                    results.append(derived(db))
-        except Exception as error:
-            results.clear()
-            if not is_a_traces_fault(error):
-                raise
-        if committed is None:
-            return self.commit(staged), False, None
-        self._workshop.release(staged.staging)
-        return committed, bool(results), next(iter(results), None)
 
     def renew_findings(self, trace_ids: list[str] | None = None) -> None:
         """Of those traces, or of all whose findings are out of date."""
@@ -153,67 +137,77 @@ class Writer:
         with self.transaction() as db:
             merge_traces(db, [link for find in finders for link in find(db, sources)])
 
-    def derive(self, progress: Progress = no_progress, is_live: bool = False, with_findings: bool = True) -> None:
+    def derive(
+        self,
+        progress: Progress = no_progress,
+        is_live: bool = False,
+        with_findings: bool = True,
+        swapped: Callable[[], None] = lambda: None,
+    ) -> None:
         """Bring every queued trace up to date. The store is held only to fetch each batch, and to swap its rows in."""
-        is_drained = False
-        while not is_drained and (queued := self._read_events()):
-            is_drained = self._derive_queued(queued, progress, is_live, with_findings)
+        deriver, has_work = self.deriver, True
+        deriver.events_done = 0
+        while has_work:
+            deriver.wait()
+            with self.holding() as db:
+                if self.swap():
+                    swapped()
+                    has_work = bool(fetch_value(db, "SELECT 1 FROM _queue LIMIT 1"))
+                has_work = (has_work and self.start_deriving(is_live, with_findings)) or deriver.is_busy
+            if deriver.events_done:
+                progress(
+                    "Working out figures", deriver.events_done, deriver.events_done + deriver.events_left * has_work
+                )
 
-    def _derive_queued(self, queued: list[Queued], progress: Progress, is_live: bool, with_findings: bool) -> bool:
-        """Returns whether the queue is empty by then."""
-        events, done, is_drained = sum(each.size for each in queued), 0, False
-        # Much of a batch runs on one core, so a large queue is shared between the engines.
-        batches = deque(in_batches(queued, min(BATCH_RECORDS, max(events // _ENGINES + 1, BATCH_RECORDS // 8))))
-        free = [self._workshop.engine(number) for number in range(min(len(batches), _ENGINES))]
-        running, versions = deque[tuple[Engine, list[Queued], Future[bool]]](), self._versions
-        with ThreadPoolExecutor(len(free)) as pool:
-            while batches or running:
-                while batches and free:
-                    engine, batch = free.pop(), batches.popleft()
-                    with self.store.read_alone(self._db) as db:
-                        engine.fetch(db, batch, is_live)
-                    running.append((engine, batch, pool.submit(engine.derive, self.prices, with_findings)))
-                engine, batch, derived = running.popleft()
-                if derived.result():
-                    with self.transaction(admits_readers=True) as db:
-                        if self._versions != versions:  # the prices have changed meanwhile
-                            return False
-                        self._swap(db, engine, waiting(db))
-                        is_drained = not fetch_value(db, "SELECT 1 FROM _queue LIMIT 1")
-                    progress("Working out figures", done := done + sum(each.size for each in batch), events)
-                else:  # halves close in on the trace at fault
-                    batches += (batch[: len(batch) // 2], batch[len(batch) // 2 :])
-                engine.clear()
-                free.append(engine)
-        return is_drained
-
-    def _swap(self, db: Connection, engine: Engine, current: list[Queued] | None = None) -> bool:
-        """Returns whether the whole batch is up to date."""
-        swapped = engine.swap(db, current)
+    def swap(self) -> bool:
+        """Store what has been derived. Returns whether there was any."""
+        if not self.deriver.has_finished:
+            return False
+        with self.transaction() as db:
+            swapped = self.deriver.swap(db, self.prices)
         for each in swapped:
             if each.has_old_findings:
                 self.old_findings[each.trace_id] = each.events
             else:
                 self.old_findings.pop(each.trace_id, None)
-        return not any(each.needs_whole for each in swapped)
+        return bool(swapped)
 
-    def _read_events(self) -> list[Queued]:
-        """All of them first, since a trace's figures can depend on another's events. Returns the queue."""
-        size = BATCH_RECORDS
-        while True:
-            try:
-                with self.transaction(admits_readers=True) as db:
-                    price_tokens(db, self.prices)
-                    if not read_events(db, size):
-                        return waiting(db)
-                size = min(size * 2, BATCH_RECORDS)
-            except Exception as error:
-                if not is_a_traces_fault(error):
-                    raise
-                if size == 1:
-                    with self.transaction() as db:
-                        set_aside_record(db, error)
-                size = max(size // 16, 1)  # smaller batches close in on the record at fault
+    def start_deriving(self, is_live: bool, with_findings: bool) -> bool:
+        """Returns whether anything waits, without waiting for it to be derived."""
+        with self.holding() as db:
+            if not self._link(db):
+                return True
+            self.deriver.start(db, queued := waiting(db), self.prices, is_live, with_findings)
+        return bool(queued)
+
+    def derive_ahead(self, after_seq: int) -> None:
+        """While a load reads on: the new traces that have had no record after that one, and so are likely whole."""
+        with self.holding() as db:
+            self.swap()
+            if not self.deriver.is_busy and self._link(db):
+                ended = [each for each in waiting(db) if not each.has_rows and 0 < (each.last_seq or 0) <= after_seq]
+                self.deriver.start_ahead(db, ended, self.prices)
+
+    def _link(self, db: Connection) -> bool:
+        """Read and link some new records. False until all are, as a trace can depend on another's events."""
+        if (marks := Marks.of(db)).linked >= marks.last and get_meta(db, BILL_IS_PRICED):
+            return True
+        if self.deriver.is_busy:  # linking goes by the stored rows, which those batches are about to change
+            return False
+        try:
+            with self.transaction(waits_for_readers=False):
+                price_tokens(db, self.prices)
+                left = read_events(db, self._read_size)
+        except Exception as error:
+            if not is_a_traces_fault(error):
+                raise
+            if self._read_size == 1:
+                with self.transaction():
+                    set_aside_record(db, error)
+            self._read_size = max(self._read_size // 16, 1)  # smaller batches close in on the record at fault
+            return False
+        self._read_size = min(self._read_size * 2, BATCH_RECORDS) if left else BATCH_RECORDS
+        return not left
 
 
 def rebuild(store: Store, progress: Progress = no_progress) -> None:

@@ -71,26 +71,6 @@ def _reading_engine(path: Path) -> Connection:
     return open_engine()
 
 
-@contextmanager
-def _transaction(db: Connection) -> Iterator[None]:
-    db.begin()
-    try:
-        yield
-    except BaseException:
-        with suppress(duckdb.Error):
-            db.rollback()
-        raise
-    db.commit()
-
-
-@contextmanager
-def between_transactions(db: Connection) -> Iterator[None]:
-    """Within a write: commit what it has so far, and begin anew afterwards. The store is held throughout."""
-    db.commit()
-    yield
-    db.begin()
-
-
 @dataclass(frozen=True)
 class Store:
     path: Path
@@ -131,29 +111,37 @@ class Store:
 
     @contextmanager
     def read_isolated(self) -> Iterator[Connection]:
-        """On an engine of its own, for a reader that changes global settings."""
-        with open_engine() as engine, self.read_alone(engine):
+        """On an engine of its own, for a reader that changes global settings. This process's other threads wait."""
+        with open_engine() as engine, self._alone(engine, "READ_ONLY"):
             yield engine
 
     @contextmanager
-    def read_alone(self, engine: Connection) -> Iterator[Connection]:
-        """On that connection. Other processes may read meanwhile, and this one's threads wait."""
-        with self._alone(engine, "READ_ONLY"):
-            yield engine
-
-    @contextmanager
-    def write(self, engine: Connection | None = None, admits_readers: bool = False) -> Iterator[Connection]:
+    def write(self) -> Iterator[Connection]:
         """One transaction: all of it is committed, or none."""
-        if engine is None:
-            with open_engine() as own, self.write(own):
-                yield own
-            return
-        with self._alone(engine, _WRITING if self.path.exists() else _CREATING), _transaction(engine):
-            # DuckDB would make its log readable by everyone, and traces hold prompts and tool output.
-            with suppress(OSError):
-                self.path.with_name(f"{self.path.name}.wal").touch(0o600)
-            with self._locks.admitting(engine) if admits_readers else nullcontext():
-                yield engine
+        with open_engine() as engine, self._alone(engine, self._writing), self.transaction(engine):
+            yield engine
+
+    @contextmanager
+    def hold(self, engine: Connection) -> Iterator[None]:
+        """For several transactions on that connection. This process's readers see what is committed meanwhile."""
+        with self._alone(engine, self._writing), self._locks.admitting(engine):
+            yield
+
+    @contextmanager
+    def transaction(self, db: Connection, waits_for_readers: bool = True) -> Iterator[None]:
+        """While the store is held. Waiting keeps a page from mixing figures from before and after the commit."""
+        # DuckDB would make its log readable by everyone, and traces hold prompts and tool output.
+        with suppress(OSError):
+            self.path.with_name(f"{self.path.name}.wal").touch(0o600)
+        db.begin()
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):
+                db.rollback()
+            raise
+        with self._locks.without_readers() if waits_for_readers else nullcontext():
+            db.commit()
 
     def has_other_storage_version(self) -> bool:
         """Than a new store would have. `compact` converts it."""
@@ -208,6 +196,10 @@ class Store:
                 draft.replace(self.path)
                 return True
         return False
+
+    @property
+    def _writing(self) -> str:
+        return _WRITING if self.path.exists() else _CREATING
 
     @property
     def _locks(self) -> Locks:

@@ -44,7 +44,7 @@ class Locks:
 
     @contextmanager
     def admitting(self, writer: Connection) -> Iterator[None]:
-        """Within a write, before its commit: readers see the store as it was, and need not wait for the batch."""
+        """While a writer holds the store, readers share its attachment."""
         with writer.cursor() as cursor:
             with self._changed:
                 self._shared, self._is_writing, self._is_admitting = cursor, True, True
@@ -52,10 +52,20 @@ class Locks:
             try:
                 yield
             finally:
-                with self._changed:
-                    self._is_admitting = False
-                    self._changed.wait_for(lambda: not self._readers)
+                with self.without_readers():
                     self._is_writing = False
+
+    @contextmanager
+    def without_readers(self) -> Iterator[None]:
+        """For a writer: those that it admitted finish, and new ones wait."""
+        with self._changed:
+            self._is_admitting = False
+            self._changed.wait_for(lambda: not self._readers)
+            try:
+                yield
+            finally:
+                self._is_admitting = True
+                self._changed.notify_all()
 
     @contextmanager
     def shared(self, attach: Callable[[], AbstractContextManager[Connection]]) -> Iterator[Connection]:

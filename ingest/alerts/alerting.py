@@ -15,7 +15,7 @@ from ingest.sources.piece import Piece
 from ingest.writer import Writer
 
 if TYPE_CHECKING:
-    from ingest.alerts.watch import Watch, Written
+    from ingest.alerts.watch import Watch
 
 _TICK_SECONDS = 2
 _BEHIND_TICK_SECONDS = 10
@@ -47,18 +47,16 @@ class Alerting:
         if self._is_on and committed.new_records:
             self._arrivals.note(db, pieces, committed, is_judged=bool(self._watch and self._watch.rules))
 
-    def judge(self, db: Connection) -> "Written | None":
-        return self._watch.after_commit(db) if self._watch and self._watch.rules else None
-
-    def committed(self, written: "Written | None", pieces: list[Piece]) -> None:
-        """Nothing was written if the batch was too large to derive while the store was held."""
+    def committed(self, pieces: list[Piece]) -> None:
         self._arrivals.committed(pieces)
+
+    def judge(self) -> None:
+        """Once a batch has its figures."""
         if not (watch := self._watch) or not watch.rules:
             return
         with self._never_stopping_the_records():
-            if written is None:
-                with self._writer.transaction() as db:
-                    written = watch.after_commit(db)
+            with self._writer.transaction(waits_for_readers=False) as db:
+                written = watch.after_commit(db)
             watch.committed(written)
 
     def tick(self, is_behind: bool = False) -> None:

@@ -36,13 +36,10 @@ class Engine:
         self._batch: list[Derived] = []
         self._with_findings = True
 
-    def fetch(self, db: Connection, queued: list[Queued], may_narrow: bool, most_events: int | None = None) -> bool:
-        """`db` holds the store. False if there is more to read than `most_events`."""
+    def fetch(self, db: Connection, queued: list[Queued], may_narrow: bool) -> None:
+        """`db` holds the store."""
         self.clear()
-        fetch = Fetch(db, self._scratch, queued, may_narrow)
-        if most_events is None or fetch.events <= most_events:
-            self._batch = fetch.copy()
-        return bool(self._batch)
+        self._batch = Fetch(db, self._scratch, queued, may_narrow).copy()
 
     def derive(self, prices: PriceBook, with_findings: bool) -> bool:
         """It needs no store. False if one of several traces could not be derived, and so none was."""
@@ -59,10 +56,10 @@ class Engine:
             set_aside(self._scratch, only.queued, error)
         return True
 
-    def swap(self, db: Connection, current: list[Queued] | None = None) -> list[Derived]:
-        """In a transaction on the store. If it was let go of meanwhile, `current` is its queue as it is now."""
-        still = {each.trace_id: each for each in current or ()}
-        batch = [each for each in self._batch if current is None or still.get(each.trace_id) == each.queued]
+    def swap(self, db: Connection, current: list[Queued]) -> list[Derived]:
+        """In a transaction on the store, whose queue is `current` by now."""
+        still = {each.trace_id: each for each in current}
+        batch = [each for each in self._batch if still.get(each.trace_id) == each.queued]
         swap(db, self._scratch, batch, self._with_findings)
         return batch
 

@@ -36,6 +36,13 @@ def record_assumption(db: Connection, trace_ids: list[str], assumption: Assumpti
         db.execute(f"INSERT INTO _assumptions SELECT trace_id, $2, $3 FROM ({chosen})", values)
 
 
+def ensure_assumption(db: Connection, traces_sql: str, assumption: Assumption, *values: object) -> None:
+    """For those of the traces that lack it, so that the others need not be derived again."""
+    query = f"{traces_sql} EXCEPT SELECT trace_id FROM _assumptions WHERE model = ? AND input_share = ?"
+    if lacking := db.execute(query, [*values, assumption.model, assumption.input_share]).fetchall():
+        record_assumption(db, [trace_id for (trace_id,) in lacking], assumption)
+
+
 def assume(store: Store, trace_id: str, assumption: Assumption | None) -> None:
     with store.write() as db:
         record_assumption(db, [trace_id], assumption)

@@ -43,7 +43,7 @@ def _redact(writer: Writer, waiting: list[tuple[str, int, int]]) -> None:
     """Each is a trace, and the `seq` after which and up to which its records are due."""
     secret = os.urandom(16)
     while waiting:
-        with writer.transaction(admits_readers=True) as db:
+        with writer.transaction() as db:
             db.execute("CREATE OR REPLACE TEMP TABLE new_texts (seq BIGINT, trace_id VARCHAR, text VARCHAR)")
             size = 0
             while waiting and size < _BATCH:

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from burnline.progress import Progress
+from ingest.edits.assumptions import Assumption, ensure_assumption
 from ingest.records.refusal import as_refused, refusal_of
 from ingest.records.stage import Staged
 from ingest.sources.files import NotATraceError, is_lost_work, read_pieces
@@ -18,14 +19,22 @@ from ingest.writer import Writer
 _PARSERS = 2
 
 
-def commit_files(writer: Writer, inputs: list[Input], progress: Progress) -> tuple[int, dict[str, str], set[str]]:
+def commit_files(
+    writer: Writer, inputs: list[Input], assumption: Assumption | None, progress: Progress
+) -> tuple[int, dict[str, str], set[str]]:
     """How many records were new, why each source that is no trace was refused, and the zones that were settled."""
     zones: set[str] = set()
     refused: dict[str, str] = {}
     named = {each.source for each in inputs if each.is_named}
     new_records, done, total = 0, 0, sum(each.size for each in inputs)
     for staged in _staged_ahead(writer, _batches(inputs, refused)):
-        new_records += writer.commit(_refusing_other_files(staged, named, refused)).new_records
+        with writer.holding():
+            committed = writer.commit(_refusing_other_files(staged, named, refused))
+            if assumption:
+                with writer.transaction() as db:
+                    ensure_assumption(db, "SELECT trace_id FROM new_keys", assumption)
+            writer.derive_ahead(committed.after_seq)
+        new_records += committed.new_records
         zones |= staged.zones
         done += staged.size
         progress("Reading", min(done, total), total)

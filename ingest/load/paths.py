@@ -10,10 +10,11 @@ from burnline.export.unpriced import price_advice
 from burnline.present.local_times import zone_sentences
 from burnline.present.phrases import listing, plural
 from burnline.progress import Progress, no_progress
-from burnline.sql import Connection, Row, fetch_rows
+from burnline.sql import Row, fetch_rows
 from burnline.store.database import Store
 from burnline.store.schema import prepare
 from ingest.bills.console import is_a_bill, read_bill
+from ingest.catch_up import keeping_up
 from ingest.load import advice
 from ingest.records.tags import ensure_tags
 from ingest.sources.files import source_name
@@ -23,6 +24,8 @@ from ingest.sources.inputs import Input
 if TYPE_CHECKING:
     from ingest.edits.assumptions import Assumption
     from ingest.records.stage import Amend
+
+_OF_SOURCES = "SELECT DISTINCT trace_id FROM _source_traces WHERE source IN (SELECT unnest(?::VARCHAR[]))"
 
 
 @dataclass
@@ -117,23 +120,23 @@ def load_inputs(
     sources = [each.source for each in inputs]
     if changed or is_behind or may_link or assumption or tags:
         # Starting a writer would be a third of the time of a load that finds nothing new.
-        from ingest.edits.assumptions import record_assumption
+        from ingest.edits.assumptions import ensure_assumption
         from ingest.load.batches import commit_files
         from ingest.writer import Writer
 
-        with Writer(store, amend=amend) as writer:
+        with keeping_up(store), Writer(store, tags, amend) as writer:
             if assumption:
                 assumption.check(writer.prices)
-            loaded.new_records, loaded.refused, zones = commit_files(writer, changed, progress)
+            loaded.new_records, loaded.refused, zones = commit_files(writer, changed, assumption, progress)
             loaded.warnings += zone_sentences(zones) if loaded.new_records else []
             if len(sources) > 1:
                 writer.link_neighbours(sources)
-            if assumption:
-                with store.write() as db:
-                    record_assumption(db, _traces_of(db, sources), assumption)
-            if tags and sources:
-                with store.write() as db:
-                    ensure_tags(db, "SELECT trace_id FROM _source_traces WHERE source IN ?", tags, sources)
+            if sources and (assumption or tags):  # also for the files that had nothing new
+                with writer.transaction() as db:
+                    if assumption:
+                        ensure_assumption(db, _OF_SOURCES, assumption, sources)
+                    if tags:
+                        ensure_tags(db, _OF_SOURCES, tags, sources)
             writer.derive(progress)
     _summarise(store, inputs, loaded)
     return loaded
@@ -154,15 +157,10 @@ def _load_bills(store: Store, files: list[Input], loaded: Loaded, replace: bool)
     loaded.warnings += stored.warnings
 
 
-def _traces_of(db: Connection, sources: list[str]) -> list[str]:
-    query = "SELECT DISTINCT trace_id FROM _source_traces WHERE source IN (SELECT unnest(?::VARCHAR[])) ORDER BY 1"
-    return [trace_id for (trace_id,) in db.execute(query, [sources]).fetchall()]
-
-
 def _summarise(store: Store, inputs: list[Input], loaded: Loaded) -> None:
     sources = [each.source for each in inputs if each.source not in loaded.refused]
     with store.read() as db:
-        touched = _traces_of(db, sources)
+        touched = [trace_id for (trace_id,) in db.execute(f"{_OF_SOURCES} ORDER BY 1", [sources]).fetchall()]
         derived = {trace_id for (trace_id,) in db.execute("SELECT trace_id FROM _traces").fetchall()}
         loaded.problems = fetch_rows(
             db,

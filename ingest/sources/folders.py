@@ -60,7 +60,7 @@ def skipped_as(entry: os.DirEntry[str] | Path) -> str | None:
         return "tool folder" if entry.name in _TOOL_FOLDERS else "linked folder" if entry.is_symlink() else None
     if entry.name.endswith(".tmp"):  # about to be renamed
         return TEMPORARY
-    if entry.name.endswith((".duckdb", ".duckdb.wal", ".duckdb.waiting", ".duckdb.tokens")):
+    if entry.name.endswith((".duckdb", ".duckdb.wal", ".duckdb.waiting", ".duckdb.deriving", ".duckdb.tokens")):
         return "store file"
     if entry.name.startswith("."):  # settings and secrets
         return "hidden file"

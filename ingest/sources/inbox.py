@@ -66,12 +66,12 @@ class Inbox:
             self._changed.notify()
         return committed
 
-    def take(self, wait_seconds: float = 0) -> list[Piece]:
-        """The oldest pieces, joined into at most one of each source."""
+    def take(self, wait_seconds: float = 0, least_bytes: int = 0) -> list[Piece]:
+        """The oldest pieces, joined into at most one of each source. It waits until there are so many bytes."""
         runs: dict[str, list[Piece]] = {}
         size = 0
         with self._changed:
-            self._changed.wait_for(lambda: self._pieces, wait_seconds)
+            self._changed.wait_for(lambda: self._pieces and self._size >= least_bytes, wait_seconds)
             while self._pieces and size < BATCH_BYTES:
                 piece, committed = self._pieces[0]
                 run = runs.setdefault(piece.source, [])

@@ -1,6 +1,6 @@
 """The traces whose rows are out of date, in batches."""
 
-from collections.abc import Iterator
+from itertools import accumulate
 
 from burnline.sql import Connection, fetch_records, sql_beside
 from ingest.derive.batch import Queued
@@ -10,13 +10,7 @@ def waiting(db: Connection) -> list[Queued]:
     return fetch_records(db, Queued, sql_beside(__file__, "queue.sql"))
 
 
-def in_batches(queued: list[Queued], size: int) -> Iterator[list[Queued]]:
+def first_batch(queued: list[Queued], size: int) -> list[Queued]:
     """A trace is never split, whatever its size."""
-    batch, events = list[Queued](), 0
-    for each in queued:
-        batch.append(each)
-        if (events := events + each.size) >= size:
-            yield batch
-            batch, events = [], 0
-    if batch:
-        yield batch
+    before = accumulate((each.size for each in queued), initial=0)
+    return [each for each, events in zip(queued, before, strict=False) if events < size]

@@ -51,7 +51,7 @@ def test_a_busy_store_is_recognised_in_any_language(tmp_path, monkeypatch, holde
 
     (path := tmp_path / "store.duckdb").touch()
     monkeypatch.setattr(sys, "platform", "win32")
-    with pytest.raises(StoreBusyError, match=named), Store(path, patience_seconds=0).read_alone(Refused()):
+    with pytest.raises(StoreBusyError, match=named), Store(path, patience_seconds=0).hold(Refused()):
         pass
 
 

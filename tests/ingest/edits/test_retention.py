@@ -87,7 +87,7 @@ def test_a_backup_beside_a_writer_holds_what_was_committed(store, tmp_path, burn
 
 def test_a_reader_does_not_wait_for_its_own_processs_batch_and_sees_none_of_it(store):
     store.load_records([session(title="Before")])
-    with Writer(store.store) as writer, writer.transaction(admits_readers=True) as db:
+    with Writer(store.store) as writer, writer.transaction() as db:
         db.execute("UPDATE _traces SET title = 'After'")
         assert store.value("SELECT title FROM traces") == "Before"
     assert store.value("SELECT title FROM traces") == "After"

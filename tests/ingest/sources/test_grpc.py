@@ -118,7 +118,7 @@ def test_a_full_disk_is_named_and_no_pause_is(store, monkeypatch):
 
     ingester, stop = Ingester(store.store, print), threading.Event()
     receiver = Receiver(ingester.inbox, 0, Tokens(store.store))
-    monkeypatch.setattr(Writer, "commit_and_derive", fail)
+    monkeypatch.setattr(Writer, "commit", fail)
 
     def ingest():
         with pytest.raises(BurnlineError):
