@@ -16,7 +16,7 @@ from ingest.scratch import Columns, Scratch
 from ingest.sources.limits import MIB
 from ingest.sources.piece import Piece
 
-_SMALL_BYTES = 4 * MIB
+_SMALL_BYTES = 8 * MIB
 
 
 def macros_sql(settings_path: Path) -> str:
