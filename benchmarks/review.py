@@ -11,7 +11,8 @@ from burnline.queries.across.review import filters, rates, results, spend
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.review.summary import outline, review
 from burnline.queries.across.runs.regression import regression
-from burnline.settings import Plan, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Plan
 from burnline.store.database import Store
 
 

@@ -129,17 +129,18 @@ class Ingester:
         pieces = self.inbox.take(wait_seconds, _LARGE_BYTES * self._is_deriving)
         self._follow_settings()
         is_large, receipts = sum(len(piece.text) for piece in pieces) >= _LARGE_BYTES, {}
+        had_old_findings = bool(self._writer.old_findings)
         if pieces:
+            self._is_behind |= self._is_deriving
             self._writer.use_one_core(not is_large)
             receipts = self._commit(self._without_other_files(self._writer.stage(pieces))).receipts
         if self._is_deriving and not is_large:  # a large batch is derived while the next one is parsed
             self._finish_deriving()
         if pieces:
-            self._is_behind = is_large or not self.inbox.is_empty
+            self._is_behind = not self.inbox.is_empty
             self.inbox.acknowledge(receipts)
-        if self._writer.old_findings and time.monotonic() >= self._findings_due_at + HEARTBEAT_SECONDS * bool(pieces):
-            self._renew_oldest_findings()
-        if self._has_new_files and self.inbox.is_empty:
+        self._see_to_findings(had_old_findings, is_idle=not pieces)
+        if self._has_new_files and self.inbox.is_empty and not self._is_deriving:
             self._has_new_files = False
             files = [source for source, each in list(self.inbox.states.items()) if each.kind == "file"]
             if len(files) > 1:
@@ -152,10 +153,15 @@ class Ingester:
     def renew_findings(self) -> None:
         self._patiently(self._writer.renew_findings)
 
-    def _renew_oldest_findings(self) -> None:
-        owed, began = self._writer.old_findings, time.monotonic()
-        before = accumulate(owed.values(), initial=0)
-        oldest = [trace_id for trace_id, events in zip(owed, before, strict=False) if events < _FINDINGS_EVENTS]
+    def _see_to_findings(self, were_any_old: bool, is_idle: bool) -> None:
+        old, began = self._writer.old_findings, time.monotonic()
+        if old and not were_any_old:
+            wait = min(max(old.values()) // _FINDINGS_EVENTS, _LONGEST_WAIT)
+            self._findings_due_at = max(self._findings_due_at, began + wait)
+        if not old or began < self._findings_due_at + (0 if is_idle else HEARTBEAT_SECONDS):
+            return
+        before = accumulate(old.values(), initial=0)
+        oldest = [trace_id for trace_id, events in zip(old, before, strict=False) if events < _FINDINGS_EVENTS]
         self._patiently(partial(self._writer.renew_findings, oldest))
         self._findings_due_at = began + min((time.monotonic() - began) / _FINDINGS_SHARE, _LONGEST_WAIT)
 
@@ -193,13 +199,9 @@ class Ingester:
         return committed
 
     def _finish_deriving(self) -> None:
-        writer, had_old_findings = self._writer, bool(self._writer.old_findings)
-        self._patiently(partial(writer.derive, no_progress, True, not self._is_behind, self._alerting.judge))
+        self._patiently(partial(self._writer.derive, no_progress, True, not self._is_behind, self._alerting.judge))
         self._keeping_up.close()
         self._is_deriving = False
-        if writer.old_findings and not had_old_findings:
-            wait = min(max(writer.old_findings.values()) // _FINDINGS_EVENTS, _LONGEST_WAIT)
-            self._findings_due_at = max(self._findings_due_at, time.monotonic() + wait)
 
     def _without_other_files(self, staged: Staged) -> Staged:
         kept: list[Piece] = []

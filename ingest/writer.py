@@ -165,6 +165,7 @@ class Writer:
             return False
         with self.transaction() as db:
             swapped = self.deriver.swap(db, self.prices)
+        self.deriver.clear()
         for each in swapped:
             if each.has_old_findings:
                 self.old_findings[each.trace_id] = each.events

@@ -11,7 +11,9 @@ from pathlib import Path
 from burnline.pricing.catalogue import list_card, providers, tier_card
 from burnline.pricing.lookup import CLOUDS, Listing, base_model, claude_models, look_up, plain_id
 from burnline.pricing.rates import BATCH_FACTOR, REGIONAL_FACTOR, Card, Rates
-from burnline.settings import Price, mistake, read_prices, read_subscriptions
+from burnline.settings import read_prices, read_subscriptions
+from burnline.settings.file import mistake
+from burnline.settings.tables import Price
 
 _OVERLAY = Path(__file__).with_name("overlay.toml")
 _NO_RATES = Rates(None, None, None, None, None)

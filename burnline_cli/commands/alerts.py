@@ -15,7 +15,8 @@ from burnline.model.zones import zone_named
 from burnline.present.across.alerts import replay_sentence, replay_table
 from burnline.queries.across.running import Standing, TraceFinding
 from burnline.queries.local.replay import replay
-from burnline.settings import AlertRule, ReviewSettings, read_alerts
+from burnline.settings import ReviewSettings, read_alerts
+from burnline.settings.tables import AlertRule
 from burnline.sql import utc_now
 from burnline.store.database import Store
 from burnline_cli.options import Db, Zone

@@ -8,7 +8,8 @@ import streamlit as st
 from burnline.queries.across.review.closing import Closing
 from burnline.queries.across.review.scope import NOT_SET, Scope
 from burnline.queries.across.review.statements import statement_keys
-from burnline.settings import Plan, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Plan
 from dashboard.components import context
 from ingest.edits.closing import close_period
 from ingest.edits.plans import set_plan

@@ -9,7 +9,7 @@ from burnline.errors import BurnlineError
 from dashboard.server.viewer import Viewer
 
 if TYPE_CHECKING:
-    from burnline.settings import SignIn
+    from burnline.settings.tables import SignIn
 
 Claims = Mapping[str, Any]
 

@@ -9,7 +9,7 @@ from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import StarletteIntegration, StarletteOAuth2App
 from joserfc.errors import JoseError
 
-from burnline.settings import SignIn
+from burnline.settings.tables import SignIn
 from dashboard.server import accounts
 from dashboard.server.accounts import Account, SignInError
 from dashboard.server.sign_in_settings import client_secret

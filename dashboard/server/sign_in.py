@@ -17,7 +17,7 @@ from dashboard.server.viewer import Viewer
 from ingest.sources.intake import bearer_of
 
 if TYPE_CHECKING:
-    from burnline.settings import SignIn
+    from burnline.settings.tables import SignIn
 
 _COOKIE = "burnline_token"
 _MOST_FORM_BYTES = 8192

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from burnline.errors import BurnlineError
 
 if TYPE_CHECKING:
-    from burnline.settings import SignIn
+    from burnline.settings.tables import SignIn
 
 # A mistake in a file with none of these is for the pages to explain.
 _SIGNS = re.compile(rb"\b(sign[-_ ]?in|issuer|client_id|viewers)\b", re.IGNORECASE)

@@ -1,5 +1,6 @@
 """When an ingester attends to alerts. With no settings file it only notes which traces are live."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from burnline.present.phrases import clip
 from burnline.sql import Connection, utc_now
 from burnline.store.database import Store
 from ingest.alerts.arrivals import Arrivals
+from ingest.alerts.removed import clear_removed, stored_names
 from ingest.records.commit import Committed
 from ingest.sources.piece import Piece
 from ingest.writer import Writer
@@ -31,6 +33,7 @@ class Alerting:
         self._ticked_at = time.monotonic()  # so that files are caught up with before any silence is judged
 
     def reload(self) -> None:
+        self._reloaded_at = time.monotonic() if self._is_on else math.inf
         if self._watch:
             self._watch.reload()
         elif self._is_on and self._store.settings_path.exists():
@@ -60,19 +63,32 @@ class Alerting:
             watch.committed(written)
 
     def tick(self, is_behind: bool = False) -> None:
+        # Not at once, since an editor empties the file for a moment, and its alerts would all fire again.
+        if time.monotonic() - self._reloaded_at >= _TICK_SECONDS:
+            self._clear_removed()
         if not (watch := self._watch) or not watch.rules:
             return
         with self._never_stopping_the_records():
-            has_work = watch.outbox.has_news(utc_now())
+            has_work = False
             if time.monotonic() - self._ticked_at >= (_BEHIND_TICK_SECONDS if is_behind else _TICK_SECONDS):
                 self._ticked_at = time.monotonic()
                 with self._store.read() as db:
-                    has_work = watch.has_work(db) or has_work
-            if has_work:
+                    has_work = watch.has_work(db)
+            if has_work or watch.outbox.has_news(utc_now()):
                 with self._writer.transaction() as db:
-                    written = watch.do_work(db)
-                watch.plans_are_written()
+                    written = watch.do_work(db) if has_work else watch.deliver(db)
+                if has_work:
+                    watch.plans_are_written()
                 watch.committed(written)
+
+    def _clear_removed(self) -> None:
+        path, names = self._store.settings_path, {rule.name for rule in self._watch.rules} if self._watch else set()
+        with self._store.read() as db:
+            has_changed = stored_names(db, path) != names
+        if has_changed:
+            with self._writer.transaction() as db:
+                clear_removed(db, path, names)
+        self._reloaded_at = math.inf
 
     @contextmanager
     def _never_stopping_the_records(self) -> Iterator[None]:
@@ -93,5 +109,5 @@ class Alerting:
         self.tick()
         watch.outbox.finish(_LEAVING_SECONDS)
         with self._writer.transaction() as db:
-            written = watch.do_work(db, is_leaving=True)
+            written = watch.deliver(db, is_leaving=True)
         watch.committed(written)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from burnline.present.across.alerts import SEVERAL_OWNERS
-from burnline.settings import AlertRule
+from burnline.settings.tables import AlertRule
 from burnline.sql import Connection
 from ingest.alerts.judge import Earlier, Hit, Key
 

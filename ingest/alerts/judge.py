@@ -14,7 +14,8 @@ from burnline.queries.across.review.burn import burn
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.running import Standing, TraceFinding
 from burnline.queries.local.alerts import Burst
-from burnline.settings import AlertRule, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import AlertRule
 from burnline.sql import Connection, Row
 from ingest.alerts.arrivals import RECENT
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from burnline.settings import AlertRule
+from burnline.settings.tables import AlertRule
 from burnline.sql import Connection, fetch_records, fetch_rows, fetch_value, insert_rows
 from ingest.alerts.send import DeliveryError, notifier, send
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from burnline.present.across.alerts import inert
-from burnline.settings import AlertRule
+from burnline.settings.tables import AlertRule
 
 COMMAND_SECONDS = 60
 # Apprise would wait only four seconds for an answer, and a message that was taken would then be sent again.

@@ -11,7 +11,8 @@ from uuid import uuid4
 from burnline.model.rules import RULES
 from burnline.queries.across.running import standings
 from burnline.queries.local.alerts import bursts, unpriced_causes, usage_standings
-from burnline.settings import AlertRule, ReviewSettings, read_alerts
+from burnline.settings import ReviewSettings, read_alerts
+from burnline.settings.tables import AlertRule
 from burnline.sql import Connection, Row, insert_rows, utc_now
 from ingest.alerts.changes import Changes, changes, earlier_of_plans, earlier_of_traces
 from ingest.alerts.judge import Hit, Key, Live, judge_plans, judge_trace, trace_payload
@@ -77,15 +78,17 @@ class Watch:
             or self.outbox.has_due(db, now)
         )
 
-    def do_work(self, db: Connection, is_leaving: bool = False) -> Written:
-        now = utc_now()
-        finished = self.outbox.record(db, now)
-        if is_leaving:
-            return Written(finished=finished)
-        due = self.outbox.take_due(db, now)
+    def deliver(self, db: Connection, is_leaving: bool = False) -> Written:
+        """Record how the deliveries went, and take those that are due."""
+        finished = self.outbox.record(db, now := utc_now())
+        return Written(taken=[] if is_leaving else self.outbox.take_due(db, now), finished=finished)
+
+    def do_work(self, db: Connection) -> Written:
+        sent, now = self.deliver(db), utc_now()
         of_traces = self._write(db, self._trace_changes(db, now - self._watched_for, now), now)
         of_plans = self._write(db, self._plan_changes(db), now)
-        return Written(of_traces.messages + of_plans.messages, of_traces.taken + of_plans.taken + due, finished)
+        taken = of_traces.taken + of_plans.taken + sent.taken
+        return Written(of_traces.messages + of_plans.messages, taken, sent.finished)
 
     def committed(self, written: Written) -> None:
         self.outbox.forget(written.finished)

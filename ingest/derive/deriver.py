@@ -14,7 +14,7 @@ from ingest.sources.limits import BATCH_RECORDS
 
 _ENGINES = 2
 # Each batch is planned anew, so with fewer events than these another one would cost more than it gains.
-_LEAST_SHARE, _LEAST_AHEAD = BATCH_RECORDS // 8, BATCH_RECORDS // 3
+_LEAST_SHARED, _LEAST_AHEAD = BATCH_RECORDS // 8, BATCH_RECORDS // 3
 
 
 class _Running(NamedTuple):
@@ -30,6 +30,8 @@ class Deriver:
     def __init__(self, engine_of: Callable[[int], Engine]) -> None:
         self._engine_of, self._pool = engine_of, futures.ThreadPoolExecutor(_ENGINES)
         self._running: dict[int, _Running] = {}  # by the engine's number
+        self._swapped: dict[int, Engine] = {}
+        self._clearing: dict[int, futures.Future[None]] = {}
         self._halves = deque[list[Queued]]()  # of batches that failed, which close in on the trace at fault
         self.events_done = self.events_left = 0
 
@@ -46,7 +48,9 @@ class Deriver:
     ) -> None:
         """Give each free engine some of those traces. Much of a batch runs on one core, so a long queue is shared."""
         self.events_left = sum(each.size for each in queued)
-        share = min(BATCH_RECORDS, max(self.events_left // _ENGINES + 1, _LEAST_SHARE))
+        # Of a live trace that has only grown, little more than the new records is read.
+        work = sum(each.records if is_live and each.appended_seq else each.size for each in queued)
+        share = min(BATCH_RECORDS, self.events_left // (_ENGINES if work > _LEAST_SHARED else 1) + 1)
         for number in set(range(_ENGINES)) - self._running.keys():
             taken = {each.trace_id for running in self._running.values() for each in running.batch}
             if batch := self._next_batch([each for each in queued if each.trace_id not in taken], share):
@@ -60,6 +64,8 @@ class Deriver:
     def _start(
         self, db: Connection, number: int, batch: list[Queued], prices: PriceBook, is_live: bool, with_findings: bool
     ) -> None:
+        if clearing := self._clearing.pop(number, None):
+            clearing.result()
         engine = self._engine_of(number)
         engine.fetch(db, batch, is_live)
         self._running[number] = _Running(engine, batch, prices, self._pool.submit(engine.derive, prices, with_findings))
@@ -81,13 +87,18 @@ class Deriver:
         for number, (engine, batch, its_prices, is_derived) in list(self._running.items()):
             if not is_derived.done():
                 continue
-            del self._running[number]
+            self._swapped[number] = self._running.pop(number).engine
             if not is_derived.result():
                 self._halves += (batch[: len(batch) // 2], batch[len(batch) // 2 :])
             elif its_prices is prices:
                 swapped += engine.swap(db, waiting(db))
         self.events_done += sum(each.queued.size for each in swapped)
         return swapped
+
+    def clear(self) -> None:
+        """Free the memory of the batches that were swapped, once that is committed."""
+        self._clearing |= {number: self._pool.submit(engine.clear) for number, engine in self._swapped.items()}
+        self._swapped = {}
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -8,7 +8,8 @@ from pathlib import Path
 import tomlkit
 
 from burnline.errors import BurnlineError
-from burnline.settings import Plan, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Plan
 
 
 def set_plan(path: Path, plan: Plan) -> None:

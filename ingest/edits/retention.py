@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
-from burnline.settings import Retention
+from burnline.settings.tables import Retention
 from burnline.sql import run_script, sql_beside
 from burnline.store.database import Store
 from ingest.catch_up import bring_up_to_date

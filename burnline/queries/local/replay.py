@@ -15,7 +15,8 @@ from burnline.queries.across.review.burn import Burn, burn, forecast
 from burnline.queries.across.review.filters import days_with_spend
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.across.running import USUAL_RUNS, ended_costs, usual_usd
-from burnline.settings import AlertRule, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import AlertRule
 from burnline.sql import Connection, Row, fetch_rows, sql_beside
 
 

@@ -21,7 +21,8 @@ from burnline.model.period import Period
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.local.alerts import usage_standings
 from burnline.queries.trace.records import records_where
-from burnline.settings import AlertRule, Retention, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import AlertRule, Retention
 from burnline.sql import utc_now
 from burnline.store.classes import CLASSES, without_content
 from ingest.alerts.judge import Hit, Key, trace_payload

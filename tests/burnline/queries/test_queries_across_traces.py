@@ -18,7 +18,8 @@ from burnline.queries.across import trace_list
 from burnline.queries.across.review import spend
 from burnline.queries.across.review.scope import Scope
 from burnline.queries.local import sources
-from burnline.settings import Discount, Plan, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Discount, Plan
 from burnline.sql import utc_now
 from ingest.edits.closing import close_period
 from tests.support.events import MILLION, SONNET, agent, call, idle, session

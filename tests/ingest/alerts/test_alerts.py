@@ -4,7 +4,9 @@ import email
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,6 +25,7 @@ from tests.support.alerting import now, rules, spend, started
 from tests.support.command import BURNLINE
 from tests.support.events import MILLION, SONNET, agent, at, call, cap, event, idle, line, session
 from tests.support.receivers import SECRET, Mailbox, Webhook
+from tests.support.tails import Stepped
 from tests.support.waiting import eventually
 
 
@@ -156,6 +159,26 @@ def test_a_second_ingester_and_a_restart_fire_nothing_again(live, hook):
     live.write(spend(2))
     live.wait(minutes=1)
     assert (len(hook.accepted), live.open()) == (1, ["dear"])
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_removing_a_rule_clears_its_alerts_and_no_other_ingesters(live, tmp_path, is_restarted):
+    (theirs := tmp_path / "theirs.toml").write_text(rules({"name": "theirs", "usd": 5}))
+    other = Stepped(SimpleNamespace(store=replace(live.store.store, settings=theirs)), live.folder)
+    live.start(rules({"name": "kept", "usd": 5}, {"name": "removed", "usd": 5}))
+    live.write(started(), spend(2))
+    live.append(spend(1))
+    other.catch_up()
+    other.kill()
+    assert live.open() == ["kept", "removed", "theirs"]
+    live.set(rules({"name": "kept", "usd": 5}))
+    if is_restarted:
+        live.restart()
+    live.wait(seconds=1)
+    assert live.open() == ["kept", "theirs"]
+    live.store.store.settings_path.unlink()
+    live.wait(seconds=1)
+    assert live.open() == ["theirs"]
 
 
 def test_a_target_that_hangs_holds_up_neither_records_nor_other_targets(live, hook):

@@ -9,7 +9,7 @@ import pytest
 import requests
 from apprise.plugins.pagerduty import NotifyPagerDuty
 
-from burnline.settings import AlertRule
+from burnline.settings.tables import AlertRule
 from ingest.alerts.send import send
 from tests.support.checkout import REPOSITORY
 

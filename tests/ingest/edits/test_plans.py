@@ -5,7 +5,8 @@ from decimal import Decimal
 import pytest
 
 from burnline.errors import BurnlineError
-from burnline.settings import Plan, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Plan
 from ingest.edits.plans import set_plan
 
 WRITTEN = """# Q4, as agreed

@@ -11,7 +11,8 @@ from burnline.queries.across.review import spend
 from burnline.queries.across.review.burn import burn
 from burnline.queries.across.review.gaps import silent_senders
 from burnline.queries.across.review.scope import Scope
-from burnline.settings import Retention, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Retention
 from burnline.sql import insert_rows
 from burnline.store.database import Store
 from ingest.edits.retention import apply_retention

@@ -9,7 +9,7 @@ import pytest
 from burnline.model.period import Period
 from burnline.queries.across.review.gaps import gaps
 from burnline.queries.across.review.scope import Scope
-from burnline.settings import Retention
+from burnline.settings.tables import Retention
 from ingest.edits.forget import forget
 from ingest.edits.retention import apply_retention
 from ingest.push import outbox

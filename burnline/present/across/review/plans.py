@@ -14,7 +14,7 @@ from burnline.queries.across.review.burn import Burn
 from burnline.queries.across.review.filters import Unmatched
 from burnline.queries.across.review.gaps import PeriodGap
 from burnline.queries.shortfalls import Lack
-from burnline.settings import Plan
+from burnline.settings.tables import Plan
 
 _GAPS = {
     "unreadable": "{traces} could not be worked out, and may belong to any period.",

@@ -15,7 +15,8 @@ from burnline.queries.across.review.paid import SUBSCRIPTION, cash, terms_sql
 from burnline.queries.across.review.scope import SPENT, Scope
 from burnline.queries.across.review.shortfalls import shortfalls
 from burnline.queries.shortfalls import Lack
-from burnline.settings import Plan, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Plan
 from burnline.sql import Connection, Row
 
 LEAST_DAYS = 3

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from burnline.queries.across.review import burn, change, filters, losses, savings, spend
 from burnline.queries.across.review.bill import bill_days
 from burnline.queries.across.review.scope import SPENT, Scope
-from burnline.settings import Discount, ReviewSettings
+from burnline.settings import ReviewSettings
+from burnline.settings.tables import Discount
 from burnline.sql import Connection
 
 _CONTENTS = f"""{SPENT}

@@ -1,30 +1,18 @@
-"""The TOML settings file. Prices are read apart from plans and discounts, so a mistake in a plan stops no load.
+"""What each table of the settings file may hold."""
 
-Building pydantic's models is slow, so a command imports this module only to parse a file.
-"""
-
-import hashlib
-import re
-import tomllib
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from datetime import date, tzinfo
+from collections.abc import Mapping
+from datetime import date
 from decimal import Decimal
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Literal, get_args
 
 import pydantic
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from burnline.errors import BurnlineError
-from burnline.model import run_log
 from burnline.model.period import KINDS, Period
 from burnline.model.trace import SEVERITIES, Status
-from burnline.model.zones import zone_named
 
-_SECTIONS = ("price", "plan", "discount", "run_log", "alert", "sign_in", "retention", "subscription", "times")
 _CATEGORIES = ("agent", "advisor", "grader", "web_search", "runtime", "unattributed")
-_ANY_TENANT = re.compile(r"https://(login|sts)\.[^/]+/(common|organizations)(/v2\.0)?$", re.IGNORECASE)  # Entra's
 
 
 def _must_be(expected: str) -> pydantic.WrapValidator:
@@ -66,11 +54,11 @@ Days = Annotated[int, Field(ge=1, le=36_500), _must_be("a whole number of days, 
 Rate = Annotated[Decimal, _up_to(10_000)]  # USD per million tokens
 
 
-class _Table(pydantic.BaseModel):
+class Table(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", defer_build=True)
 
 
-class _Dated(_Table):
+class _Dated(Table):
     first_day: Day | None = Field(None, alias="from")
     last_day: Day | None = Field(None, alias="until")
 
@@ -85,7 +73,7 @@ class _Dated(_Table):
         return (self.first_day or day) <= day <= (self.last_day or day)
 
 
-class _Rates(_Table):
+class _Rates(Table):
     input: Rate | None = None
     output: Rate | None = None
     cache_read: Rate | None = None
@@ -118,7 +106,7 @@ class Price(_Rates, _Dated):
         return self.first_day == other.first_day and self.covers(other.last_day or date.max)
 
 
-class Plan(_Table):
+class Plan(Table):
     period: Text  # a period's name, or a kind for every period of that kind
     usd: Annotated[Decimal, _up_to(10**10)]
     team: Text | None = None
@@ -191,7 +179,7 @@ CONDITIONS = (
 )  # fmt: skip
 
 
-class AlertRule(_Table):
+class AlertRule(Table):
     name: Text
     usd: Annotated[Decimal, _up_to(10**10)] | None = None
     usd_per_minute: Annotated[Decimal, _up_to(10**10)] | None = None
@@ -236,44 +224,7 @@ class AlertRule(_Table):
         )
 
 
-def read_alerts(path: Path, findings: Collection[str]) -> list[AlertRule]:
-    rules = _read(path, "alert", AlertRule)
-    for n, rule in enumerate(rules):
-        if len(given := [key for key in CONDITIONS if getattr(rule, key) is not None]) != 1:
-            has = f"has {' and '.join(given)}" if given else "has no condition"
-            raise mistake(path, ("alert", n), f"{has}, and needs exactly one of {', '.join(CONDITIONS)}")
-        if any(each.name == rule.name for each in rules[:n]):
-            raise mistake(path, ("alert", n, "name"), "is that of an earlier alert")
-        if rule.finding and rule.finding not in findings:
-            raise mistake(path, ("alert", n, "finding"), f"must be one of {', '.join(findings)}")
-        if rule.plan and not any(
-            rule.covers(plan.agent, dict(plan.filters)) for plan in ReviewSettings.read(path).plans
-        ):
-            raise mistake(path, ("alert", n, "plan"), "has no [[plan]] to watch, with its agent and team")
-    return rules
-
-
-@dataclass(frozen=True)
-class ReviewSettings:
-    plans: list[Plan]
-    discounts: list[Discount]  # of two that cover some spend, the later in this list applies
-
-    @classmethod
-    def read(cls, path: Path) -> "ReviewSettings":
-        plans = _read(path, "plan", Plan)
-        for n, plan in enumerate(plans):
-            if any((each.period, each.filters) == (plan.period, plan.filters) for each in plans[:n]):
-                raise mistake(path, ("plan", n, "period"), f"already has a plan for {plan.name}")
-        discounts = _read(path, "discount", Discount)
-        return cls(plans, sorted(discounts, key=lambda each: (len(each.limits), each.first_day or date.min)))
-
-    def plans_for(self, period: Period) -> list[Plan]:
-        """A plan for this very period wins over one for every period of its kind."""
-        fitting = {p.filters: p for name in (period.kind, period.name) for p in self.plans if p.period == name}
-        return sorted(fitting.values(), key=lambda plan: (len(plan.filters), plan.name))
-
-
-class SignIn(_Table):
+class SignIn(Table):
     url: Address  # the server's own, as browsers reach it
     issuer: Address
     client_id: Text
@@ -282,128 +233,10 @@ class SignIn(_Table):
     tenants: Annotated[list[str], PlainValidator(_texts)] = []  # Microsoft Entra's, by id
 
 
-class Retention(_Table):
+class Retention(Table):
     content_days: Days | None = None
     trace_days: Days | None = None
 
 
-class Times(_Table):
+class Times(Table):
     zone: Text  # of times that come with none
-
-
-def read_zone(path: Path) -> tzinfo | None:
-    times = _read_one(path, "times", Times)
-    try:
-        return zone_named(times.zone) if times else None
-    except BurnlineError:
-        raise mistake(path, ("times", "zone"), "must be a time zone, such as Europe/Berlin or UTC") from None
-
-
-def read_sign_in(path: Path) -> SignIn | None:
-    sign_in = _read_one(path, "sign_in", SignIn)
-    if sign_in and not sign_in.tenants and _ANY_TENANT.match(sign_in.issuer):
-        cause = "is missing. That issuer signs in every organisation's accounts, so list your tenants' ids"
-        raise mistake(path, ("sign_in", "tenants"), cause)
-    return sign_in
-
-
-def read_retention(path: Path) -> Retention | None:
-    return _read_one(path, "retention", Retention)
-
-
-def read_prices(path: Path) -> list[Price]:
-    return _read(path, "price", Price)
-
-
-def read_subscriptions(path: Path) -> list[Subscription]:
-    subscriptions = _read(path, "subscription", Subscription)
-    for n, each in enumerate(subscriptions):
-        if not (each.user or each.agent or each.tags):
-            raise mistake(path, ("subscription", n), "needs a user, an agent or tags, to say whose spend it covers")
-    return subscriptions
-
-
-Names = dict[str, list[str]]  # the user's own, by ours
-
-
-def read_run_log(path: Path) -> tuple[Names, Names]:
-    """For fields, and for events."""
-
-    def names(place: tuple[str, ...], table: object, known: tuple[str, ...]) -> Names:
-        if not isinstance(table, dict):
-            raise mistake(path, place, f"must be written as [{'.'.join(place)}], with one pair of brackets")
-        found = {ours: theirs if isinstance(theirs, list) else [theirs] for ours, theirs in table.items()}
-        for ours, theirs in found.items():
-            if ours not in known:
-                cause = f"is not a setting. Burnline's name goes first, and is one of {', '.join(known)}"
-                raise mistake(path, (*place, ours), cause)
-            if ours != "events" and not all(
-                isinstance(each, str) and each.isprintable() and each.strip() for each in theirs
-            ):
-                raise mistake(
-                    path, (*place, ours), 'must be your own name in quotes, such as "job.id", or a list of them'
-                )
-        return {ours: [each.strip() for each in theirs] for ours, theirs in found.items() if ours != "events"}
-
-    given = _sections(path).get("run_log", {})
-    fields = names(("run_log",), given, (*run_log.FIELDS, "events"))
-    return fields, names(("run_log", "events"), given.get("events", {}), run_log.EVENTS)
-
-
-def digests(path: Path) -> dict[str, str]:
-    """Of the prices with the subscriptions, and of a run log's names. Nothing else changes them."""
-    prices = [*read_prices(path), *read_subscriptions(path)]
-    parts = {"overrides": prices, "names": [each for each in enumerate(read_run_log(path)) if each[1]]}
-    return {key: hashlib.sha256(repr(part).encode()).hexdigest() if part else "" for key, part in parts.items()}
-
-
-def mistake(path: Path, place: tuple[str | int, ...], cause: str) -> BurnlineError:
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)
-    return BurnlineError(f"{path}: {key[1:]} {cause}.")
-
-
-Table = TypeVar("Table", bound=_Table)
-
-
-def _sections(path: Path) -> dict[str, Any]:
-    try:
-        sections = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError) as error:
-        raise BurnlineError(f"The settings file {path} cannot be read: {error}.") from error
-    if unknown := [key for key in sections if key not in _SECTIONS]:
-        raise mistake(path, (unknown[0],), f"is not a setting; the ones here are {', '.join(_SECTIONS)}")
-    return sections
-
-
-def _read(path: Path, section: str, model: type[Table]) -> list[Table]:
-    tables = _sections(path).get(section, [])
-    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise mistake(path, (section,), f"must be written as [[{section}]], with two pairs of brackets")
-    return [_validated(path, (section, n), model, table) for n, table in enumerate(tables)]
-
-
-def _read_one(path: Path, section: str, model: type[Table]) -> Table | None:
-    if (table := _sections(path).get(section)) is None:
-        return None
-    if not isinstance(table, dict):
-        raise mistake(path, (section,), f"must be written as [{section}], with one pair of brackets")
-    return _validated(path, (section,), model, table)
-
-
-def _validated(path: Path, place: tuple[str | int, ...], model: type[Table], table: object) -> Table:
-    try:
-        return model.model_validate(table)
-    except pydantic.ValidationError as errors:
-        # A misspelt key is also a missing one, and the spelling is the cause.
-        error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        fields = (LongPrompt if len(error["loc"]) > 1 else model).model_fields
-        keys = ", ".join(field.alias or name for name, field in fields.items())
-        causes = {
-            "extra_forbidden": f"is not a setting; the ones here are {keys}",
-            "missing": "is missing",
-            "model_type": "must be a table, such as { name = 1 }",
-        }
-        cause = causes.get(error["type"]) or error["msg"].removeprefix("Value error, ")
-        raise mistake(path, (*place, *error["loc"]), cause) from None
