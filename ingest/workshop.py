@@ -6,6 +6,7 @@ from ingest.derive.engine import Engine
 from ingest.records.staging import Staging
 
 _SPARE: list["Workshop"] = []
+_MOST_SPARE = 2  # a process can have an ingester and an edit at work together
 
 
 class Workshop:
@@ -26,7 +27,7 @@ class Workshop:
         return spare if spare.macros == macros else cls(macros)
 
     def give_back(self, is_sound: bool) -> None:
-        if not is_sound or self._lent or _SPARE:
+        if not is_sound or self._lent or len(_SPARE) >= _MOST_SPARE:
             self.instance.close()
             return
         for engine in self._engines:

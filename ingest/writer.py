@@ -16,7 +16,8 @@ from burnline.store.schema import BILL_IS_PRICED, get_meta, prepare, read_all_ag
 from burnline.store.versions import OutOfDateError, changed, current_versions
 from ingest import formats
 from ingest.bills.tokens import price_tokens
-from ingest.derive.deriver import Deriver
+from ingest.derive.batch import Queued
+from ingest.derive.deriver import LEAST_AHEAD, Deriver
 from ingest.derive.queue.waiting import waiting
 from ingest.records.commit import Committed, store_batch
 from ingest.records.events import Marks, read_events, set_aside_record
@@ -183,11 +184,14 @@ class Writer:
 
     def derive_ahead(self, after_seq: int) -> None:
         """While a load reads on: the new traces that have had no record after that one, and so are likely whole."""
+
+        def ended(db: Connection) -> list[Queued]:
+            return [each for each in waiting(db) if not each.has_rows and 0 < (each.last_seq or 0) <= after_seq]
+
         with self.holding() as db:
             self.swap()
-            if not self.deriver.is_busy and self._link(db):
-                ended = [each for each in waiting(db) if not each.has_rows and 0 < (each.last_seq or 0) <= after_seq]
-                self.deriver.start_ahead(db, ended, self.prices)
+            if not self.deriver.is_busy and sum(each.size for each in ended(db)) >= LEAST_AHEAD and self._link(db):
+                self.deriver.start_ahead(db, ended(db), self.prices)  # linking may have changed them
 
     def _link(self, db: Connection) -> bool:
         """Read and link some new records. False until all are, as a trace can depend on another's events."""

@@ -15,15 +15,22 @@ def run(*command, cwd=None):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """Both routes build the same metadata, so the second finds the dependencies that the first installed."""
+    run(sys.executable, "-m", "venv", folder := tmp_path_factory.mktemp("env"))
+    return folder
+
+
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_burnline_has_everything(page, tmp_path, route):
+def test_an_installed_burnline_has_everything(page, environment, tmp_path, route):
     if route == "wheel":
         run("git", "clone", "--quiet", REPOSITORY, tmp_path / "clone")
         run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path / "dist", tmp_path / "clone")
     package = next((tmp_path / "dist").iterdir()) if route == "wheel" else f"git+{REPOSITORY.as_uri()}"
-    run(sys.executable, "-m", "venv", tmp_path / "env")
+    run(environment / "bin/pip", "uninstall", "--quiet", "--yes", "burnline")
     run(
-        tmp_path / "env/bin/pip",
+        environment / "bin/pip",
         "install",
         "--quiet",
         "--no-compile",
@@ -31,7 +38,7 @@ def test_an_installed_burnline_has_everything(page, tmp_path, route):
         REPOSITORY / "constraints.txt",
         package,
     )
-    burnline, elsewhere = tmp_path / "env/bin/burnline", tmp_path / "elsewhere"
+    burnline, elsewhere = environment / "bin/burnline", tmp_path / "elsewhere"
     elsewhere.mkdir()
 
     with serving(

@@ -14,7 +14,7 @@ from ingest.sources.limits import BATCH_RECORDS
 
 _ENGINES = 2
 # Each batch is planned anew, so with fewer events than these another one would cost more than it gains.
-_LEAST_SHARED, _LEAST_AHEAD = BATCH_RECORDS // 8, BATCH_RECORDS // 3
+_LEAST_SHARED, LEAST_AHEAD = BATCH_RECORDS // 8, BATCH_RECORDS // 3
 
 
 class _Running(NamedTuple):
@@ -58,7 +58,7 @@ class Deriver:
 
     def start_ahead(self, db: Connection, queued: list[Queued], prices: PriceBook) -> None:
         """Beside reading, which has the other cores and most of the memory."""
-        if sum(each.size for each in queued) >= _LEAST_AHEAD:
+        if queued:
             self._start(db, 0, first_batch(queued, BATCH_RECORDS), prices, is_live=False, with_findings=True)
 
     def _start(

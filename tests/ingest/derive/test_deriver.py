@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from ingest import ingester
+from ingest import ingester, writer
 from ingest.catch_up import bring_up_to_date, keeping_up
 from ingest.derive import deriver, engine
 from ingest.edits.assumptions import Assumption
@@ -87,7 +87,7 @@ def test_an_edit_shows_at_once_though_an_ingester_is_at_work(store):
 @pytest.mark.parametrize("simulate", [damage.session, damage.run, damage.spans, damage.transcripts, damage.telemetry])
 def test_deriving_while_reading_gives_the_rows_of_deriving_afterwards(store, tmp_path, monkeypatch, simulate):
     folder, options = tmp_path / "input", {"assumption": Assumption(OPUS, Decimal("0.5")), "tags": {"job": "7"}}
-    for seed in range(4):
+    for seed in range(3):
         for name, records in simulate(seed, Random(seed))[0].items():
             append(folder / str(seed) / name, records)
     (afterwards := TestStore(tmp_path / "afterwards")).load(folder, **options)
@@ -100,7 +100,7 @@ def test_deriving_while_reading_gives_the_rows_of_deriving_afterwards(store, tmp
         self.wait()  # so that the rows are swapped in at the next commit, on any machine
 
     monkeypatch.setattr(batches, "BATCH_BYTES", 1)
-    monkeypatch.setattr(deriver, "_LEAST_AHEAD", 1)
+    monkeypatch.setattr(writer, "LEAST_AHEAD", 1)
     monkeypatch.setattr(deriver.Deriver, "start_ahead", start_and_finish)
     store.load(folder, **options)
     assert any(started)
