@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from types import TracebackType
 from typing import Self
@@ -42,6 +43,7 @@ class Writer:
         self._workshop = Workshop.take(macros_sql(store.settings_path))
         self._db, self._is_open = self._workshop.connection(), True
         self.deriver, self._is_holding, self._read_size = Deriver(self._workshop.engine), False, BATCH_RECORDS
+        self._due: dict[str, datetime | None] | None = None  # by trace, when it was last derived
 
     def __enter__(self) -> Self:
         return self
@@ -122,6 +124,7 @@ class Writer:
                 raise
             return self.commit(staged)  # linking them is tried again later, which closes in on the record at fault
         self._workshop.release(staged.staging)
+        self._due = None
         return committed
 
     def renew_findings(self, trace_ids: list[str] | None = None) -> None:
@@ -145,9 +148,9 @@ class Writer:
         with_findings: bool = True,
         swapped: Callable[[], None] = lambda: None,
     ) -> None:
-        """Bring every queued trace up to date. The store is held only to fetch each batch, and to swap its rows in."""
+        """Bring the queued traces up to date. The store is held only to fetch each batch, and to swap its rows in."""
         deriver, has_work = self.deriver, True
-        deriver.events_done = 0
+        deriver.events_done, self._due = 0, self._due if is_live else None
         while has_work:
             deriver.wait()
             with self.holding() as db:
@@ -155,13 +158,11 @@ class Writer:
                     swapped()
                     has_work = bool(fetch_value(db, "SELECT 1 FROM _queue LIMIT 1"))
                 has_work = (has_work and self.start_deriving(is_live, with_findings)) or deriver.is_busy
-            if deriver.events_done:
-                progress(
-                    "Working out figures", deriver.events_done, deriver.events_done + deriver.events_left * has_work
-                )
+            if done := deriver.events_done:
+                progress("Working out figures", done, done + deriver.events_left * has_work)
 
     def swap(self) -> bool:
-        """Store what has been derived. Returns whether there was any."""
+        """Store what has been derived. Returns whether any batch had finished."""
         if not self.deriver.has_finished:
             return False
         with self.transaction() as db:
@@ -172,15 +173,21 @@ class Writer:
                 self.old_findings[each.trace_id] = each.events
             else:
                 self.old_findings.pop(each.trace_id, None)
-        return bool(swapped)
+        return True
 
     def start_deriving(self, is_live: bool, with_findings: bool) -> bool:
         """Returns whether anything waits, without waiting for it to be derived."""
         with self.holding() as db:
             if not self._link(db):
                 return True
-            self.deriver.start(db, queued := waiting(db), self.prices, is_live, with_findings)
+            self.deriver.start(db, queued := self._still_due(waiting(db)), self.prices, is_live, with_findings)
         return bool(queued)
+
+    def _still_due(self, queued: list[Queued]) -> list[Queued]:
+        """Those that waited at the first look, until anyone derives them. Other ingesters may keep the queue full."""
+        now = {each.trace_id: each.derived_at for each in queued}
+        self._due = now if self._due is None else dict(self._due.items() & now.items())
+        return [each for each in queued if each.trace_id in self._due]
 
     def derive_ahead(self, after_seq: int) -> None:
         """While a load reads on: the new traces that have had no record after that one, and so are likely whole."""

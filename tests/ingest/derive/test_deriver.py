@@ -12,6 +12,7 @@ from ingest.derive import deriver, engine
 from ingest.edits.assumptions import Assumption
 from ingest.edits.tags import tag
 from ingest.load import batches
+from ingest.sources.piece import Piece
 from tests.support import damage
 from tests.support.events import MILLION, OPUS, call, session
 from tests.support.stores import TestStore
@@ -55,6 +56,21 @@ def test_another_program_reads_while_a_live_batch_is_derived(store, tailed, burn
     tailed[1](2)
     assert (seen, store.value(COST)) == (["3"], 6)  # the reader left the new call to the tail
     assert [each.name for each in store.folder.iterdir()] == ["test.duckdb"]
+
+
+def test_a_tail_goes_on_reading_though_another_ingester_keeps_the_queue_full(store, tailed, monkeypatch):
+    derive, others = engine.derive_batch, []
+
+    def derive_beside_another(*arguments):
+        if len(others) < 5:
+            others.append(session(id=f"sesn_other_{len(others)}"))
+            with writer.Writer(store.store) as other:
+                other.commit(other.stage([Piece(others[-1]["id"], json.dumps(others[-1]))]))
+        derive(*arguments)
+
+    monkeypatch.setattr(engine, "derive_batch", derive_beside_another)
+    tailed[1](2)
+    assert (store.value(COST), store.value("SELECT list(trace_id) FROM _queue")) == (6, ["sesn_other_0"])
 
 
 def test_a_large_batch_gets_its_figures_before_the_next_one_is_committed(store, tailed, monkeypatch):
