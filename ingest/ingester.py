@@ -128,17 +128,17 @@ class Ingester:
         """Commit one batch. Returns whether there was one."""
         pieces = self.inbox.take(wait_seconds, _LARGE_BYTES * self._is_deriving)
         self._follow_settings()
-        is_large, receipts = sum(len(piece.text) for piece in pieces) >= _LARGE_BYTES, {}
+        is_large, was_deriving = sum(len(piece.text) for piece in pieces) >= _LARGE_BYTES, self._is_deriving
         had_old_findings = bool(self._writer.old_findings)
         if pieces:
-            self._is_behind |= self._is_deriving
+            self._is_behind |= was_deriving
             self._writer.use_one_core(not is_large)
-            receipts = self._commit(self._without_other_files(self._writer.stage(pieces))).receipts
-        if self._is_deriving and not is_large:  # a large batch is derived while the next one is parsed
+            self._commit(self._without_other_files(self._writer.stage(pieces)))
+        # While more is coming, a large batch is left to be derived as the next one is parsed.
+        if self._is_deriving and not (is_large and (was_deriving or not self.inbox.is_empty)):
             self._finish_deriving()
         if pieces:
             self._is_behind = not self.inbox.is_empty
-            self.inbox.acknowledge(receipts)
         self._see_to_findings(had_old_findings, is_idle=not pieces)
         if self._has_new_files and self.inbox.is_empty and not self._is_deriving:
             self._has_new_files = False
@@ -170,7 +170,7 @@ class Ingester:
         self._writer.close()
         self._keeping_up.close()
 
-    def _commit(self, staged: Staged) -> Committed:
+    def _commit(self, staged: Staged) -> None:
         if not self._is_deriving:
             self._keeping_up.enter_context(keeping_up(self.store))
             self._is_deriving = True
@@ -187,12 +187,13 @@ class Ingester:
             # Rounded, because each change of it is a write to the store.
             self._lags_ms[piece.source] = math.ceil(time.monotonic() - piece.read_at) * 1000.0
             self._has_new_files |= piece.is_first and piece.source in committed.first_seen
-        return committed
+        self.inbox.committed(committed.receipts)
 
     def _swap_commit_and_fetch(self, staged: Staged) -> Committed:
         with self._writer.holding():
             if self._writer.swap():  # first, since new records would put the last batch's rows out of date
                 self._alerting.judge()
+            self.inbox.answer()
             committed = self._writer.commit(staged, partial(self._alerting.note, pieces=staged.pieces))
             # While records come faster than they are committed, figures go first and findings wait.
             self._writer.start_deriving(is_live=True, with_findings=not self._is_behind)
@@ -202,6 +203,7 @@ class Ingester:
         self._patiently(partial(self._writer.derive, no_progress, True, not self._is_behind, self._alerting.judge))
         self._keeping_up.close()
         self._is_deriving = False
+        self.inbox.answer()
 
     def _without_other_files(self, staged: Staged) -> Staged:
         kept: list[Piece] = []

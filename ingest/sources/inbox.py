@@ -34,6 +34,7 @@ class Inbox:
         self._changed = threading.Condition()
         self._pieces: deque[tuple[Piece, Future[Receipt]]] = deque()
         self._taken: dict[str, list[Future[Receipt]]] = {}  # by source
+        self._unanswered: list[tuple[Future[Receipt], Receipt]] = []
         self._is_closed = False
         self._size = 0
         self._rewinds: dict[str, Position] = {}
@@ -50,7 +51,7 @@ class Inbox:
 
     @property
     def is_idle(self) -> bool:
-        return not (self._pieces or self._taken)
+        return not (self._pieces or self._taken or self._unanswered)
 
     def put(self, piece: Piece) -> Future[Receipt]:
         """The future is done once the piece is committed."""
@@ -84,16 +85,23 @@ class Inbox:
             self._size -= size
         return [_joined(run) for run in runs.values()]
 
-    def acknowledge(self, receipts: Mapping[str, Receipt]) -> None:
-        """What was taken, and not rewound since, has been committed."""
+    def committed(self, receipts: Mapping[str, Receipt]) -> None:
+        """What was taken, and not rewound since, is stored."""
         with self._changed:
-            taken, self._taken = self._taken, {}
-        for source, futures in taken.items():
-            for committed in futures:
-                committed.set_result(receipts.get(source) or Receipt())
+            for source, futures in self._taken.items():
+                self._unanswered += [(each, receipts.get(source) or Receipt()) for each in futures]
+            self._taken = {}
+
+    def answer(self) -> None:
+        """Once what was committed has its figures, since its sender may ask for them next."""
+        with self._changed:
+            unanswered, self._unanswered = self._unanswered, []
+        for committed, receipt in unanswered:
+            committed.set_result(receipt)
 
     def close(self) -> None:
         """Nothing more will be committed."""
+        self.answer()
         with self._changed:
             self._is_closed = True
             for source, taken in self._taken.items():

@@ -12,6 +12,7 @@ from ingest.derive import deriver, engine
 from ingest.edits.assumptions import Assumption
 from ingest.edits.tags import tag
 from ingest.load import batches
+from ingest.sources import inbox
 from ingest.sources.piece import Piece
 from tests.support import damage
 from tests.support.events import MILLION, OPUS, call, session
@@ -25,6 +26,11 @@ def append(path, records):
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         file.writelines(json.dumps(record) + "\n" for record in records)
+
+
+def received_call(seconds):
+    lines = (json.dumps({"session_id": "sesn_01", "event": each}) + "\n" for each in call(seconds, MILLION))
+    return Piece("receiver", "".join(lines), is_received=True)
 
 
 @pytest.fixture
@@ -73,20 +79,21 @@ def test_a_tail_goes_on_reading_though_another_ingester_keeps_the_queue_full(sto
     assert (store.value(COST), store.value("SELECT list(trace_id) FROM _queue")) == (6, ["sesn_other_0"])
 
 
-def test_a_large_batch_gets_its_figures_before_the_next_one_is_committed(store, tailed, monkeypatch):
-    (tail, add_call), costs = tailed, []
+def test_a_large_batch_is_derived_while_the_next_is_parsed_and_only_then_answered(store, tailed, monkeypatch):
     monkeypatch.setattr(ingester, "_LARGE_BYTES", 1)
-    for seconds in (2, 3, 4):
-        add_call(seconds)
-        costs.append(store.value(COST))
-    tail.commit()
-    assert [*costs, store.value(COST)] == [3, 6, 9, 12]
+    monkeypatch.setattr(inbox, "BATCH_BYTES", 1)
+    tail, seen = tailed[0], []
+    answers = [tail.ingester.inbox.put(received_call(seconds)) for seconds in (2, 3, 4)]
+    for _ in range(4):
+        tail.commit()
+        seen.append((store.value(COST), sum(each.done() for each in answers)))
+    assert seen == [(3, 0), (6, 1), (9, 2), (12, 3)]
 
 
-def test_a_reader_finishes_the_batch_of_a_tail_that_was_killed(store, tailed, monkeypatch):
-    monkeypatch.setattr(ingester, "_LARGE_BYTES", 1)
-    tailed[1](2)
-    tailed[0].kill()
+def test_a_reader_finishes_the_batch_of_an_ingester_that_was_killed(store):
+    store.load_records([session(), *call(1, MILLION)])
+    with writer.Writer(store.store) as killed:
+        killed.commit(killed.stage([received_call(2)]))
     store.path.with_name("test.duckdb.deriving").touch()  # a kill leaves the file, and ends its lock
     assert store.value(COST) == 3
     bring_up_to_date(store.store)
