@@ -14,7 +14,7 @@ from typing import TypeVar
 from burnline.errors import BurnlineError, StoreBusyError
 from burnline.present.local_times import zone_sentences
 from burnline.progress import no_progress
-from burnline.sql import Row, fetch_rows, insert_rows, utc_now
+from burnline.sql import Row, fetch_rows, fetch_value, insert_rows, utc_now
 from burnline.store.database import Store
 from ingest.alerts.alerting import Alerting
 from ingest.catch_up import keeping_up
@@ -24,7 +24,7 @@ from ingest.records.stage import Amend, Staged
 from ingest.records.tags import ensure_tags
 from ingest.sources.files import is_lost_work
 from ingest.sources.inbox import Inbox, NotCommittedError, SourceState
-from ingest.sources.limits import MIB
+from ingest.sources.limits import BATCH_BYTES, MIB
 from ingest.sources.piece import Piece, Position
 from ingest.writer import Writer
 
@@ -126,7 +126,7 @@ class Ingester:
 
     def step(self, wait_seconds: float = 0) -> bool:
         """Commit one batch. Returns whether there was one."""
-        pieces = self.inbox.take(wait_seconds, _LARGE_BYTES * self._is_deriving)
+        pieces = self._take(wait_seconds)
         self._follow_settings()
         is_large, was_deriving = sum(len(piece.text) for piece in pieces) >= _LARGE_BYTES, self._is_deriving
         had_old_findings = bool(self._writer.old_findings)
@@ -149,6 +149,16 @@ class Ingester:
         self._patiently(partial(self._alerting.tick, is_behind=not self.inbox.is_empty))
         self._tell_states()
         return bool(pieces)
+
+    def _take(self, wait_seconds: float) -> list[Piece]:
+        """Senders wait for their answers, so a second batch can be parsed only if the first leaves some for it."""
+        inbox, deriver = self.inbox, self._writer.deriver
+        if not self._is_deriving:
+            is_shared = inbox.size >= 2 * _LARGE_BYTES
+            return inbox.take(wait_seconds, min(inbox.size // 2, BATCH_BYTES) if is_shared else BATCH_BYTES)
+        while inbox.size < _LARGE_BYTES and deriver.is_busy and not deriver.has_finished:
+            time.sleep(_PAUSE_BETWEEN_COMMITS)
+        return inbox.take(0, BATCH_BYTES)
 
     def renew_findings(self) -> None:
         self._patiently(self._writer.renew_findings)
@@ -190,10 +200,11 @@ class Ingester:
         self.inbox.committed(committed.receipts)
 
     def _swap_commit_and_fetch(self, staged: Staged) -> Committed:
-        with self._writer.holding():
+        with self._writer.holding() as db:
             if self._writer.swap():  # first, since new records would put the last batch's rows out of date
                 self._alerting.judge()
-            self.inbox.answer()
+            if not fetch_value(db, "SELECT 1 FROM _queue LIMIT 1"):
+                self.inbox.answer()
             committed = self._writer.commit(staged, partial(self._alerting.note, pieces=staged.pieces))
             # While records come faster than they are committed, figures go first and findings wait.
             self._writer.start_deriving(is_live=True, with_findings=not self._is_behind)

@@ -42,6 +42,10 @@ class Inbox:
         self.failure: str | None = None  # why nothing more can be stored, in words for a sender
 
     @property
+    def size(self) -> int:
+        return self._size
+
+    @property
     def is_full(self) -> bool:
         return self._size >= _MOST_BYTES
 
@@ -67,13 +71,13 @@ class Inbox:
             self._changed.notify()
         return committed
 
-    def take(self, wait_seconds: float = 0, least_bytes: int = 0) -> list[Piece]:
-        """The oldest pieces, joined into at most one of each source. It waits until there are so many bytes."""
+    def take(self, wait_seconds: float = 0, most_bytes: int = BATCH_BYTES) -> list[Piece]:
+        """The oldest pieces, joined into at most one of each source."""
         runs: dict[str, list[Piece]] = {}
         size = 0
         with self._changed:
-            self._changed.wait_for(lambda: self._pieces and self._size >= least_bytes, wait_seconds)
-            while self._pieces and size < BATCH_BYTES:
+            self._changed.wait_for(lambda: self._pieces, wait_seconds)
+            while self._pieces and size < most_bytes:
                 piece, committed = self._pieces[0]
                 run = runs.setdefault(piece.source, [])
                 if run and not _continues(run[-1], piece):

@@ -12,7 +12,6 @@ from ingest.derive import deriver, engine
 from ingest.edits.assumptions import Assumption
 from ingest.edits.tags import tag
 from ingest.load import batches
-from ingest.sources import inbox
 from ingest.sources.piece import Piece
 from tests.support import damage
 from tests.support.events import MILLION, OPUS, call, session
@@ -81,7 +80,7 @@ def test_a_tail_goes_on_reading_though_another_ingester_keeps_the_queue_full(sto
 
 def test_a_large_batch_is_derived_while_the_next_is_parsed_and_only_then_answered(store, tailed, monkeypatch):
     monkeypatch.setattr(ingester, "_LARGE_BYTES", 1)
-    monkeypatch.setattr(inbox, "BATCH_BYTES", 1)
+    monkeypatch.setattr(ingester, "BATCH_BYTES", 1)
     tail, seen = tailed[0], []
     answers = [tail.ingester.inbox.put(received_call(seconds)) for seconds in (2, 3, 4)]
     for _ in range(4):
