@@ -12,6 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 from itertools import cycle, islice
 from pathlib import Path
@@ -19,7 +20,7 @@ from statistics import median
 
 import httpx
 from streamlit.proto.BackMsg_pb2 import BackMsg
-from websockets.sync.client import connect
+from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.measure import Result, peak_mib
 from benchmarks.tabs import open_page
@@ -87,18 +88,29 @@ def _send(team: Team, number: int, bodies: list[bytes]) -> None:
                 raise SystemExit(f"A push failed: {json.dumps(answer.json())}")
 
 
+def _read_for(socket: ClientConnection, seconds: float) -> None:
+    """The server draws a page again when its data changes, which must not be taken for the next page."""
+    until = time.monotonic() + seconds
+    with suppress(TimeoutError):
+        while (left := until - time.monotonic()) > 0:
+            socket.recv(left)
+
+
 def _browse(team: Team, pages: dict[str, str], meanwhile: Callable[[], object]) -> dict[str, list[float]]:
     seconds, stop = defaultdict(list), threading.Event()
     url, headers = f"ws{team.address[4:]}/_stcore/stream", {"Authorization": f"Bearer {team.tokens['viewer']}"}
 
     def view(number: int) -> None:
         time.sleep(number * _READING_SECONDS / _VIEWERS)
-        with connect(url, additional_headers=headers, proxy=None, max_size=None, compression=None) as socket:
+        with connect(
+            url, additional_headers=headers, proxy=None, max_size=None, max_queue=None, compression=None
+        ) as socket:
             for page, query in islice(cycle(pages.items()), number, None):
                 began = time.perf_counter()
                 open_page(socket, BackMsg(rerun_script={"page_name": page, "query_string": query}).SerializeToString())
                 seconds[page].append(time.perf_counter() - began)
-                if stop.wait(_READING_SECONDS):
+                _read_for(socket, _READING_SECONDS)
+                if stop.is_set():
                     return
 
     with ThreadPoolExecutor(_VIEWERS) as pool:
